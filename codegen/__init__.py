@@ -1,0 +1,1 @@
+"""The generator: from instances.yaml to kernel sources and registry tables."""

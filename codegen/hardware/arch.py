@@ -1,0 +1,25 @@
+"""What every arch states. Each back end's module adds its own facts and lists its arches."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arch:
+    backend: ClassVar[str]  # "cpu", "hip" or "cuda"
+
+    name: str
+    groups: tuple[str, ...] = ()  # names that stand for several arches in the YAML, such as "cdna"
+    wave_size: int = 1
+    shared_bytes: int = 0  # the most that a block can have
+    flags: tuple[str, ...] = ()  # for the compiler, beyond those that the back end always passes
+
+    # A typical device, for the cost model when none is present.
+    units: int
+    chiplets: int = 1
+    cache_bytes: int
+    clock_hz: float
+    bytes_per_second: float
+
+    def __str__(self) -> str:
+        return self.name

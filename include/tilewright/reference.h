@@ -1,0 +1,11 @@
+/* The host reference: a plain, threaded version of every operation that shares no indexing with the kernels. */
+#ifndef TILEWRIGHT_REFERENCE_H
+#define TILEWRIGHT_REFERENCE_H
+
+#include <tilewright/plan.h>
+
+/* Computes E from tensors in host memory, in double precision, rounding once as it stores. It takes the arguments of
+ * tw_plan_run, and ignores the workspace and stream. */
+TW_API tw_status tw_reference_run(const tw_problem *problem, const tw_run_args *args);
+
+#endif

@@ -1,0 +1,17 @@
+/* Workload files: one problem a line, in the text form, with `#` starting a comment. */
+#ifndef TILEWRIGHT_WORKLOAD_H
+#define TILEWRIGHT_WORKLOAD_H
+
+#include <tilewright/problem.h>
+
+typedef struct tw_workload tw_workload;
+
+/* Reads the whole file, or fails naming the first bad line. `dtype` is the type of lines that give none. */
+TW_API tw_status tw_workload_load(const char *path, tw_dtype dtype, tw_workload **workload);
+TW_API size_t tw_workload_count(const tw_workload *workload);
+
+/* The problems in the file's order. They belong to the workload. */
+TW_API const tw_problem *const *tw_workload_problems(const tw_workload *workload);
+TW_API void tw_workload_destroy(tw_workload *workload);
+
+#endif

@@ -1,0 +1,86 @@
+/* The canonical form of a problem, which is all that kernel families see. */
+#ifndef TWI_FOLD_FOLD_H
+#define TWI_FOLD_FOLD_H
+
+#include <tilewright/problem.h>
+
+#include "twk/row.h"
+
+typedef enum twi_group_id { TWI_G, TWI_M, TWI_N, TWI_K, TWI_GROUPS } twi_group_id;
+
+/* Indexed by TWK_A ... TWK_E. The stride is 0 in a tensor that lacks the mode. It may be negative, in E too. */
+typedef struct twi_mode {
+    int64_t length;
+    int64_t stride[TWK_TENSORS];
+} twi_mode;
+
+typedef struct twi_group {
+    int first, count;
+    int64_t size; /* the product of its lengths: 1 if it has no modes */
+} twi_group;
+
+/* Two more than a problem can have, for the real and imaginary parts of a complex one. */
+enum { TWI_MAX_FOLDED_MODES = TW_MAX_MODES + 2 };
+
+/* Modes of length 1 are gone, and modes that nest exactly in every tensor are merged. A group lists its fastest mode
+ * first: by the size of E's stride, and for K by that of the larger input.
+ *
+ * In a contraction, M has the modes of E along which B is constant, N those along which only A is, G the rest of E's,
+ * and K the summed ones. A and B are swapped if that puts E's fastest mode in N rather than M, unless either has a YAML
+ * op. A transpose or an elementwise problem has all its modes in G.
+ *
+ * E is never empty, but K can be: it then has one mode, of length 0, and A and B may be null. */
+typedef struct twi_folded {
+    tw_op op;
+    tw_dtype dtype[TWK_TENSORS]; /* 0 for a tensor that is absent */
+
+    /* A contraction multiplies as `compute`, and sums in twi_accumulator(compute); TW_TF32 may also be served as f32.
+     * For a transpose it is A's type, and for an elementwise problem the common type of A and B, or the one asked for.
+     */
+    tw_dtype compute;
+    tw_dtype math; /* the least precision for element ops: f32, f64, c64, c128 or, for elementwise only, i32 */
+
+    int d_count;
+    int a_op, b_op, e_op, step[TW_MAX_D], activation; /* as in twk_ops, before beta is known */
+    bool scaled;                                      /* a contraction's alpha may differ from 1 */
+    unsigned conjugate;                               /* a bit for each tensor */
+    bool swapped;                                     /* A here is the caller's B */
+    int alignment[TWK_TENSORS];                       /* of each pointer, in bytes: a power of two, at most 16 */
+
+    twi_group group[TWI_GROUPS];
+    twi_mode modes[TWI_MAX_FOLDED_MODES];
+} twi_folded;
+
+/* Folds a problem whose E has elements. `length` is that of its range, if it has one. */
+void twi_fold(const tw_problem *problem, int64_t length, size_t alignment, twi_folded *folded);
+
+/* Fills the groups of `folded`, whose other fields are set, from modes in any order. */
+void twi_fold_modes(twi_folded *folded, const twi_mode *modes, int count);
+
+/* Exchanges A with B and M with N, and flips `swapped`. A family that does so must exchange the call's pointers too. */
+void twi_swap_inputs(twi_folded *folded);
+
+static inline const twi_mode *twi_modes(const twi_folded *folded, twi_group_id group) {
+    return folded->modes + folded->group[group].first;
+}
+
+/* Whether, in this one tensor, the group's modes nest like a single mode, and if so its stride: 0 with no modes. */
+bool twi_group_stride(const twi_folded *folded, twi_group_id group, int tensor, int64_t *stride);
+
+/* The largest power of two, up to 16 bytes, that divides the tensor's pointer and all its strides other than 1. */
+int twi_row_alignment(const twi_folded *folded, int tensor);
+
+/* How many distinct elements the tensor has: modes of stride 0 do not count. */
+int64_t twi_elements(const twi_folded *folded, int tensor);
+
+/* A and B are used as they are stored: in the compute type (f32 for TF32), with no op and no conjugation. */
+bool twi_has_plain_inputs(const twi_folded *folded);
+
+/* A contraction's sums are only converted to E's type. */
+bool twi_has_plain_store(const twi_folded *folded);
+
+/* Its arithmetic, and its bytes if each element is moved once. */
+double twi_folded_flops(const twi_folded *folded);
+double twi_folded_bytes(const twi_folded *folded);
+
+#endif
