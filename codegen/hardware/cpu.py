@@ -4,10 +4,89 @@ from dataclasses import dataclass
 
 from codegen.hardware.arch import Arch
 
+MIB = 1 << 20
+
 
 @dataclass(frozen=True, kw_only=True)
 class CpuArch(Arch):
     backend = "cpu"
 
+    machine: str | None  # the processor that its code is for, as `uname -m` names it; None for portable C
+    cpuinfo_flags: tuple[str, ...] = ()  # what /proc/cpuinfo lists on a CPU that runs it
+    vector_bytes: int
+    registers: int  # vector registers
+    has_fma: bool = True
+    has_tiles: bool = False  # AMX's eight tile registers, each of 16 rows of 64 bytes
 
-ARCHES: tuple[CpuArch, ...] = ()
+
+_AVX2_FLAGS = ("-mavx2", "-mfma", "-mf16c")
+_AVX512_FLAGS = (*_AVX2_FLAGS, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl")
+_AVX2_CPUINFO = ("avx2", "fma", "f16c")
+_AVX512_CPUINFO = (*_AVX2_CPUINFO, "avx512f", "avx512bw", "avx512dq", "avx512vl")
+
+ARCHES: tuple[CpuArch, ...] = (
+    CpuArch(
+        name="generic",
+        groups=("cpu",),
+        machine=None,
+        vector_bytes=16,
+        registers=16,
+        has_fma=False,
+        units=4,
+        cache_bytes=8 * MIB,
+        clock_hz=3.0e9,
+        bytes_per_second=30e9,
+    ),
+    CpuArch(
+        name="avx2",
+        groups=("cpu",),
+        machine="x86_64",
+        flags=_AVX2_FLAGS,
+        cpuinfo_flags=_AVX2_CPUINFO,
+        vector_bytes=32,
+        registers=16,
+        units=8,
+        cache_bytes=32 * MIB,
+        clock_hz=3.5e9,
+        bytes_per_second=45e9,
+    ),
+    CpuArch(
+        name="avx512",
+        groups=("cpu",),
+        machine="x86_64",
+        flags=_AVX512_FLAGS,
+        cpuinfo_flags=_AVX512_CPUINFO,
+        vector_bytes=64,
+        registers=32,
+        units=16,
+        cache_bytes=32 * MIB,
+        clock_hz=3.0e9,
+        bytes_per_second=100e9,
+    ),
+    CpuArch(
+        name="amx",
+        groups=("cpu",),
+        machine="x86_64",
+        flags=(*_AVX512_FLAGS, "-mamx-tile", "-mamx-bf16", "-mamx-int8"),
+        cpuinfo_flags=(*_AVX512_CPUINFO, "amx_tile", "amx_bf16", "amx_int8"),
+        vector_bytes=64,
+        registers=32,
+        has_tiles=True,
+        units=16,
+        cache_bytes=60 * MIB,
+        clock_hz=2.7e9,
+        bytes_per_second=120e9,
+    ),
+    CpuArch(
+        name="neon",
+        groups=("cpu",),
+        machine="aarch64",
+        cpuinfo_flags=("asimd",),
+        vector_bytes=16,
+        registers=32,
+        units=16,
+        cache_bytes=32 * MIB,
+        clock_hz=2.6e9,
+        bytes_per_second=100e9,
+    ),
+)
