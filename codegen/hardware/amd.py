@@ -1,7 +1,7 @@
 """AMD arches. A generation states what its chips share, so a new chip is one row of ARCHES.
 
-A "unit" is what HIP counts as a multiprocessor: a compute unit on CDNA, and a pair of them on RDNA. Either has four
-SIMDs. Register and LDS sizes are those that clang works with; the typical devices are from AMD's product sheets.
+A "unit" is a compute unit, which on RDNA is half a workgroup processor. Register and LDS sizes are those that clang
+works with, and the typical devices are from AMD's product sheets.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +10,6 @@ from codegen.hardware.arch import Arch
 
 KIB = 1024
 MIB = 1024 * KIB
-SIMDS_IN_UNIT = 4
 LANE_REGISTERS = 256  # the vector registers that an instruction can name, and likewise the accumulator registers
 
 
@@ -18,8 +17,8 @@ LANE_REGISTERS = 256  # the vector registers that an instruction can name, and l
 class Generation:
     name: str
     wave_size: int
-    block_lds_bytes: int = 64 * KIB
-    unit_lds_bytes: int
+    simds: int  # in a unit
+    lds_bytes: int = 64 * KIB  # in a unit, and the most for a block
     lds_banks: int = 32
     simd_registers: int  # for each lane, shared by the waves on a SIMD
     register_granule: int  # a wave's registers are allotted in multiples of this
@@ -33,7 +32,7 @@ class Generation:
 CDNA1 = Generation(
     name="cdna1",
     wave_size=64,
-    unit_lds_bytes=64 * KIB,
+    simds=4,
     simd_registers=256,
     register_granule=4,
     max_waves=10,
@@ -46,19 +45,19 @@ CDNA2 = replace(
     CDNA1, name="cdna2", simd_registers=512, register_granule=8, max_waves=8, accumulator_file=False, f64_flops=128
 )
 CDNA3 = replace(CDNA2, name="cdna3")
-CDNA4 = replace(CDNA2, name="cdna4", block_lds_bytes=160 * KIB, unit_lds_bytes=160 * KIB, lds_banks=64)
+CDNA4 = replace(CDNA2, name="cdna4", lds_bytes=160 * KIB, lds_banks=64)
 RDNA2 = Generation(
     name="rdna2",
     wave_size=32,
-    unit_lds_bytes=128 * KIB,
+    simds=2,
     simd_registers=1024,
     register_granule=16,
     max_waves=16,
     buffer_flags=0x31014000,
-    f32_flops=256,
-    f64_flops=16,
+    f32_flops=128,
+    f64_flops=8,
 )
-RDNA3_SMALL = replace(RDNA2, name="rdna3", buffer_flags=0x31004000, f32_flops=512, f64_flops=8)
+RDNA3_SMALL = replace(RDNA2, name="rdna3", buffer_flags=0x31004000, f32_flops=256, f64_flops=4)
 RDNA3 = replace(RDNA3_SMALL, simd_registers=1536, register_granule=24)
 RDNA4 = replace(RDNA3, name="rdna4")
 
@@ -88,7 +87,7 @@ def _chip(
         groups=("amd", generation.name.rstrip("0123456789"), generation.name),
         in_all=not sibling,
         wave_size=generation.wave_size,
-        shared_bytes=generation.block_lds_bytes,
+        shared_bytes=generation.lds_bytes,
         units=units,
         chiplets=chiplets,
         cache_bytes=cache_mib * MIB,
@@ -102,13 +101,13 @@ ARCHES: tuple[AmdArch, ...] = (
     _chip("gfx90a", CDNA2, units=110, ghz=1.7, cache_mib=8, gb_per_second=1638),  # half of an MI250X
     _chip("gfx942", CDNA3, units=304, ghz=2.1, cache_mib=256, gb_per_second=5300, chiplets=8),  # MI300X
     _chip("gfx950", CDNA4, units=256, ghz=2.4, cache_mib=256, gb_per_second=8000, chiplets=8),  # MI355X
-    _chip("gfx1030", RDNA2, units=40, ghz=2.25, cache_mib=128, gb_per_second=512),  # RX 6900 XT
-    _chip("gfx1031", RDNA2, units=20, ghz=2.58, cache_mib=96, gb_per_second=384, sibling=True),  # RX 6700 XT
-    _chip("gfx1100", RDNA3, units=48, ghz=2.5, cache_mib=96, gb_per_second=960),  # RX 7900 XTX
-    _chip("gfx1101", RDNA3, units=30, ghz=2.43, cache_mib=64, gb_per_second=624, sibling=True),  # RX 7800 XT
-    _chip("gfx1102", RDNA3_SMALL, units=16, ghz=2.65, cache_mib=32, gb_per_second=288, sibling=True),  # RX 7600
-    _chip("gfx1150", RDNA3_SMALL, units=8, ghz=2.9, cache_mib=2, gb_per_second=120, sibling=True),  # Radeon 890M
-    _chip("gfx1151", RDNA3, units=20, ghz=2.9, cache_mib=32, gb_per_second=256),  # Radeon 8060S
-    _chip("gfx1200", RDNA4, units=16, ghz=3.13, cache_mib=32, gb_per_second=320, sibling=True),  # RX 9060 XT
-    _chip("gfx1201", RDNA4, units=32, ghz=2.97, cache_mib=64, gb_per_second=640),  # RX 9070 XT
+    _chip("gfx1030", RDNA2, units=80, ghz=2.25, cache_mib=128, gb_per_second=512),  # RX 6900 XT
+    _chip("gfx1031", RDNA2, units=40, ghz=2.58, cache_mib=96, gb_per_second=384, sibling=True),  # RX 6700 XT
+    _chip("gfx1100", RDNA3, units=96, ghz=2.5, cache_mib=96, gb_per_second=960),  # RX 7900 XTX
+    _chip("gfx1101", RDNA3, units=60, ghz=2.43, cache_mib=64, gb_per_second=624, sibling=True),  # RX 7800 XT
+    _chip("gfx1102", RDNA3_SMALL, units=32, ghz=2.65, cache_mib=32, gb_per_second=288, sibling=True),  # RX 7600
+    _chip("gfx1150", RDNA3_SMALL, units=16, ghz=2.9, cache_mib=2, gb_per_second=120, sibling=True),  # Radeon 890M
+    _chip("gfx1151", RDNA3, units=40, ghz=2.9, cache_mib=32, gb_per_second=256),  # Radeon 8060S
+    _chip("gfx1200", RDNA4, units=32, ghz=3.13, cache_mib=32, gb_per_second=320, sibling=True),  # RX 9060 XT
+    _chip("gfx1201", RDNA4, units=64, ghz=2.97, cache_mib=64, gb_per_second=640),  # RX 9070 XT
 )
