@@ -1,0 +1,30 @@
+"""Generated, autotuned tensor kernels for AMD GPUs, NVIDIA GPUs and CPUs."""
+
+from ._devices import Device, devices
+from ._errors import ArgumentError, Error
+from ._functions import einsum, elementwise, tensordot, transpose
+from ._plan import Plan, reference
+from ._problem import Problem, Tensor
+from ._registry import instances
+from ._tuning import Candidate, rank, tune
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ArgumentError",
+    "Candidate",
+    "Device",
+    "Error",
+    "Plan",
+    "Problem",
+    "Tensor",
+    "devices",
+    "einsum",
+    "elementwise",
+    "instances",
+    "rank",
+    "reference",
+    "tensordot",
+    "transpose",
+    "tune",
+]

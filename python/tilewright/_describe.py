@@ -1,0 +1,90 @@
+"""From a spec and the layouts of arrays to the C description of a problem."""
+
+from collections.abc import Sequence
+from ctypes import c_int32, c_int64, pointer
+from typing import NamedTuple
+
+from . import _structs as c
+from ._dtypes import DTYPES, promote
+from ._errors import ArgumentError
+from ._kinds.kind import Layout, packed_strides
+from ._library import dtype_code, dtype_name, encode, op_code
+from ._spec import Labels, resolve
+
+
+class Request(NamedTuple):
+    """All of a call but its arrays and scalars."""
+
+    operation: str
+    spec: str
+    operand_count: int
+    op: str | None
+    a_op: str | None
+    b_op: str | None
+    conjugate: Sequence[str]
+    dtype: object
+    compute: object
+
+
+def input_names(operand_count: int, input_count: int) -> tuple[str, ...]:
+    d_count = input_count - operand_count
+    if d_count > c.MAX_D:
+        raise ArgumentError(f"there are {d_count} D tensors; the limit is {c.MAX_D}")
+    return c.TENSOR_NAMES[:operand_count] + c.TENSOR_NAMES[2 : 2 + d_count]
+
+
+def describe(request: Request, inputs: Sequence[Layout], out: Layout | None) -> tuple[c.ProblemDesc, Layout]:
+    """The description, and the layout of the result. `inputs` are the operands, then the D tensors."""
+    names = input_names(request.operand_count, len(inputs))
+    operands = inputs[: request.operand_count]
+    labels = resolve(request.spec, [operand.shape for operand in operands], sums=request.operation == "contraction")
+    promoted = promote(operands[0].dtype, operands[-1].dtype)
+    result = _result_layout(request, labels, promoted, inputs[0].device, out)
+    if unknown := set(request.conjugate) - set(names):
+        raise ArgumentError(f"conjugate names {sorted(unknown)}, but the inputs are {list(names)}")
+
+    desc = c.ProblemDesc(op_code(request.operation), dtype_code(request.compute), element_op=encode(request.op))
+    desc.e = pointer(_tensor(result, labels.output))
+    for index, (name, layout) in enumerate(zip(names, inputs, strict=True)):
+        if index < len(operands):
+            tensor = _operand(layout, labels.inputs[index], labels.lengths)
+            tensor.op = encode((request.a_op, request.b_op)[index])
+        else:
+            tensor = _tensor(layout, None)
+        if layout.dtype in ("c64", "c128") and layout.conjugate != (name in request.conjugate):
+            tensor.flags = c.TENSOR_CONJUGATE
+        setattr(desc, name, pointer(tensor))
+    return desc, result
+
+
+def _result_layout(request: Request, labels: Labels, promoted: str, device: str, out: Layout | None) -> Layout:
+    shape = tuple(labels.lengths[letter] for letter in labels.output)
+    dtype = None if request.dtype is None else dtype_name(dtype_code(request.dtype))
+    if dtype is not None and dtype not in DTYPES:
+        raise ArgumentError(f"{dtype} is not a type that arrays have; pass it as compute")
+    if out is None:
+        return Layout(dtype or promoted, shape, packed_strides(shape), device)
+    if out.shape != shape:
+        raise ArgumentError(f"out has shape {out.shape}, but the result has shape {shape}")
+    if dtype not in (None, out.dtype):
+        raise ArgumentError(f"out is {out.dtype}, but dtype is {dtype}")
+    if out.conjugate:
+        raise ArgumentError("out is a conjugated view")
+    return out
+
+
+def _operand(layout: Layout, term: str, lengths: dict[str, int]) -> c.TensorDesc:
+    """Leaves out the modes along which the operand is broadcast, and makes each diagonal one mode."""
+    strides: dict[str, int] = {}
+    for letter, length, stride in zip(term, layout.shape, layout.strides, strict=True):
+        if length == lengths[letter]:
+            strides[letter] = strides.get(letter, 0) + stride
+    shape = tuple(lengths[letter] for letter in strides)
+    return _tensor(layout._replace(shape=shape, strides=tuple(strides.values())), "".join(strides))
+
+
+def _tensor(layout: Layout, term: str | None) -> c.TensorDesc:
+    rank = len(layout.shape)
+    modes = None if term is None else (c_int32 * rank)(*map(ord, term))
+    lengths, strides = (c_int64 * rank)(*layout.shape), (c_int64 * rank)(*layout.strides)
+    return c.TensorDesc(dtype_code(layout.dtype), rank, modes, lengths, strides)

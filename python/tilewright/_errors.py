@@ -1,0 +1,23 @@
+"""What a failed call to the library raises."""
+
+_ARGUMENT, _PROBLEM, _NOT_FOUND = 1, 2, 3
+
+
+class Error(Exception):
+    """A failure, with the library's sentence as its message and the C enumerator's name as `status`."""
+
+    __module__ = "tilewright"
+
+    def __init__(self, message: str, status: str = "TW_ERROR_ARGUMENT") -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class ArgumentError(Error, ValueError):
+    """The problem, an array, a name or an option is not valid."""
+
+    __module__ = "tilewright"
+
+
+def error_class(status: int) -> type[Error]:
+    return ArgumentError if status in (_ARGUMENT, _PROBLEM, _NOT_FOUND) else Error

@@ -1,0 +1,61 @@
+"""CuPy arrays. Their attributes say what DLPack would, in a fraction of the time."""
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from .._dtypes import of_array
+from .kind import Kind, Layout, View, Workspace, element_strides
+from .numpy import numpy_dtype
+
+cupy = importlib.import_module("cupy")
+
+_GPU = "hip" if cupy.cuda.runtime.is_hip else "cuda"
+
+# CuPy's pool knows nothing of graphs, and would hand out memory that a replay still writes.
+_captured_workspaces: list[object] = []
+
+
+@functools.cache
+def _ordinal(device: str) -> int:
+    return int(device.partition(":")[2])
+
+
+def _on(ordinal: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    if cupy.cuda.runtime.getDevice() == ordinal:
+        return function(*arguments)
+    with cupy.cuda.Device(ordinal):
+        return function(*arguments)
+
+
+class CuPy(Kind):
+    name = "CuPy"
+
+    def view(self, array: Any) -> View:
+        data = array.data
+        return (array.dtype, array.shape, array.strides, data.device_id), data.ptr, None
+
+    def layout(self, signature: Any) -> Layout:
+        dtype, shape, strides, ordinal = signature
+        return Layout(of_array(dtype), shape, element_strides(shape, strides, dtype.itemsize), f"{_GPU}:{ordinal}")
+
+    def allocator(self, layout: Layout) -> Callable[[Any], Any]:
+        ordinal, shape, dtype = _ordinal(layout.device), layout.shape, numpy_dtype(layout.dtype)
+        return lambda _: _on(ordinal, cupy.ndarray, shape, dtype)
+
+    def one(self, like: Any) -> Any:
+        return _on(like.data.device_id, cupy.ones, (), like.dtype)
+
+    def stream(self, device: str) -> int:
+        return int(cupy.cuda.get_current_stream(_ordinal(device)).ptr)
+
+    def workspace(self, device: str, size: int, like: Any) -> Workspace:
+        memory = _on(_ordinal(device), cupy.cuda.alloc, size)
+        stream = cupy.cuda.get_current_stream(_ordinal(device))
+        if stream.ptr and _GPU == "cuda" and stream.is_capturing():
+            _captured_workspaces.append(memory)
+        return memory.ptr, memory
+
+
+KIND = CuPy()

@@ -1,0 +1,98 @@
+"""What the binding needs from an array library."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .._devices import allocate
+from .._errors import ArgumentError
+
+_KEPT_HOST_BYTES = 256 << 20
+
+
+class Layout(NamedTuple):
+    """An array apart from its address. Strides count elements."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    device: str
+    conjugate: bool = False
+
+
+# A signature, the address of element zero, and whatever must stay alive while that address is in use.
+View = tuple[Any, int, object]
+Workspace = tuple[int | None, object]
+
+
+class Kind(ABC):
+    """`layout` and `allocator` run only when a plan is made; the rest on every call."""
+
+    name: str
+
+    # Its library cannot be told about work left in a stream, so each call waits for the GPU.
+    waits = False
+
+    @abstractmethod
+    def view(self, array: Any) -> View:
+        """The signature is a hashable record of the layout, in whatever form is quickest to get."""
+
+    @abstractmethod
+    def layout(self, signature: Any) -> Layout: ...
+
+    @abstractmethod
+    def allocator(self, layout: Layout) -> Callable[[Any], Any]:
+        """A function from an operand to a new packed array of its kind with this layout."""
+
+    @abstractmethod
+    def one(self, like: Any) -> Any:
+        """An array with no modes that holds 1, of the type of `like` and on its device."""
+
+    def address(self, array: Any) -> int:
+        """Of an array that `allocator` made."""
+        return self.view(array)[1]
+
+    def output_view(self, array: Any) -> View:
+        """The view of an array that the caller gave as `out`."""
+        return self.view(array)
+
+    def stream(self, device: str) -> int:
+        """The current stream of a GPU."""
+        return 0
+
+    def workspace(self, device: str, size: int, like: Any) -> Workspace:
+        """GPU memory for one run in the current stream, and its owner, which is dropped once the run is queued."""
+        memory = allocate(device, size)
+        return memory.value, memory
+
+
+class _HostWorkspace(threading.local):
+    """Each thread keeps one buffer, since fresh pages would cost more than a small problem does."""
+
+    size = 0
+    kept: Workspace = (None, None)
+
+    def get(self, size: int) -> Workspace:
+        if size <= self.size:
+            return self.kept
+        memory = allocate("cpu", size)
+        if size <= _KEPT_HOST_BYTES:
+            self.kept, self.size = (memory.value, memory), size
+        return memory.value, memory
+
+
+host_workspace = _HostWorkspace().get
+
+
+def packed_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    strides = [1] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * max(shape[axis], 1)
+    return tuple(strides)
+
+
+def element_strides(shape: Sequence[int], byte_strides: Sequence[int], item_size: int) -> tuple[int, ...]:
+    if any(stride % item_size and length > 1 for length, stride in zip(shape, byte_strides, strict=True)):
+        raise ArgumentError(f"strides of {tuple(byte_strides)} bytes are not whole {item_size}-byte elements")
+    return tuple(stride // item_size for stride in byte_strides)

@@ -1,0 +1,53 @@
+"""NumPy arrays. They are read directly, since NumPy's DLPack export refuses the types of ml_dtypes."""
+
+import importlib
+from collections.abc import Callable
+from ctypes import c_size_t
+from typing import Any
+
+from .._dtypes import DTYPES, of_array
+from .._errors import ArgumentError
+from .kind import Kind, Layout, View, element_strides
+
+numpy = importlib.import_module("numpy")
+
+# NumPy's ABI puts the data pointer first after the object's header. Reading it there is far faster than `.ctypes`.
+_DATA_OFFSET = object.__basicsize__
+_word_at = c_size_t.from_address
+_ndarray = numpy.ndarray
+
+
+def numpy_dtype(dtype: str) -> Any:
+    name = DTYPES[dtype].array_name
+    return numpy.dtype(getattr(numpy, name, None) or getattr(importlib.import_module("ml_dtypes"), name))
+
+
+class NumPy(Kind):
+    name = "NumPy"
+
+    def view(self, array: Any) -> View:
+        if type(array) is not _ndarray:
+            array = numpy.asarray(array)
+        return (array.dtype, array.shape, array.strides), _word_at(id(array) + _DATA_OFFSET).value, array
+
+    def address(self, array: Any) -> int:
+        return _word_at(id(array) + _DATA_OFFSET).value
+
+    def output_view(self, array: Any) -> View:
+        if not (isinstance(array, _ndarray) and array.flags.writeable):
+            raise ArgumentError("out is read-only")
+        return self.view(array)
+
+    def layout(self, signature: Any) -> Layout:
+        dtype, shape, strides = signature
+        return Layout(of_array(dtype), shape, element_strides(shape, strides, dtype.itemsize), "cpu")
+
+    def allocator(self, layout: Layout) -> Callable[[Any], Any]:
+        empty, shape, dtype = numpy.empty, layout.shape, numpy_dtype(layout.dtype)
+        return lambda _: empty(shape, dtype)
+
+    def one(self, like: Any) -> Any:
+        return numpy.ones((), like.dtype)
+
+
+KIND = NumPy()

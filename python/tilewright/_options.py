@@ -1,0 +1,78 @@
+"""The options that Plan, rank and tune share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from ctypes import c_size_t, pointer
+from typing import Any, Literal, TypedDict
+
+from . import _structs as c
+from ._errors import ArgumentError
+from ._library import check, encode
+
+_FLAGS = {"nondeterministic": c.PLAN_NONDETERMINISTIC, "exhaustive": c.PLAN_EXHAUSTIVE, "verify": c.PLAN_VERIFY}
+
+
+class Options(TypedDict, total=False):
+    """The fields of tw_plan_options. None means the default."""
+
+    instance: str | None
+    choice: str | None
+    workspace_limit: int | None
+    alignment: int | None
+    threads: int | None
+    tuning: Literal["auto", "on", "frozen", "model"] | None
+    budget_seconds: float | None
+    stream: int | None
+    progress: Callable[[float], object] | None  # told the fraction done; returning False stops the timing
+    nondeterministic: bool
+    exhaustive: bool
+    verify: bool
+
+
+def call_with_options(options: Options, call: Callable[[c.PlanOptions], int]) -> None:
+    """Makes a call that may time candidates. What `progress` raises stops the timing, and is raised again here."""
+    raised: list[BaseException] = []
+    progress = options.get("progress")
+
+    def report(state: Any, _: object) -> bool:
+        try:
+            return progress is None or progress(state.contents.fraction) is not False
+        except BaseException as error:
+            raised.append(error)
+            return False
+
+    native = _to_native(options)
+    if progress:
+        native.progress = c.ProgressCallback(report)
+    status = call(native)
+    if raised:
+        raise raised[0]
+    if status != c.ERROR_CANCELLED:
+        check(status)
+
+
+def _to_native(options: Options) -> c.PlanOptions:
+    for name in options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    if options.get("tuning") not in c.TUNING:
+        raise ArgumentError(f"tuning is {options['tuning']!r}; it must be 'auto', 'on', 'frozen' or 'model'")
+    limit = options.get("workspace_limit")
+    return c.PlanOptions(
+        instance=encode(options.get("instance")),
+        choice=encode(options.get("choice")),
+        workspace_limit=None if limit is None else pointer(c_size_t(in_range("workspace_limit", limit, 64))),
+        alignment=in_range("alignment", options.get("alignment") or 0, 64),
+        threads=in_range("threads", options.get("threads") or 0, 31),
+        tuning=c.TUNING[options.get("tuning")],
+        budget_seconds=options.get("budget_seconds") or 0,
+        stream=options.get("stream"),
+        flags=sum(flag for name, flag in _FLAGS.items() if options.get(name)),
+    )
+
+
+def in_range(name: str, value: int, bits: int) -> int:
+    """ctypes would silently wrap a value that does not fit."""
+    if not 0 <= value < 1 << bits:
+        raise ArgumentError(f"{name} is {value}, which is out of range")
+    return value

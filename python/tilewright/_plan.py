@@ -1,0 +1,125 @@
+"""Plans, and the host reference, which runs on the same arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from ctypes import c_int64, pointer
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from . import _structs as c
+from ._arguments import set_scalars
+from ._binding import bind
+from ._describe import input_names
+from ._devices import device_id, open_device
+from ._errors import ArgumentError
+from ._kinds.kind import Kind, host_workspace
+from ._library import Handle, check, decode, lib
+from ._options import Options, call_with_options, in_range
+from ._problem import Problem, as_problem
+from ._registry import instance_name
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Array = TypeVar("Array")
+
+
+class Plan:
+    """A problem bound to an instance on a device, made once and run often, from any thread."""
+
+    def __init__(self, problem: Problem | str, device: str | None = None, **options: Unpack[Options]) -> None:
+        """The device is by default that of the problem's arrays, or else the first usable GPU, or else the CPU."""
+        self._problem = as_problem(problem)
+        name = device or self._problem._device
+        self._device = device_id(name)
+        self._handle = Handle(lib.tw_plan_destroy)
+        handles = open_device(name), self._problem._handle
+        call_with_options(options, lambda native: lib.tw_plan_create(*handles, native, self._handle))
+        self._workspace_size: int = lib.tw_plan_workspace_size(self._handle)
+
+    @property
+    def problem(self) -> Problem:
+        return self._problem
+
+    @property
+    def device(self) -> str:
+        return self._device
+
+    @property
+    def instance(self) -> str | None:
+        """The name of the instance that it picked, or None if the output has no elements."""
+        return instance_name(lib.tw_plan_instance(self._handle)) or None
+
+    @property
+    def choice(self) -> str:
+        return decode(lib.tw_plan_choice(self._handle))
+
+    @property
+    def workspace_size(self) -> int:
+        return self._workspace_size
+
+    def run(self, a: Array, b: Any = None, out: Any = None, *, d: Sequence[Any] = (), **scalars: complex) -> Array:
+        """Runs on arrays with the problem's layouts, in the current stream. A range takes its length from them."""
+        bound = bind(self._problem, a, b, out, d, scalars)
+        if bound.device != self._device:
+            raise ArgumentError(f"the arrays are on {bound.device}, but the plan is for {self._device}")
+        self._submit(bound.args, bound.kind, bound.result)
+        return cast(Array, bound.result)
+
+    def launch(
+        self,
+        a: int | None,
+        b: int | None = None,
+        out: int | None = None,
+        *,
+        d: Sequence[int | None] = (),
+        workspace: int | None = None,
+        workspace_size: int | None = None,
+        stream: int | None = None,
+        length: int | None = None,
+        **scalars: complex,
+    ) -> None:
+        """tw_plan_run, on raw addresses. A `workspace` with no size is taken to have the plan's."""
+        if workspace_size is None:
+            workspace_size = self._workspace_size if workspace else 0
+        args = c.RunArgs(c.RUN_ARGS_SIZE, a, b, e=out, workspace=workspace, stream=stream)
+        args.workspace_size = in_range("workspace_size", workspace_size, 64)
+        for name, address in zip(input_names(0, len(d)), d, strict=True):
+            setattr(args, name, address)
+        if length is not None:
+            args.length = pointer(c_int64(in_range("length", length, 63)))
+        set_scalars(args, scalars)
+        check(lib.tw_plan_run(self._handle, args))
+
+    def verify(self) -> None:
+        """Runs on buffers of its own, and raises Error if the result differs from the reference's."""
+        check(lib.tw_plan_verify(self._handle))
+
+    def _submit(self, args: c.RunArgs, kind: Kind, like: Any) -> None:
+        """Adds the workspace and stream of the arrays' library to `args`, and runs."""
+        device, size = self._device, self._workspace_size
+        on_host = device == "cpu"
+        if size:
+            args.workspace, _owner = host_workspace(size) if on_host else kind.workspace(device, size, like)
+            args.workspace_size = size
+        if not on_host:
+            args.stream = kind.stream(device)
+        if status := lib.tw_plan_run(self._handle, args):
+            check(status)
+        if kind.waits and not on_host:
+            check(lib.tw_device_synchronize(open_device(device), args.stream))
+
+    def __repr__(self) -> str:
+        return f"Plan({str(self.problem)!r}, {self.device!r}, instance={self.instance!r}, choice={self.choice!r})"
+
+
+def reference(
+    problem: Problem | str, a: Array, b: Any = None, out: Any = None, *, d: Sequence[Any] = (), **scalars: complex
+) -> Array:
+    """What Plan.run should give: computed plainly in double precision, from arrays in host memory, and rounded once."""
+    problem = as_problem(problem)
+    bound = bind(problem, a, b, out, d, scalars)
+    if bound.device != "cpu":
+        raise ArgumentError(f"the arrays are on {bound.device}, but the reference runs on the CPU")
+    check(lib.tw_reference_run(problem._handle, bound.args))
+    return cast(Array, bound.result)

@@ -1,0 +1,148 @@
+"""Problems: what to compute, apart from any device or buffer."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+from . import _structs as c
+from ._arguments import common_device, see
+from ._describe import Request, describe
+from ._library import Handle, check, decode, dtype_code, dtype_name, encode, lib
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """One tensor of a problem. To hold it, allocate `span_bytes` and point `origin_bytes` into them."""
+
+    dtype: str
+    modes: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    conjugate: bool
+    is_output: bool  # this input is E itself
+    span_bytes: int
+    origin_bytes: int
+
+
+class Problem:
+    """A checked problem. str() gives its text form."""
+
+    def __init__(self, text: str, dtype: object = None) -> None:
+        """Reads the text form, such as "contraction mk,kn->mn m=4 n=5 k=6". `dtype` serves if the text gives none."""
+        self._device: str | None = None
+        self._handle = Handle(lib.tw_problem_destroy)
+        check(lib.tw_problem_parse_as(encode(text), dtype_code(dtype or "f32"), self._handle))
+
+    @staticmethod
+    def from_arrays(
+        operation: str,
+        spec: str,
+        a: Any,
+        b: Any = None,
+        out: Any = None,
+        *,
+        d: Sequence[Any] = (),
+        op: str | None = None,
+        a_op: str | None = None,
+        b_op: str | None = None,
+        conjugate: Sequence[str] = (),
+        dtype: object = None,
+        compute: object = None,
+    ) -> Problem:
+        """A "contraction", "transpose" or "elementwise" problem with these arrays' layouts, planned by default for
+        their device. `op` is the epilogue or the elementwise op, and the rest are as for einsum."""
+        operands = [a] if b is None else [a, b]
+        inputs = [see(array) for array in (*operands, *as_sequence(d))]
+        outputs = [] if out is None else [see(out, output=True)]
+        request = Request(operation, spec, len(operands), op, a_op, b_op, conjugate, dtype, compute)
+        device = common_device([seen.kind for seen in inputs + outputs], [seen.layout for seen in inputs + outputs])
+        desc, _ = describe(request, [seen.layout for seen in inputs], outputs[0].layout if outputs else None)
+        return from_desc(desc, device)
+
+    @functools.cached_property
+    def _info(self) -> c.ProblemInfo:
+        info = c.ProblemInfo()
+        check(lib.tw_problem_get_info(self._handle, info))
+        return info
+
+    @property
+    def operation(self) -> str:
+        return decode(lib.tw_op_name(self._info.op))
+
+    @property
+    def compute(self) -> str:
+        return dtype_name(self._info.compute)
+
+    @property
+    def flops(self) -> float:
+        return float(self._info.flops)
+
+    @property
+    def bytes(self) -> float:
+        """With each element read or written once."""
+        return float(self._info.bytes)
+
+    @functools.cached_property
+    def tensors(self) -> Mapping[str, Tensor]:
+        """Those of "a", "b", "d0" to "d3" and "e" that it has, at the longest if a mode is a range."""
+        found = ((name, self._tensor(index)) for index, name in enumerate(c.TENSOR_NAMES))
+        return MappingProxyType({name: tensor for name, tensor in found if tensor})
+
+    def _tensor(self, index: int) -> Tensor | None:
+        info = c.TensorInfo()
+        if (status := lib.tw_problem_get_tensor(self._handle, index, info)) == c.ERROR_NOT_FOUND:
+            return None
+        check(status)
+        return Tensor(
+            dtype=dtype_name(info.dtype),
+            modes="".join(map(chr, info.modes[: info.rank])),
+            shape=tuple(info.lengths[: info.rank]),
+            strides=tuple(info.strides[: info.rank]),
+            conjugate=bool(info.flags & c.TENSOR_CONJUGATE),
+            is_output=bool(info.flags & c.TENSOR_IS_E),
+            span_bytes=info.span_bytes,
+            origin_bytes=info.origin_bytes,
+        )
+
+    def __str__(self) -> str:
+        text = ctypes.create_string_buffer(lib.tw_problem_format(self._handle, None, 0) + 1)
+        lib.tw_problem_format(self._handle, text, len(text))
+        return decode(text.value)
+
+    def __repr__(self) -> str:
+        return f"Problem({str(self)!r})"
+
+    def __reduce__(self) -> tuple[type[Problem], tuple[str]]:
+        return Problem, (str(self),)
+
+
+def from_desc(desc: c.ProblemDesc, device: str) -> Problem:
+    problem = Problem.__new__(Problem)
+    problem._device, problem._handle = device, Handle(lib.tw_problem_destroy)
+    check(lib.tw_problem_create(desc, problem._handle))
+    return problem
+
+
+def as_problem(problem: Problem | str) -> Problem:
+    return problem if isinstance(problem, Problem) else Problem(problem)
+
+
+def as_sequence(d: Any) -> Sequence[Any]:
+    """Takes one D tensor as well as several."""
+    return d if isinstance(d, tuple | list) else (d,)
+
+
+def range_mode(problem: Problem) -> str | None:
+    return chr(problem._info.range_mode) if problem._info.range_longest else None
+
+
+@functools.lru_cache(maxsize=1024)
+def at_length(problem: Problem, length: int) -> Problem:
+    """A problem with a range, at one length of it."""
+    return Problem(re.sub(r"=\d+\.\.\d+", f"={length}", str(problem)))

@@ -1,0 +1,68 @@
+"""Ranking and timing the candidates for a problem."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from ctypes import c_void_p
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from . import _structs as c
+from ._devices import open_device
+from ._dispatch import forget_plans
+from ._library import Handle, check, decode, lib
+from ._options import Options, call_with_options
+from ._problem import Problem, as_problem
+from ._registry import instance_name
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to run a problem. Plan takes its `instance` and `choice`."""
+
+    instance: str
+    choice: str
+    workspace_size: int
+    estimated_seconds: float
+    measured_seconds: float | None
+    fault: str | None
+
+
+def rank(problem: Problem | str, device: str | None = None, **options: Unpack[Options]) -> list[Candidate]:
+    """Every candidate, best first. tuning="on" times them. `device` may also be a built arch, such as "gfx942"."""
+    problem = as_problem(problem)
+    handles = open_device(device or problem._device), problem._handle
+    ranking = Handle(lib.tw_ranking_destroy)
+    call_with_options(options, lambda native: lib.tw_rank(*handles, native, ranking))
+    return [_candidate(ranking, index) for index in range(lib.tw_ranking_count(ranking) if ranking else 0)]
+
+
+def _candidate(ranking: Handle, index: int) -> Candidate:
+    found = c.Candidate()
+    check(lib.tw_ranking_get(ranking, index, found))
+    return Candidate(
+        instance=instance_name(found.instance),
+        choice=decode(found.choice),
+        workspace_size=found.workspace_size,
+        estimated_seconds=found.estimated_seconds,
+        measured_seconds=found.measured_seconds or None,
+        fault=decode(found.fault) or None,
+    )
+
+
+def tune(
+    problems: Problem | str | Iterable[Problem | str], device: str | None = None, **options: Unpack[Options]
+) -> None:
+    """Times the problems that the tuning cache has no answer for, within one budget, and remembers the results."""
+    parsed = [as_problem(problem) for problem in ([problems] if isinstance(problems, Problem | str) else problems)]
+    if not parsed:
+        return
+    handles = (c_void_p * len(parsed))(*(problem._handle.value for problem in parsed))
+    opened = open_device(device or parsed[0]._device)
+    try:
+        call_with_options(options, lambda native: lib.tw_tune(opened, handles, len(handles), native))
+    finally:
+        forget_plans()
