@@ -1,0 +1,137 @@
+"""One entry of `instances:`, with its named lists, groups and spellings resolved."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from codegen.diagnostics import InputError, Location, Report, counted, joined, unknown
+from codegen.kernel import Value
+from codegen.load import element_ops
+from codegen.load.document import MAX_DEPTH, MAX_NODES, List, Node, Scalar, Table, as_items, as_table
+from codegen.load.element_ops import ElementOp
+from codegen.load.keys import OP_KEY, OPS, ROLES, EntryKey, entry_keys
+
+REQUIRED = ("op", "arch", "dtype", "tile")
+BUILT_IN = ""  # in place of a built-in op's name: every instance has those
+
+Choices: TypeAlias = Mapping[str, Mapping[Value, Location]]  # for each key, its values and where each was written
+
+
+@dataclass(frozen=True)
+class Entry:
+    location: Location
+    op: str
+    choices: Choices
+    exclusions: tuple[Choices, ...]
+
+
+class EntryReader:
+    def __init__(self, lists: Mapping[str, Node], ops: Mapping[str, ElementOp | None], report: Report) -> None:
+        """An op that is None was defined with a mistake, which has been reported."""
+        self._lists = lists
+        self._ops = ops
+        self._report = report
+        self._items_seen = 0
+        self._is_sound = True
+
+    def read(self, node: Node) -> Iterator[Entry]:
+        """An entry for each of its ops, unless it has a mistake."""
+        table = as_table(node, "an entry such as {op: contraction, arch: avx2, dtype: f32, tile: 6x16x256}")
+        self._is_sound = True
+        self._check_keys(table)
+        if "op" not in table.pairs:
+            return
+        rest = {name: pair for name, pair in table.pairs.items() if name not in ("op", "exclude")}
+        for op in map(str, self._values(OP_KEY, table.pairs["op"][1], "")):
+            choices = self._choices(op, Table(table.location, rest))
+            rules = as_items(table.pairs["exclude"][1]) if "exclude" in table.pairs else []
+            exclusions = tuple(self._exclusion(op, rule, choices) for rule in rules)
+            if self._is_sound:
+                yield Entry(table.location, op, choices, exclusions)
+
+    def _check_keys(self, table: Table) -> None:
+        known = dict.fromkeys(["op", *(name for op in OPS for name in entry_keys(op)), "exclude"])
+        hints = ""
+        for key, _ in table.pairs.values():
+            if key.text not in known:
+                hints += (hint := unknown("key", key.text, known))
+                self._error(key.location, hint)
+        if missing := [f"'{name}'" for name in REQUIRED if name not in table.pairs and f"mean '{name}'" not in hints]:
+            self._error(table.location, f"the entry needs {joined(missing, 'and')}")
+
+    def _choices(self, op: str, table: Table) -> Choices:
+        keys = entry_keys(op)
+        choices = {}
+        for name, (key, node) in table.pairs.items():
+            if name in keys:
+                choices[name] = self._values(keys[name], node, op)
+            elif any(name in entry_keys(other) for other in OPS):
+                self._error(key.location, f"'{name}' does not apply to {op}; its keys are {joined(keys, 'and')}")
+        return choices
+
+    def _exclusion(self, op: str, node: Node, choices: Choices) -> Choices:
+        table = as_table(node, "what to exclude, such as {arch: gfx908, dtype: bf16}")
+        if not table.pairs:
+            self._error(table.location, "this would exclude everything; give it keys, as in {dtype: bf16}")
+        for key, _ in table.pairs.values():
+            if key.text not in entry_keys(op):
+                self._error(key.location, unknown("key", key.text, entry_keys(op)))
+            elif key.text not in choices and key.text not in ("layout", "family"):
+                self._error(key.location, f"the entry has no '{key.text}' to exclude; list its values there first")
+        return self._choices(op, table)
+
+    def _values(self, key: EntryKey, node: Node, op: str) -> dict[Value, Location]:
+        values: dict[Value, Location] = {}
+        items = list(self._flattened(key, node, depth=0))
+        if not items:
+            self._error(node.location, f"'{key.name}' is an empty list; give it a value")
+        for item in items:
+            try:
+                for value in key.read(item):
+                    is_op = key.name in ROLES.get(op, ())
+                    values.setdefault(self._op(key.name, str(value), item.location) if is_op else value, item.location)
+            except InputError as error:
+                self._error(item.location, self._with_list_hint(item, error.diagnostic.text))
+        return values
+
+    def _flattened(self, key: EntryKey, node: Node, depth: int) -> Iterator[Node]:
+        self._items_seen += 1
+        if self._items_seen > MAX_NODES:
+            self._report.error(node.location, f"with lists expanded, the YAML passes the limit of {MAX_NODES:,} values")
+            self._report.stop_on_errors()
+        if isinstance(node, Scalar) and node.text in self._lists:
+            if depth > MAX_DEPTH:
+                raise InputError(node.location, f"the list '{node.text}' contains itself, or is nested too deeply")
+            yield from self._flattened(key, self._lists[node.text], depth + 1)
+        elif isinstance(node, List) and not key.is_item(node):
+            for item in node.items:
+                yield from self._flattened(key, item, depth + 1)
+        else:
+            yield node
+
+    def _op(self, key: str, name: str, location: Location) -> str:
+        if name not in self._ops:
+            if element_ops.BUILT_IN.fullmatch(name.lower()):
+                return BUILT_IN
+            built_in = (*element_ops.INPUT_OPS, *element_ops.ELEMENTWISE_OPS, *element_ops.ACTIVATIONS)
+            raise InputError(
+                location, unknown("element op", name, [*self._ops, "one that you add to element_ops"], built_in)
+            )
+        op, wanted = self._ops[name], {"a_op": 1, "b_op": 1, "element_op": 2}.get(key)
+        if op is None:
+            self._is_sound = False
+        elif wanted not in (None, len(op.inputs)):
+            raise InputError(
+                location, f"'{name}' has {counted(len(op.inputs), 'input')}; '{key}' needs an op with {wanted}"
+            )
+        return name
+
+    def _with_list_hint(self, item: Node, text: str) -> str:
+        if isinstance(item, Scalar) and "did you mean" not in text:
+            hint = unknown("list", item.text, (), self._lists)
+            return hint if "did you mean" in hint else text
+        return text
+
+    def _error(self, location: Location, text: str) -> None:
+        self._is_sound = False
+        self._report.error(location, text)
