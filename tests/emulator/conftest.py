@@ -1,0 +1,28 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.emulator import toolchain
+
+
+@pytest.fixture(scope="session")
+def cache_dir(tmp_path_factory):
+    if reason := toolchain.missing_requirement():
+        pytest.skip(reason)
+    build_dir = os.environ.get("TW_BUILD_DIR")
+    return Path(build_dir).resolve() / "emulator" if build_dir else tmp_path_factory.mktemp("emulator")
+
+
+@pytest.fixture(scope="session")
+def run_inside():
+    """Runs pytest on an emulated machine. That takes a new process, since the sanitizers must be loaded first."""
+
+    def run(environment, *arguments):
+        command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *arguments]
+        environment = {**environment, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        assert subprocess.run(command, cwd=toolchain.ROOT, env=environment).returncode == 0
+
+    return run

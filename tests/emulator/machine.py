@@ -1,0 +1,82 @@
+"""An emulated machine: the environment in which any program finds the HIP double in place of the real runtime."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.emulator import toolchain
+
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=8:malloc_context_size=0"
+    ":verify_asan_link_order=0",
+    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+}
+
+
+@dataclass(frozen=True)
+class Build:
+    """A configured build folder."""
+
+    folder: Path
+
+    @property
+    def generated_dir(self) -> Path:
+        match = re.search(r"^TW_GENERATED_DIR:\w+=(.*)$", (self.folder / "CMakeCache.txt").read_text(), re.MULTILINE)
+        assert match, f"{self.folder} is not a build of Tilewright"
+        return Path(match[1])
+
+    @property
+    def cache_dir(self) -> Path:
+        return Path(os.environ.get("TW_EMULATOR_CACHE", self.folder / "emulator")).resolve()
+
+    def sanitizer_runtimes(self) -> list[str]:
+        """A process can have one AddressSanitizer, so a library that was built with GCC's decides which."""
+        linked = subprocess.run(["ldd", self.folder / "libtilewright.so"], capture_output=True, text=True).stdout
+        gcc_runtimes = re.findall(r"=> (\S+/lib(?:asan|ubsan)\.so\S*)", linked)
+        return gcc_runtimes if len(gcc_runtimes) == 2 else [str(toolchain.address_sanitizer())]
+
+
+def compile_command(generated_dir: Path, cache_dir: Path, folder: str) -> str:
+    interpreter = ["env", "-u", "LD_PRELOAD", f"PYTHONPATH={toolchain.ROOT}", sys.executable]
+    return shlex.join([*interpreter, "-m", "tests.emulator", "provide", str(generated_dir), str(cache_dir), folder])
+
+
+@contextmanager
+def emulate(
+    devices: str, generated_dir: Path, cache_dir: Path, *, rocm: int = 7, sanitizers: Sequence[str] = ()
+) -> Iterator[dict[str, str]]:
+    """Yields the environment of a machine with these GPUs, such as "gfx90a,gfx942"."""
+    libraries = [
+        *(sanitizers or [toolchain.address_sanitizer()]),
+        toolchain.build_runtime(cache_dir),
+        toolchain.build_hip_double(cache_dir, rocm),
+    ]
+    with tempfile.TemporaryDirectory(prefix="tilewright-emulator-") as folder:
+        yield {
+            **os.environ,
+            **SANITIZER_OPTIONS,
+            "LD_PRELOAD": ":".join(map(str, libraries)),
+            "TW_EMULATOR_DEVICES": devices,
+            "TW_EMULATOR_KERNELS": folder,
+            "TW_EMULATOR_COMPILE": compile_command(generated_dir, cache_dir, folder),
+            "TW_CACHE_DIR": f"{folder}/tuning",  # an emulated time must never pass for a real one
+        }
+
+
+@contextmanager
+def emulate_build(devices: str, build: Build, *, rocm: int = 7) -> Iterator[dict[str, str]]:
+    sanitizers = build.sanitizer_runtimes()
+    with emulate(devices, build.generated_dir, build.cache_dir, rocm=rocm, sanitizers=sanitizers) as environment:
+        search_path = [str(toolchain.ROOT / "python"), *filter(None, [os.environ.get("PYTHONPATH")])]
+        yield {
+            **environment,
+            "TW_LIBRARY": str(build.folder.resolve() / "libtilewright.so"),
+            "PYTHONPATH": os.pathsep.join(search_path),
+        }
