@@ -7,6 +7,12 @@
 static inline bool twi_is_complex(tw_dtype dtype) { return dtype == TW_C64 || dtype == TW_C128; }
 static inline bool twi_is_integer(tw_dtype dtype) { return dtype == TW_I8 || dtype == TW_I32; }
 
+/* Whether it has values that f32, or a pair of them, cannot hold. */
+static inline bool twi_needs_f64(tw_dtype dtype) { return dtype == TW_F64 || dtype == TW_C128 || dtype == TW_I32; }
+
+/* How a compute type is kept in memory. */
+static inline tw_dtype twi_storage(tw_dtype compute) { return compute == TW_TF32 ? TW_F32 : compute; }
+
 /* The type of a complex type's parts; any other type itself. */
 tw_dtype twi_real_part(tw_dtype dtype);
 

@@ -22,6 +22,13 @@ void twi_set_error(const char *format, ...) TWI_PRINTF(1);
         if (tried != TW_OK) return tried; \
     } while (0)
 
+/* Starts a function that makes a handle: refuses a null place for it, and leaves it null until success. */
+#define TWI_CLEAR_RESULT(handle)                      \
+    do {                                              \
+        if (!(handle)) return twi_fail_null(#handle); \
+        *(handle) = NULL;                             \
+    } while (0)
+
 typedef struct twi_reason {
     char text[256];
 } twi_reason;

@@ -51,17 +51,25 @@ typedef struct twi_folded {
     twi_mode modes[TWI_MAX_FOLDED_MODES];
 } twi_folded;
 
-/* Folds a problem whose E has elements. `length` is that of its range, if it has one. */
-void twi_fold(const tw_problem *problem, int64_t length, size_t alignment, twi_folded *folded);
+/* Folds a problem whose E has elements. A range counts at its longest. */
+void twi_fold(const tw_problem *problem, size_t alignment, twi_folded *folded);
 
 /* Fills the groups of `folded`, whose other fields are set, from modes in any order. */
 void twi_fold_modes(twi_folded *folded, const twi_mode *modes, int count);
+
+/* Puts the fastest first, by the size of their strides in the tensor `leader`. */
+void twi_sort_modes(twi_mode *modes, int count, int leader);
 
 /* Exchanges A with B and M with N, and flips `swapped`. A family that does so must exchange the call's pointers too. */
 void twi_swap_inputs(twi_folded *folded);
 
 static inline const twi_mode *twi_modes(const twi_folded *folded, twi_group_id group) {
     return folded->modes + folded->group[group].first;
+}
+
+/* The groups fill the start of `modes`, K last. */
+static inline int twi_mode_count(const twi_folded *folded) {
+    return folded->group[TWI_K].first + folded->group[TWI_K].count;
 }
 
 /* Whether, in this one tensor, the group's modes nest like a single mode, and if so its stride: 0 with no modes. */
@@ -74,6 +82,7 @@ int twi_row_alignment(const twi_folded *folded, int tensor);
 int64_t twi_elements(const twi_folded *folded, int tensor);
 
 /* A and B are used as they are stored: in the compute type (f32 for TF32), with no op and no conjugation. */
+bool twi_is_plain_input(const twi_folded *folded, int tensor);
 bool twi_has_plain_inputs(const twi_folded *folded);
 
 /* A contraction's sums are only converted to E's type. */

@@ -9,7 +9,7 @@
 #include "fold/fold.h"
 
 enum {
-    TWI_CHOICE_VALUES = 4,
+    TWI_CHOICE_VALUES = 6,
     TWI_MAX_CHOICES = 12,      /* for one instance and problem */
     TWI_MAX_STATE_BYTES = 8192 /* a plan with a range prepares its state on the stack */
 };

@@ -1,0 +1,17 @@
+/* The clock, and what becomes of the library's state across fork. */
+#ifndef TWI_BASE_PROCESS_H
+#define TWI_BASE_PROCESS_H
+
+/* Monotonic. */
+double twi_now_seconds(void);
+
+/* How many forks lie between this process and the one that loaded the library. */
+int twi_fork_depth(void);
+
+/* The library's locks, which a forked child finds free. No thread holds two at once. */
+typedef enum twi_lock_id { TWI_DEVICE_LOCK, TWI_CACHE_LOCK, TWI_LOG_LOCK, TWI_LOCKS } twi_lock_id;
+
+void twi_lock(twi_lock_id lock);
+void twi_unlock(twi_lock_id lock);
+
+#endif

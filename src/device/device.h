@@ -1,0 +1,48 @@
+/* An open device: its facts, the instances that it can run, and the code that it has loaded. */
+#ifndef TWI_DEVICE_DEVICE_H
+#define TWI_DEVICE_DEVICE_H
+
+#include <tilewright/device.h>
+
+#include "base/error.h"
+#include "device/backend.h"
+
+struct tw_device {
+    char id[32];
+    const twi_backend *backend; /* null for a stand-in */
+    twi_backend_kind kind;
+    int ordinal;
+    twi_target target;
+    twi_reason unusable; /* empty if it can be opened */
+    int table_count;
+    const twi_arch_table *tables[TWI_MAX_DEVICE_ARCHES];
+
+    /* The rest is guarded by TWI_DEVICE_LOCK. */
+    int references;
+    int fork_depth; /* of the process that opened it */
+    void *native;
+    twi_code *code; /* for each instance of a GPU's one table */
+    void *ones;
+};
+
+/* A built arch's table, or an error that says how to build it. */
+tw_status twi_find_table(const char *arch, const twi_arch_table **table);
+
+/* Fills a device's facts, tables and `unusable` from what its back end says. */
+void twi_describe_device(tw_device *device);
+void twi_describe_stand_in(tw_device *device, const twi_arch_table *table);
+
+/* One more reference, for tw_device_close to drop. */
+void twi_device_retain(tw_device *device);
+
+/* Makes the device current, or says why it cannot run anything. */
+tw_status twi_device_enter(tw_device *device, intptr_t *previous);
+void twi_device_leave(tw_device *device, intptr_t previous);
+
+/* Loads an instance's code if this is its first use. `*code` is null on the CPU, and lasts while the device is open. */
+tw_status twi_device_load(tw_device *device, const struct tw_instance *instance, const twi_code **code);
+
+/* The number 1 in the device's memory, as a real or complex type of 32 or 64 bits or as i32. */
+tw_status twi_device_one(tw_device *device, tw_dtype dtype, void **one);
+
+#endif

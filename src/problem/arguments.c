@@ -1,0 +1,129 @@
+#include "problem/arguments.h"
+
+#include <string.h>
+
+#include "base/dtype.h"
+#include "base/sized.h"
+#include "problem/overlap.h"
+
+static tw_status read_length(const tw_problem *problem, const int64_t *given, int64_t *length) {
+    *length = given ? *given : twi_longest(problem);
+    if (!given) return TW_OK;
+    if (problem->range_mode == TWI_NO_RANGE)
+        return twi_fail(TW_ERROR_ARGUMENT, "a length is given, but no mode of the problem is a range");
+    if (*length < problem->range_shortest || *length > twi_longest(problem))
+        return twi_fail(TW_ERROR_ARGUMENT, "%s=%" PRId64 " is outside the range %" PRId64 "..%" PRId64,
+                        twi_label(problem->label[problem->range_mode]).text, *length, problem->range_shortest,
+                        twi_longest(problem));
+    return TW_OK;
+}
+
+static bool has_yaml_scalar(const twi_element_ops *ops, const char *name) {
+    const int codes[] = {ops->a_op, ops->b_op, ops->e_op};
+    for (int role = 0; role < 3; role++) {
+        const twi_yaml_op *op = twi_yaml_op_of(codes[role]);
+        for (int i = 0; op && i < op->scalar_count; i++)
+            if (strcmp(op->scalar_names[i], name) == 0) return true;
+    }
+    return false;
+}
+
+/* A scalar that nothing uses is refused, unless it has a value at which it would change nothing. */
+static tw_status read_scalar(const tw_problem *problem, const tw_scalar *given, const char *name, bool used,
+                             tw_scalar *value) {
+    *value = given && used ? *given : (tw_scalar){1, 0};
+    if (!given) return TW_OK;
+    if (given->imag != 0 && !twi_is_complex(problem->tensor[TWK_E].dtype))
+        return twi_fail(TW_ERROR_ARGUMENT, "%s has an imaginary part, but the problem is real", name);
+    const bool harmless = given->imag == 0 && (given->real == 1 || (given->real == 0 && strcmp(name, "beta") == 0));
+    if (used || harmless || has_yaml_scalar(&problem->ops, name)) return TW_OK;
+    return twi_fail(TW_ERROR_ARGUMENT, "%s is given, but the problem has no op, such as %s, that uses it", name,
+                    strcmp(name, "beta") == 0 ? "bilinear" : "scale");
+}
+
+static tw_status read_scalars(twi_arguments *arguments) {
+    const tw_problem *problem = arguments->problem;
+    const tw_run_args *given = &arguments->given;
+    const twi_element_ops *ops = &problem->ops;
+    const bool bilinear = ops->e_op == TWK_BILINEAR || ops->step[0] == TWK_STEP_ADD_BETA;
+    TWI_TRY(read_scalar(problem, given->alpha, "alpha", bilinear || ops->uses_alpha, &arguments->alpha));
+    TWI_TRY(read_scalar(problem, given->beta, "beta", bilinear, &arguments->beta));
+    TWI_TRY(read_scalar(problem, given->a_scale, "a_scale", ops->a_op == TWK_SCALE, &arguments->a_scale));
+    TWI_TRY(read_scalar(problem, given->b_scale, "b_scale", ops->b_op == TWK_SCALE, &arguments->b_scale));
+    if (given->scalar_count > 0 && !given->scalars) return twi_fail_null("scalars");
+    for (size_t i = 0; i < given->scalar_count; i++) {
+        const char *name = given->scalars[i].name;
+        if (!name) return twi_fail_null("a scalar's name");
+        if (!has_yaml_scalar(ops, name))
+            return twi_fail(TW_ERROR_ARGUMENT, "no op of this problem has a scalar called '%.40s'", name);
+    }
+    return TW_OK;
+}
+
+static bool is_read(const twi_arguments *arguments, int tensor) {
+    const tw_problem *problem = arguments->problem;
+    if (!problem->tensor[tensor].dtype || twi_is_empty(problem, tensor)) return false;
+    const bool times_beta = tensor == TWK_D0 && problem->ops.step[0] == TWK_STEP_ADD_BETA;
+    return !times_beta || arguments->beta.real != 0 || arguments->beta.imag != 0;
+}
+
+static tw_status read_pointer(twi_arguments *arguments, int tensor, const void *pointer) {
+    const twi_tensor *t = &arguments->problem->tensor[tensor];
+    if (t->is_e && !pointer) pointer = arguments->given.e;
+    if (t->is_e && pointer != arguments->given.e)
+        return twi_fail(TW_ERROR_ARGUMENT, "%s is marked as E itself, but has another pointer",
+                        twi_tensor_name(tensor));
+    if (!pointer) return twi_fail(TW_ERROR_ARGUMENT, "the pointer to %s is null", twi_tensor_name(tensor));
+    const uintptr_t address = (uintptr_t)pointer;
+    if (address & (twi_natural_alignment(t->dtype) - 1))
+        return twi_fail(TW_ERROR_ARGUMENT, "the pointer to %s is not aligned to its %s elements",
+                        twi_tensor_name(tensor), tw_dtype_name(t->dtype));
+    while (address & (arguments->alignment - 1)) arguments->alignment /= 2;
+    arguments->tensor[tensor] = (void *)pointer;
+    return TW_OK;
+}
+
+static tw_status read_tensors(twi_arguments *arguments) {
+    const tw_problem *problem = arguments->problem;
+    const tw_run_args *given = &arguments->given;
+    const void *inputs[TWK_E] = {given->a, given->b, given->d[0], given->d[1], given->d[2], given->d[3]};
+    arguments->alignment = 16;
+    TWI_TRY(read_pointer(arguments, TWK_E, given->e));
+    const twi_span e = twi_tensor_span(problem, TWK_E);
+    for (int t = 0; t < TWK_E; t++) {
+        arguments->tensor[t] = NULL;
+        if (!is_read(arguments, t)) continue;
+        TWI_TRY(read_pointer(arguments, t, inputs[t]));
+        const twi_span span = twi_tensor_span(problem, t);
+        const int64_t distance = (int64_t)((uintptr_t)arguments->tensor[t] - (uintptr_t)given->e);
+        if (distance < e.end - span.begin && distance > e.begin - span.end)
+            TWI_TRY(twi_check_input_apart(problem, t, distance));
+    }
+    return TW_OK;
+}
+
+tw_status twi_read_arguments(const tw_problem *problem, const tw_run_args *args, tw_problem *scratch,
+                             twi_arguments *arguments) {
+    if (!args) return twi_fail_null("args");
+    TWI_TRY(twi_read_sized(&arguments->given, sizeof arguments->given, args, "tw_run_args"));
+    int64_t length;
+    TWI_TRY(read_length(problem, arguments->given.length, &length));
+    arguments->problem = twi_at_length(problem, length, scratch);
+    arguments->empty = twi_is_empty(arguments->problem, TWK_E);
+    if (arguments->empty) return TW_OK;
+    TWI_TRY(read_scalars(arguments));
+    return read_tensors(arguments);
+}
+
+void twi_yaml_scalars(const twi_arguments *arguments, int op, double values[TWK_MAX_SCALARS]) {
+    const twi_yaml_op *yaml = twi_yaml_op_of(op);
+    const tw_run_args *given = &arguments->given;
+    for (int i = 0; yaml && i < yaml->scalar_count; i++) {
+        const char *name = yaml->scalar_names[i];
+        values[i] = yaml->scalar_defaults[i];
+        if (given->alpha && strcmp(name, "alpha") == 0) values[i] = given->alpha->real;
+        if (given->beta && strcmp(name, "beta") == 0) values[i] = given->beta->real;
+        for (size_t j = 0; j < given->scalar_count; j++)
+            if (strcmp(name, given->scalars[j].name) == 0) values[i] = given->scalars[j].value;
+    }
+}

@@ -1,0 +1,189 @@
+/* From the caller's descriptions of tensors to a problem. */
+#include "problem/create.h"
+
+#include <stdlib.h>
+
+#include "base/dtype.h"
+#include "base/sized.h"
+
+static tw_status read_tensor(const tw_tensor_desc *theirs, int tensor, twi_draft *draft) {
+    tw_tensor_desc *ours = &draft->tensor[tensor];
+    const char *name = twi_tensor_name(tensor);
+    draft->present[tensor] = theirs != NULL;
+    const tw_status status = twi_read_sized(ours, sizeof *ours, theirs, "tw_tensor_desc");
+    if (status != TW_OK) return twi_fail(status, "%s: %s", name, tw_last_error());
+    if (ours->flags & ~(uint64_t)(TW_TENSOR_CONJUGATE | TW_TENSOR_IS_E))
+        return twi_fail(TW_ERROR_ARGUMENT, "%s has unknown flags 0x%" PRIx64, name, ours->flags);
+    if (ours->rank < 0 || ours->rank > TW_MAX_RANK)
+        return twi_fail(TW_ERROR_PROBLEM, "%s has %d modes; a tensor has 0 to %d", name, ours->rank, TW_MAX_RANK);
+    if (ours->rank > 0 && !ours->lengths && !(ours->flags & TW_TENSOR_IS_E))
+        return twi_fail(TW_ERROR_ARGUMENT, "%s's lengths are null", name);
+    return TW_OK;
+}
+
+tw_status twi_read_draft(const tw_problem_desc *desc, twi_draft *draft) {
+    if (!desc) return twi_fail_null("desc");
+    tw_problem_desc ours;
+    TWI_TRY(twi_read_sized(&ours, sizeof ours, desc, "tw_problem_desc"));
+    *draft =
+        (twi_draft){.op = ours.op ? ours.op : TW_CONTRACTION, .compute = ours.compute, .element_op = ours.element_op};
+    const tw_tensor_desc *tensors[TWK_TENSORS] = {ours.a, ours.b, ours.d[0], ours.d[1], ours.d[2], ours.d[3], ours.e};
+    for (int t = 0; t < TWK_TENSORS; t++) TWI_TRY(read_tensor(tensors[t], t, draft));
+    return TW_OK;
+}
+
+static tw_status check_roster(const twi_draft *draft) {
+    const char *op = tw_op_name(draft->op);
+    if (!op) return twi_fail(TW_ERROR_PROBLEM, "%d is not a tw_op", (int)draft->op);
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        const bool needed = t == TWK_B ? draft->op != TW_TRANSPOSE : !twi_is_d(t);
+        const char *name = twi_tensor_name(t);
+        if (needed && !draft->present[t]) return twi_fail(TW_ERROR_PROBLEM, "this %s lacks tensor %s", op, name);
+        if (!draft->present[t]) continue;
+        if (!needed && draft->op != TW_CONTRACTION)
+            return twi_fail(TW_ERROR_PROBLEM, "%s is given, but %s problems have no such tensor", name, op);
+        if (twi_is_d(t) && !draft->present[t - 1])
+            return twi_fail(TW_ERROR_PROBLEM, "%s is given without %s", name, twi_tensor_name(t - 1));
+        if (t > TWK_B && draft->tensor[t].op && *draft->tensor[t].op)
+            return twi_fail(TW_ERROR_PROBLEM, "%s has an op; only A and B can", name);
+    }
+    return TW_OK;
+}
+
+static tw_status set_dtypes(const twi_draft *draft, tw_problem *problem) {
+    static const int order[TWK_TENSORS] = {TWK_A, TWK_B, TWK_E, TWK_D0, TWK_D1, TWK_D2, TWK_D3};
+    for (int i = 0; i < TWK_TENSORS; i++) {
+        const int t = order[i];
+        if (!draft->present[t]) continue;
+        tw_dtype dtype = draft->tensor[t].dtype;
+        if (!dtype && (draft->tensor[t].flags & TW_TENSOR_IS_E)) dtype = draft->tensor[TWK_E].dtype;
+        if (!dtype) dtype = t == TWK_A ? TW_F32 : problem->tensor[twi_is_d(t) ? TWK_E : TWK_A].dtype;
+        if (!tw_dtype_name(dtype))
+            return twi_fail(TW_ERROR_PROBLEM, "%s's type, %d, is not a tw_dtype", twi_tensor_name(t), (int)dtype);
+        if (dtype == TW_TF32)
+            return twi_fail(TW_ERROR_PROBLEM, "%s cannot be stored as tf32; use f32, with compute=tf32",
+                            twi_tensor_name(t));
+        problem->tensor[t].dtype = dtype;
+    }
+    problem->compute = draft->compute ? draft->compute : twi_default_compute(problem);
+    return TW_OK;
+}
+
+/* The tensor that gave a mode its length. */
+static int first_holder(const tw_problem *problem, int mode) {
+    for (int t = 0; t < TWK_E && !twi_has_mode(&problem->tensor[TWK_E], mode); t++)
+        if (twi_has_mode(&problem->tensor[t], mode)) return t;
+    return TWK_E;
+}
+
+/* Gives the tensor its next mode, unless that mode is broadcast. */
+static tw_status add_mode(tw_problem *problem, int tensor, int32_t label, int64_t length, int64_t stride) {
+    const char *name = twi_tensor_name(tensor);
+    if (length < 0)
+        return twi_fail(TW_ERROR_PROBLEM, "mode %s of %s has the negative length %" PRId64, twi_label(label).text, name,
+                        length);
+    int mode = 0;
+    while (mode < problem->mode_count && problem->label[mode] != label) mode++;
+    if (mode == TW_MAX_MODES) return twi_fail(TW_ERROR_PROBLEM, "a problem has at most %d modes", TW_MAX_MODES);
+    if (mode == problem->mode_count) {
+        problem->label[mode] = label;
+        problem->length[problem->mode_count++] = length;
+    }
+    if (length != problem->length[mode]) {
+        const bool broadcasts = twi_is_d(tensor) || (tensor != TWK_E && problem->op == TW_ELEMENTWISE);
+        if (broadcasts && length == 1) return TW_OK;
+        return twi_fail(TW_ERROR_PROBLEM, "mode %s has length %" PRId64 " in %s but %" PRId64 " in %s%s",
+                        twi_label(label).text, length, name, problem->length[mode],
+                        twi_tensor_name(first_holder(problem, mode)), broadcasts ? ", and only 1 is broadcast" : "");
+    }
+    twi_tensor *t = &problem->tensor[tensor];
+    t->mode[t->rank] = (uint8_t)mode;
+    t->stride[t->rank++] = stride;
+    return TW_OK;
+}
+
+static tw_status add_tensor(const tw_tensor_desc *desc, int tensor, tw_problem *problem) {
+    const twi_tensor *e = &problem->tensor[TWK_E];
+    const char *name = twi_tensor_name(tensor);
+    if (!desc->modes && desc->rank > 0) {
+        if (problem->op == TW_CONTRACTION && !twi_is_d(tensor))
+            return twi_fail(TW_ERROR_PROBLEM, "%s's modes are null; a contraction needs labels", name);
+        if (tensor != TWK_E && desc->rank > e->rank)
+            return twi_fail(TW_ERROR_PROBLEM, "%s has %d modes, which do not broadcast to E's %d", name, desc->rank,
+                            e->rank);
+    }
+    for (int i = 0; i < desc->rank; i++) {
+        int32_t label = i;
+        if (desc->modes) label = desc->modes[i];
+        else if (tensor != TWK_E) label = problem->label[e->mode[e->rank - desc->rank + i]];
+        TWI_TRY(add_mode(problem, tensor, label, desc->lengths[i], desc->strides ? desc->strides[i] : 0));
+    }
+    twi_tensor *t = &problem->tensor[tensor];
+    t->packed = !desc->strides || t->rank == 0;
+    if (t->packed && !twi_pack_strides(problem, t))
+        return twi_fail(TW_ERROR_PROBLEM, "%s's size overflows: the stride of mode %s does not fit 64 bits", name,
+                        twi_label(problem->label[t->mode[0]]).text);
+    return TW_OK;
+}
+
+static tw_status add_alias(const tw_tensor_desc *desc, int tensor, tw_problem *problem) {
+    const twi_tensor *e = &problem->tensor[TWK_E];
+    const char *name = twi_tensor_name(tensor);
+    if (tensor == TWK_E || (tensor <= TWK_B && problem->op != TW_ELEMENTWISE))
+        return twi_fail(TW_ERROR_PROBLEM,
+                        "%s of a %s cannot be marked as E: only a D or an elementwise input works in place", name,
+                        tw_op_name(problem->op));
+    bool same = problem->tensor[tensor].dtype == e->dtype && (desc->rank == 0 || desc->rank == e->rank);
+    for (int i = 0; same && i < desc->rank; i++)
+        same = (!desc->modes || desc->modes[i] == problem->label[e->mode[i]]) &&
+               (!desc->lengths || desc->lengths[i] == problem->length[e->mode[i]]) &&
+               (!desc->strides || desc->strides[i] == e->stride[i]);
+    if (!same) return twi_fail(TW_ERROR_PROBLEM, "%s is E itself, so it needs E's type, modes and strides", name);
+    problem->tensor[tensor] = *e;
+    problem->tensor[tensor].is_e = true;
+    return TW_OK;
+}
+
+static tw_status set_element_ops(const twi_draft *draft, tw_problem *problem) {
+    twi_element_ops *ops = &problem->ops;
+    TWI_TRY(twi_parse_input_op(draft->tensor[TWK_A].op, &ops->a_op));
+    TWI_TRY(twi_parse_input_op(draft->tensor[TWK_B].op, &ops->b_op));
+    if (problem->op == TW_CONTRACTION) return twi_parse_epilogue(draft->element_op, problem->d_count, ops);
+    if (problem->op == TW_ELEMENTWISE) return twi_parse_elementwise_op(draft->element_op, &ops->e_op);
+    if (draft->element_op && *draft->element_op)
+        return twi_fail(TW_ERROR_PROBLEM, "a transpose has no element op; give A the op '%.40s'", draft->element_op);
+    return TW_OK;
+}
+
+static tw_status build(const twi_draft *draft, tw_problem *problem) {
+    TWI_TRY(check_roster(draft));
+    TWI_TRY(set_dtypes(draft, problem));
+    for (int i = 0; i < TWK_TENSORS; i++) {
+        const int t = (i + TWK_E) % TWK_TENSORS; /* E first: the others broadcast against it */
+        const tw_tensor_desc *desc = &draft->tensor[t];
+        if (!draft->present[t]) continue;
+        TWI_TRY(desc->flags & TW_TENSOR_IS_E ? add_alias(desc, t, problem) : add_tensor(desc, t, problem));
+        if (t == TWK_E && (desc->flags & TW_TENSOR_CONJUGATE))
+            return twi_fail(TW_ERROR_PROBLEM, "E cannot be conjugated; conjugate the inputs and scalars instead");
+        problem->tensor[t].conjugate = (desc->flags & TW_TENSOR_CONJUGATE) && twi_is_complex(problem->tensor[t].dtype);
+        problem->d_count += twi_is_d(t);
+    }
+    TWI_TRY(set_element_ops(draft, problem));
+    return twi_check_problem(problem);
+}
+
+tw_status twi_create_from_draft(const twi_draft *draft, tw_problem **problem) {
+    tw_problem built = {.op = draft->op, .range_mode = TWI_NO_RANGE};
+    TWI_TRY(build(draft, &built));
+    *problem = malloc(sizeof built);
+    if (!*problem) return twi_fail_memory();
+    **problem = built;
+    return TW_OK;
+}
+
+tw_status tw_problem_create(const tw_problem_desc *desc, tw_problem **problem) {
+    TWI_CLEAR_RESULT(problem);
+    twi_draft draft;
+    TWI_TRY(twi_read_draft(desc, &draft));
+    return twi_create_from_draft(&draft, problem);
+}

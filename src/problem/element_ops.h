@@ -1,0 +1,32 @@
+/* Element operations by name: the built-in ones and those from the YAML. */
+#ifndef TWI_PROBLEM_ELEMENT_OPS_H
+#define TWI_PROBLEM_ELEMENT_OPS_H
+
+#include "base/text.h"
+#include "twk/row.h"
+
+/* The codes are those of twk_ops, except that a contraction's inputs may still have TWK_SCALE and TWK_NEGATE. */
+typedef struct twi_element_ops {
+    int a_op, b_op, e_op;
+    int step[TW_MAX_D];
+    int activation;
+    bool uses_alpha; /* the epilogue starts with "scale" or "bilinear" */
+} twi_element_ops;
+
+/* Null for a built-in code. */
+static inline const twi_yaml_op *twi_yaml_op_of(int code) {
+    return code >= TWK_YAML_OP ? twi_yaml_ops[code - TWK_YAML_OP] : NULL;
+}
+
+/* A null or empty name is the default: the identity, a plain store, or addition. */
+tw_status twi_parse_input_op(const char *name, int *code);
+tw_status twi_parse_elementwise_op(const char *name, int *code);
+tw_status twi_parse_epilogue(const char *name, int d_count, twi_element_ops *ops);
+
+const char *twi_input_op_name(int code);
+const char *twi_elementwise_op_name(int code);
+
+/* Appends nothing for a plain store. */
+void twi_append_epilogue(twi_text *text, const twi_element_ops *ops);
+
+#endif

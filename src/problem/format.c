@@ -1,0 +1,84 @@
+/* Writes the text form, leaving out every default. */
+#include <string.h>
+
+#include "problem/problem.h"
+
+/* The caller's labels if they are all letters, and otherwise the alphabet. */
+static void choose_letters(const tw_problem *problem, char letters[TW_MAX_MODES]) {
+    bool own = true;
+    for (int mode = 0; mode < problem->mode_count; mode++) own &= twi_is_letter(problem->label[mode]);
+    for (int mode = 0; mode < problem->mode_count; mode++)
+        letters[mode] = (char)(own ? problem->label[mode] : mode < 26 ? 'a' + mode : 'A' + mode - 26);
+}
+
+static void append_modes(twi_text *text, const char *before, const twi_tensor *tensor, const char *letters) {
+    char modes[TW_MAX_RANK + 1] = {0};
+    for (int i = 0; i < tensor->rank; i++) modes[i] = letters[tensor->mode[i]];
+    twi_append(text, "%s%s", before, modes);
+}
+
+static void append_lengths(twi_text *text, const tw_problem *problem, const char *letters) {
+    for (int mode = 0; mode < problem->mode_count; mode++) {
+        twi_append(text, " %c=", letters[mode]);
+        if (mode == problem->range_mode) twi_append(text, "%" PRId64 "..", problem->range_shortest);
+        twi_append(text, "%" PRId64, problem->length[mode]);
+    }
+}
+
+/* With a range, given strides differ from packed ones even where the numbers agree: they stay fixed. */
+static bool has_own_strides(const tw_problem *problem, const twi_tensor *tensor) {
+    if (tensor->packed || tensor->is_e) return false;
+    twi_tensor packed = *tensor;
+    return problem->range_mode != TWI_NO_RANGE || !twi_pack_strides(problem, &packed) ||
+           memcmp(packed.stride, tensor->stride, (size_t)tensor->rank * sizeof(int64_t)) != 0;
+}
+
+static void append_properties(twi_text *text, const tw_problem *problem, int tensor) {
+    const twi_tensor *t = &problem->tensor[tensor];
+    const char *key = twi_tensor_key(tensor);
+    if (t->is_e) twi_append(text, " %s.alias=e", key);
+    else if (t->dtype != problem->tensor[twi_is_d(tensor) ? TWK_E : TWK_A].dtype)
+        twi_append(text, " %s.dtype=%s", key, tw_dtype_name(t->dtype));
+    if (has_own_strides(problem, t)) {
+        twi_append(text, " %s.strides=", key);
+        for (int i = 0; i < t->rank; i++) twi_append(text, "%s%" PRId64, i ? "," : "", t->stride[i]);
+    }
+    const int op = tensor == TWK_A ? problem->ops.a_op : tensor == TWK_B ? problem->ops.b_op : TWK_IDENTITY;
+    if (op != TWK_IDENTITY) twi_append(text, " %s.op=%s", key, twi_input_op_name(op));
+    if (t->conjugate) twi_append(text, " %s.conj=1", key);
+}
+
+static void append_element_op(twi_text *text, const tw_problem *problem) {
+    const twi_element_ops *ops = &problem->ops;
+    if (problem->op == TW_ELEMENTWISE) {
+        twi_append(text, " op=%s", twi_elementwise_op_name(ops->e_op));
+    } else if (ops->uses_alpha || ops->e_op || ops->activation || problem->d_count > 0) {
+        twi_append(text, " epilogue=");
+        twi_append_epilogue(text, ops);
+    }
+}
+
+size_t tw_problem_format(const tw_problem *problem, char *text, size_t size) {
+    twi_text out = twi_text_in(text, text ? size : 0);
+    if (!problem) return 0;
+    char letters[TW_MAX_MODES] = {0};
+    choose_letters(problem, letters);
+    twi_append(&out, "%s", tw_op_name(problem->op));
+    append_modes(&out, " ", &problem->tensor[TWK_A], letters);
+    if (problem->op != TW_TRANSPOSE) append_modes(&out, ",", &problem->tensor[TWK_B], letters);
+    append_modes(&out, "->", &problem->tensor[TWK_E], letters);
+    append_lengths(&out, problem, letters);
+    twi_append(&out, " dtype=%s", tw_dtype_name(problem->tensor[TWK_A].dtype));
+    if (problem->compute != twi_default_compute(problem))
+        twi_append(&out, " compute=%s", tw_dtype_name(problem->compute));
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        if (!problem->tensor[t].dtype) continue;
+        if (twi_is_d(t)) {
+            twi_append(&out, " %s", twi_tensor_key(t));
+            append_modes(&out, "=", &problem->tensor[t], letters);
+        }
+        append_properties(&out, problem, t);
+    }
+    append_element_op(&out, problem);
+    return out.length;
+}

@@ -1,0 +1,131 @@
+/* Two elements meet where a sum of strides times indices hits a window: a bounded knapsack. It is searched from the
+ * largest stride down, which takes a few steps for any layout made by slicing and permuting a packed array. */
+#include "problem/overlap.h"
+
+#include "base/arith.h"
+
+enum { SEARCH_STEPS = 1 << 20 };
+
+typedef enum verdict { APART, SHARED, UNDECIDED } verdict;
+
+/* stride * index, with the index from `low` to `high`. */
+typedef struct term {
+    int64_t stride, low, high;
+    int64_t least, most, divisor; /* of the sum of this term and all later ones */
+} term;
+
+typedef struct search {
+    int count;
+    int steps;
+    term terms[2 * TW_MAX_RANK + 1];
+} search;
+
+static int64_t floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0); }
+
+static int64_t gcd(int64_t a, int64_t b) {
+    while (b != 0) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* Keeps the terms in falling order of stride, each stride positive and there once. */
+static void add_term(search *s, int64_t stride, int64_t low, int64_t high) {
+    if (stride == 0) return;
+    const term added = stride > 0 ? (term){.stride = stride, .low = low, .high = high}
+                                  : (term){.stride = -stride, .low = -high, .high = -low};
+    int at = 0;
+    while (at < s->count && s->terms[at].stride > added.stride) at++;
+    if (at < s->count && s->terms[at].stride == added.stride) {
+        s->terms[at].low += added.low;
+        s->terms[at].high += added.high;
+        return;
+    }
+    for (int i = s->count++; i > at; i--) s->terms[i] = s->terms[i - 1];
+    s->terms[at] = added;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): one level for each term
+static verdict descend(search *s, int at, int64_t from, int64_t to) {
+    if (at == s->count) return from <= 0 && to >= 0 ? SHARED : APART;
+    const term *t = &s->terms[at], *rest = t + 1;
+    if (floor_div(to, t->divisor) * t->divisor < from) return APART;
+    const int64_t last = twi_min(t->high, floor_div(to - rest->least, t->stride));
+    for (int64_t index = twi_max(t->low, twi_ceil_div(from - rest->most, t->stride)); index <= last; index++) {
+        if (++s->steps > SEARCH_STEPS) return UNDECIDED;
+        const verdict found = descend(s, at + 1, from - index * t->stride, to - index * t->stride);
+        if (found != APART) return found;
+    }
+    return APART;
+}
+
+/* Whether the terms can sum to a value between `from` and `to`. */
+static verdict reaches(search *s, int64_t from, int64_t to) {
+    s->terms[s->count] = (term){0};
+    for (int i = s->count - 1; i >= 0; i--) {
+        term *t = &s->terms[i];
+        t->least = t[1].least + t->stride * t->low;
+        t->most = t[1].most + t->stride * t->high;
+        t->divisor = gcd(t->stride, t[1].divisor);
+    }
+    return descend(s, 0, from, to);
+}
+
+tw_status twi_check_output_distinct(const tw_problem *problem) {
+    const twi_tensor *e = &problem->tensor[TWK_E];
+    if (e->packed || twi_is_empty(problem, TWK_E)) return TW_OK;
+    for (int first = 0; first < e->rank; first++) { /* the first mode in which two elements differ */
+        const int64_t steps = problem->length[first] - 1;
+        if (steps == 0) continue;
+        search s = {0};
+        add_term(&s, e->stride[first], 1, steps);
+        for (int i = first + 1; i < e->rank; i++)
+            if (problem->length[i] > 1) add_term(&s, e->stride[i], 1 - problem->length[i], problem->length[i] - 1);
+        const verdict found = reaches(&s, 0, 0);
+        if (found != APART)
+            return twi_fail(TW_ERROR_PROBLEM, "E %s itself: mode %s has length %" PRId64 " and stride %" PRId64,
+                            found == SHARED ? "overlaps" : "has strides too tangled to show that it does not overlap",
+                            twi_label(problem->label[first]).text, steps + 1, e->stride[first]);
+    }
+    return TW_OK;
+}
+
+/* A repeated mode has the sum of its strides. */
+static int64_t stride_along(const twi_tensor *tensor, int mode) {
+    int64_t stride = 0;
+    for (int i = 0; i < tensor->rank; i++)
+        if (tensor->mode[i] == mode) stride += tensor->stride[i];
+    return stride;
+}
+
+static void add_tensor_terms(search *s, const tw_problem *problem, int tensor, int64_t sign) {
+    const twi_tensor *t = &problem->tensor[tensor];
+    for (int mode = 0; mode < problem->mode_count; mode++)
+        if (problem->length[mode] > 1)
+            add_term(s, sign * stride_along(t, mode) * (int64_t)tw_dtype_size(t->dtype), 0, problem->length[mode] - 1);
+}
+
+static bool is_laid_out_as_e(const tw_problem *problem, int tensor) {
+    const twi_tensor *t = &problem->tensor[tensor], *e = &problem->tensor[TWK_E];
+    for (int mode = 0; mode < problem->mode_count; mode++)
+        if (problem->length[mode] > 1 && stride_along(t, mode) != stride_along(e, mode)) return false;
+    return t->dtype == e->dtype;
+}
+
+tw_status twi_check_input_apart(const tw_problem *problem, int tensor, int64_t distance) {
+    const bool may_be_e = twi_is_d(tensor) || problem->op == TW_ELEMENTWISE;
+    if (may_be_e && distance == 0 && is_laid_out_as_e(problem, tensor)) return TW_OK;
+    search s = {0};
+    add_tensor_terms(&s, problem, TWK_E, 1);
+    add_tensor_terms(&s, problem, tensor, -1);
+    const verdict found = reaches(&s, distance - (int64_t)tw_dtype_size(problem->tensor[TWK_E].dtype) + 1,
+                                  distance + (int64_t)tw_dtype_size(problem->tensor[tensor].dtype) - 1);
+    if (found == APART) return TW_OK;
+    const char *rule = may_be_e                      ? "working in place needs the same pointer, type and strides"
+                       : problem->op == TW_TRANSPOSE ? "a transpose cannot work in place"
+                                                     : "only a D can be E itself";
+    return twi_fail(TW_ERROR_ARGUMENT, "E %s %s; %s", found == SHARED ? "overlaps" : "may overlap",
+                    twi_tensor_name(tensor), rule);
+}

@@ -1,0 +1,13 @@
+/* Whether tensors share memory, decided by element, so that views that only interleave are let through. */
+#ifndef TWI_PROBLEM_OVERLAP_H
+#define TWI_PROBLEM_OVERLAP_H
+
+#include "problem/problem.h"
+
+/* Refuses an E in which two elements have one address. */
+tw_status twi_check_output_distinct(const tw_problem *problem);
+
+/* Refuses an input that shares memory with E, unless it may be and is E itself. `distance` is its pointer less E's. */
+tw_status twi_check_input_apart(const tw_problem *problem, int tensor, int64_t distance);
+
+#endif

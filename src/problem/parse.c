@@ -1,0 +1,223 @@
+/* Reads the text form. docs/problems.md describes it. */
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "problem/create.h"
+
+enum { MAX_TEXT_BYTES = 8192, MAX_WORDS = 128, ASCII = 128 };
+
+typedef struct parser {
+    twi_draft draft;
+    tw_dtype dtype;
+    int64_t length_of[ASCII]; /* by letter, or -1 */
+    char range_letter;
+    int64_t range_shortest;
+    int stride_count[TWK_TENSORS];
+    int64_t lengths[TWK_TENSORS][TW_MAX_RANK], strides[TWK_TENSORS][TW_MAX_RANK];
+} parser;
+
+static size_t word_length(const char *text) {
+    size_t length = 0;
+    while (text[length] && text[length] != '#' && text[length] != '=' &&
+           twi_skip_spaces(text + length) == text + length)
+        length++;
+    return length;
+}
+
+static bool starts_setting(const char *text) { return *twi_skip_spaces(text + word_length(text)) == '='; }
+
+/* Copies `text` to `words` as the operation, the modes and each key=value, with no white space inside any. */
+static tw_status split(const char *text, char *copy, char *words[MAX_WORDS], int *count) {
+    *count = 0;
+    char last = '\0';
+    for (text = twi_skip_spaces(text); *text && *text != '#'; text = twi_skip_spaces(text)) {
+        const size_t length = *text == '=' ? 1 : word_length(text);
+        const bool is_key = *text != '=' && starts_setting(text);
+        const bool joins = *text == '=' || last == '=' || last == ',' || *text == ',' || last == '.' || *text == '.';
+        const bool in_modes = *count == 2 && !strchr(words[1], '=');
+        if (*count < 2 || is_key || !(joins || in_modes)) {
+            if (*count == MAX_WORDS) return twi_fail(TW_ERROR_PROBLEM, "a problem has at most %d settings", MAX_WORDS);
+            if (*count > 0) copy++;
+            words[(*count)++] = copy;
+        }
+        memcpy(copy, text, length);
+        copy += length;
+        *copy = '\0';
+        text += length;
+        last = text[-1];
+    }
+    return TW_OK;
+}
+
+/* Reads an integer and moves past it. */
+static bool take_integer(const char **text, int64_t *value) {
+    const bool negative = **text == '-';
+    const char *digit = *text + (negative || **text == '+');
+    if (*digit < '0' || *digit > '9') return false;
+    for (*value = 0; *digit >= '0' && *digit <= '9'; digit++)
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, negative ? '0' - *digit : *digit - '0', value))
+            return false;
+    *text = digit;
+    return true;
+}
+
+static tw_status set_length(parser *p, char letter, const char *value) {
+    const char *rest = value;
+    int64_t shortest = 0, length = 0;
+    bool valid = take_integer(&rest, &length);
+    if (valid && strncmp(rest, "..", 2) == 0) {
+        if (p->range_letter)
+            return twi_fail(TW_ERROR_PROBLEM, "modes %c and %c are both ranges; a problem can have one",
+                            p->range_letter, letter);
+        rest += 2;
+        p->range_letter = letter;
+        p->range_shortest = shortest = length;
+        valid = take_integer(&rest, &length);
+    }
+    if (!valid || *rest || length < 0 || shortest < 0)
+        return twi_fail(TW_ERROR_PROBLEM,
+                        "%c=%.40s is not a length: write a whole number from 0 to 2^60, or a range such as 1..64",
+                        letter, value);
+    p->length_of[(int)letter] = length;
+    return TW_OK;
+}
+
+static tw_status set_strides(parser *p, int tensor, const char *value) {
+    p->draft.tensor[tensor].strides = p->strides[tensor];
+    for (const char *rest = value; *rest;) {
+        int *count = &p->stride_count[tensor];
+        if (*count == TW_MAX_RANK || (*count > 0 && *rest++ != ',') ||
+            !take_integer(&rest, &p->strides[tensor][*count]))
+            return twi_fail(TW_ERROR_PROBLEM, "%s.strides=%.60s is not a list of up to %d whole numbers, such as 128,1",
+                            twi_tensor_key(tensor), value, TW_MAX_RANK);
+        ++*count;
+    }
+    return TW_OK;
+}
+
+static tw_status parse_dtype(const char *value, tw_dtype *dtype) {
+    return tw_dtype_parse(value, dtype) == TW_OK ? TW_OK : TW_ERROR_PROBLEM;
+}
+
+static bool is(const char *text, const char *word) { return twi_is_word(text, strlen(text), word); }
+
+static tw_status set_property(parser *p, int tensor, const char *property, const char *value) {
+    tw_tensor_desc *desc = &p->draft.tensor[tensor];
+    const char *key = twi_tensor_key(tensor);
+    if (is(property, "dtype")) return parse_dtype(value, &desc->dtype);
+    if (is(property, "strides")) return set_strides(p, tensor, value);
+    if (is(property, "op")) {
+        desc->op = value;
+    } else if (is(property, "conj")) {
+        static const char *const truths[] = {"0", "1", "false", "true"};
+        const int truth = twi_find_word(value, truths, TWI_COUNT(truths));
+        if (truth < 0) return twi_fail(TW_ERROR_PROBLEM, "%s.conj=%.40s must be 0 or 1", key, value);
+        if (truth % 2) desc->flags |= TW_TENSOR_CONJUGATE;
+    } else if (is(property, "alias")) {
+        if (!is(value, "e")) return twi_fail(TW_ERROR_PROBLEM, "%s.alias=%.40s must be e", key, value);
+        desc->flags |= TW_TENSOR_IS_E;
+        p->draft.present[tensor] = true;
+    } else {
+        return twi_fail(TW_ERROR_PROBLEM, "%s.%.40s is not a key; a tensor has dtype, strides, op, conj and alias", key,
+                        property);
+    }
+    return TW_OK;
+}
+
+static tw_status apply_setting(parser *p, const char *key, const char *value) {
+    if (twi_is_letter(key[0]) && key[1] == '\0') return set_length(p, key[0], value);
+    const size_t head = strcspn(key, ".");
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        if (!twi_is_word(key, head, twi_tensor_key(t))) continue;
+        return key[head] ? set_property(p, t, key + head + 1, value)
+                         : twi_label_tensor(&p->draft, t, value, strlen(value));
+    }
+    if (is(key, "dtype")) return parse_dtype(value, &p->dtype);
+    if (is(key, "compute")) return parse_dtype(value, &p->draft.compute);
+    const char *op_key = p->draft.op == TW_CONTRACTION ? "epilogue" : p->draft.op == TW_ELEMENTWISE ? "op" : "a.op";
+    if (!is(key, op_key))
+        return twi_fail(
+            TW_ERROR_PROBLEM,
+            "'%.40s' is not a key of this %s; use a mode's letter, dtype, %s, or a tensor's key such as a.strides", key,
+            tw_op_name(p->draft.op), op_key);
+    p->draft.element_op = value;
+    return TW_OK;
+}
+
+static tw_status apply_settings(parser *p, char **settings, int count) {
+    for (int i = 0; i < count; i++) {
+        char *equals = strchr(settings[i], '=');
+        if (!equals) return twi_fail(TW_ERROR_PROBLEM, "'%.40s' is not of the form key=value", settings[i]);
+        *equals = '\0';
+        for (int j = 0; j < i; j++)
+            if (strlen(settings[i]) == 1 ? strcmp(settings[i], settings[j]) == 0 : is(settings[i], settings[j]))
+                return twi_fail(TW_ERROR_PROBLEM, "%s is given twice", settings[i]);
+        TWI_TRY(apply_setting(p, settings[i], equals + 1));
+    }
+    return TW_OK;
+}
+
+static tw_status finish_tensor(parser *p, int tensor, bool used[ASCII]) {
+    tw_tensor_desc *desc = &p->draft.tensor[tensor];
+    const char *key = twi_tensor_key(tensor);
+    if (!p->draft.present[tensor]) {
+        if (!desc->dtype && !desc->strides && !desc->op && !desc->flags) return TW_OK;
+        return twi_fail(TW_ERROR_PROBLEM, "a key starts with '%s.', but the problem gives no modes for %s", key, key);
+    }
+    if (desc->strides && p->stride_count[tensor] != desc->rank)
+        return twi_fail(TW_ERROR_PROBLEM, "%s.strides has %d numbers, and %s has %d modes", key,
+                        p->stride_count[tensor], twi_tensor_name(tensor), desc->rank);
+    for (int i = 0; i < desc->rank; i++) {
+        const int32_t letter = desc->modes[i];
+        if (p->length_of[letter] < 0)
+            return twi_fail(TW_ERROR_PROBLEM, "mode %c has no length; add, say, %c=64", letter, letter);
+        p->lengths[tensor][i] = p->length_of[letter];
+        used[letter] = true;
+    }
+    desc->lengths = p->lengths[tensor];
+    const bool follows_e = twi_is_d(tensor) || ((desc->flags & TW_TENSOR_IS_E) && tensor != TWK_E);
+    if (!desc->dtype && !follows_e) desc->dtype = twi_storage(p->dtype);
+    return TW_OK;
+}
+
+static tw_status finish(parser *p, tw_problem **problem) {
+    bool used[ASCII] = {false};
+    for (int t = 0; t < TWK_TENSORS; t++) TWI_TRY(finish_tensor(p, t, used));
+    for (int letter = 0; letter < ASCII; letter++)
+        if (p->length_of[letter] >= 0 && !used[letter])
+            return twi_fail(TW_ERROR_PROBLEM, "%c has a length, but no tensor has that mode", letter);
+    if (p->dtype == TW_TF32 && p->draft.op == TW_CONTRACTION && !p->draft.compute) p->draft.compute = TW_TF32;
+    TWI_TRY(twi_create_from_draft(&p->draft, problem));
+    const tw_status status =
+        p->range_letter ? tw_problem_set_range(*problem, p->range_letter, p->range_shortest) : TW_OK;
+    if (status != TW_OK) {
+        tw_problem_destroy(*problem);
+        *problem = NULL;
+    }
+    return status;
+}
+
+tw_status tw_problem_parse_as(const char *text, tw_dtype dtype, tw_problem **problem) {
+    TWI_CLEAR_RESULT(problem);
+    if (!text) return twi_fail_null("text");
+    if (strnlen(text, MAX_TEXT_BYTES + 1) > MAX_TEXT_BYTES)
+        return twi_fail(TW_ERROR_PROBLEM, "a problem's text has at most %d bytes", MAX_TEXT_BYTES);
+    char copy[MAX_TEXT_BYTES + MAX_WORDS + 1], *words[MAX_WORDS];
+    int count;
+    TWI_TRY(split(text, copy, words, &count));
+    parser p = {.dtype = dtype ? dtype : TW_F32};
+    memset(p.length_of, -1, sizeof p.length_of);
+    if (count > 0 && tw_op_parse(words[0], &p.draft.op) != TW_OK) return TW_ERROR_PROBLEM;
+    if (count < 2 || strchr(words[1], '='))
+        return twi_fail(TW_ERROR_PROBLEM,
+                        "a problem starts with its operation and modes, as in: contraction mk,kn->mn m=4 n=5 k=6");
+    TWI_TRY(twi_label_from_spec(&p.draft, words[1]));
+    TWI_TRY(apply_settings(&p, words + 2, count - 2));
+    return finish(&p, problem);
+}
+
+tw_status tw_problem_parse(const char *text, tw_problem **problem) {
+    return tw_problem_parse_as(text, TW_DTYPE_DEFAULT, problem);
+}

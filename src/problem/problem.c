@@ -1,0 +1,165 @@
+/* Questions about a problem. */
+#include "problem/problem.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "base/sized.h"
+
+static const char *const op_names[] = {
+    [TW_CONTRACTION] = "contraction", [TW_TRANSPOSE] = "transpose", [TW_ELEMENTWISE] = "elementwise"};
+
+const char *tw_op_name(tw_op op) { return (size_t)op < TWI_COUNT(op_names) ? op_names[op] : NULL; }
+
+tw_status tw_op_parse(const char *name, tw_op *op) {
+    if (!name || !op) return twi_fail_null(name ? "op" : "name");
+    const int found = twi_find_word(name, op_names, TWI_COUNT(op_names));
+    if (found < 0)
+        return twi_fail(TW_ERROR_NOT_FOUND, "'%.40s' is not an operation; use contraction, transpose or elementwise",
+                        name);
+    *op = (tw_op)found;
+    return TW_OK;
+}
+
+const char *twi_tensor_name(int tensor) {
+    static const char *const names[TWK_TENSORS] = {"A", "B", "D0", "D1", "D2", "D3", "E"};
+    return names[tensor];
+}
+
+const char *twi_tensor_key(int tensor) {
+    static const char *const keys[TWK_TENSORS] = {"a", "b", "d0", "d1", "d2", "d3", "e"};
+    return keys[tensor];
+}
+
+twi_label_text twi_label(int32_t label) {
+    twi_label_text shown;
+    snprintf(shown.text, sizeof shown.text, twi_is_letter(label) ? "%c" : "%d", (int)label);
+    return shown;
+}
+
+bool twi_has_mode(const twi_tensor *tensor, int mode) {
+    for (int i = 0; i < tensor->rank; i++)
+        if (tensor->mode[i] == mode) return true;
+    return false;
+}
+
+bool twi_is_empty(const tw_problem *problem, int tensor) {
+    const twi_tensor *t = &problem->tensor[tensor];
+    for (int i = 0; i < t->rank; i++)
+        if (problem->length[t->mode[i]] == 0) return true;
+    return false;
+}
+
+bool twi_pack_strides(const tw_problem *problem, twi_tensor *tensor) {
+    int64_t stride = 1;
+    for (int i = tensor->rank - 1; i >= 0; i--) {
+        tensor->stride[i] = stride;
+        if (i > 0 && __builtin_mul_overflow(stride, twi_max(problem->length[tensor->mode[i]], 1), &stride))
+            return false;
+    }
+    return true;
+}
+
+const tw_problem *twi_at_length(const tw_problem *problem, int64_t length, tw_problem *scratch) {
+    if (problem->range_mode == TWI_NO_RANGE || length == twi_longest(problem)) return problem;
+    *scratch = *problem;
+    scratch->length[problem->range_mode] = length;
+    for (int t = 0; t < TWK_TENSORS; t++)
+        if (scratch->tensor[t].packed) twi_pack_strides(scratch, &scratch->tensor[t]);
+    return scratch;
+}
+
+twi_span twi_tensor_span(const tw_problem *problem, int tensor) {
+    const twi_tensor *t = &problem->tensor[tensor];
+    if (!t->dtype || twi_is_empty(problem, tensor)) return (twi_span){0, 0};
+    const int64_t size = (int64_t)tw_dtype_size(t->dtype);
+    twi_span span = {0, size};
+    for (int i = 0; i < t->rank; i++) {
+        const int64_t reach = (problem->length[t->mode[i]] - 1) * t->stride[i] * size;
+        *(reach < 0 ? &span.begin : &span.end) += reach;
+    }
+    return span;
+}
+
+tw_dtype twi_default_compute(const tw_problem *problem) {
+    const tw_dtype a = problem->tensor[TWK_A].dtype, b = problem->tensor[TWK_B].dtype;
+    if (problem->op == TW_TRANSPOSE) return a;
+    const tw_dtype common = twi_common_dtype(a, b);
+    return twi_is_complex(problem->tensor[TWK_E].dtype) ? twi_common_dtype(common, TW_C64) : common;
+}
+
+static bool keeps_integers(int input_op) { return input_op != TWK_SCALE && input_op < TWK_YAML_OP; }
+
+tw_dtype twi_math_dtype(tw_op op, tw_dtype compute, tw_dtype e_dtype, int a_op, int b_op, int e_op) {
+    if (op == TW_TRANSPOSE) return twi_common_dtype(twi_common_dtype(compute, TW_F32), e_dtype);
+    if (!twi_is_integer(compute)) return twi_accumulator(compute);
+    if (op == TW_CONTRACTION) return twi_needs_f64(e_dtype) ? TW_F64 : TW_F32;
+    const bool whole = e_op != TWK_DIVIDE && e_op != TWK_BILINEAR && e_op < TWK_YAML_OP;
+    return whole && keeps_integers(a_op) && keeps_integers(b_op) ? TW_I32 : TW_F64;
+}
+
+static double distinct_elements(const tw_problem *problem, const twi_tensor *tensor) {
+    double count = 1;
+    for (int mode = 0; mode < problem->mode_count; mode++) {
+        bool moves = problem->length[mode] == 0 && twi_has_mode(tensor, mode);
+        for (int i = 0; i < tensor->rank; i++) moves |= tensor->mode[i] == mode && tensor->stride[i] != 0;
+        if (moves) count *= (double)problem->length[mode];
+    }
+    return count;
+}
+
+tw_status tw_problem_get_info(const tw_problem *problem, tw_problem_info *info) {
+    if (!problem) return twi_fail_null("problem");
+    tw_problem_info ours = {.op = problem->op, .compute = problem->compute, .d_count = problem->d_count};
+    if (problem->range_mode != TWI_NO_RANGE) {
+        ours.range_mode = problem->label[problem->range_mode];
+        ours.range_shortest = problem->range_shortest;
+        ours.range_longest = twi_longest(problem);
+    }
+    if (problem->op == TW_CONTRACTION) ours.flops = twi_is_complex(problem->compute) ? 8 : 2;
+    else ours.flops = problem->op == TW_ELEMENTWISE;
+    for (int mode = 0; mode < problem->mode_count; mode++) ours.flops *= (double)problem->length[mode];
+    for (int t = 0; t < TWK_TENSORS; t++)
+        ours.bytes += distinct_elements(problem, &problem->tensor[t]) * (double)tw_dtype_size(problem->tensor[t].dtype);
+    return twi_write_sized(info, &ours, sizeof ours, "tw_problem_info");
+}
+
+tw_status tw_problem_get_tensor(const tw_problem *problem, tw_tensor_id tensor, tw_tensor_info *info) {
+    if (!problem) return twi_fail_null("problem");
+    if ((unsigned)tensor >= TWK_TENSORS) return twi_fail(TW_ERROR_ARGUMENT, "%d is not a tw_tensor_id", (int)tensor);
+    const twi_tensor *t = &problem->tensor[tensor];
+    if (!t->dtype) return twi_fail(TW_ERROR_NOT_FOUND, "the problem has no tensor %s", twi_tensor_name(tensor));
+    const twi_span span = twi_tensor_span(problem, tensor);
+    tw_tensor_info ours = {.dtype = t->dtype,
+                           .rank = t->rank,
+                           .flags = (t->conjugate ? TW_TENSOR_CONJUGATE : 0) | (t->is_e ? TW_TENSOR_IS_E : 0),
+                           .span_bytes = (size_t)(span.end - span.begin),
+                           .origin_bytes = (size_t)-span.begin};
+    for (int i = 0; i < t->rank; i++) {
+        ours.modes[i] = problem->label[t->mode[i]];
+        ours.lengths[i] = problem->length[t->mode[i]];
+        ours.strides[i] = t->stride[i];
+    }
+    return twi_write_sized(info, &ours, sizeof ours, "tw_tensor_info");
+}
+
+tw_status tw_problem_set_range(tw_problem *problem, int32_t mode, int64_t shortest) {
+    if (!problem) return twi_fail_null("problem");
+    int index = 0;
+    while (index < problem->mode_count && problem->label[index] != mode) index++;
+    if (index == problem->mode_count)
+        return twi_fail(TW_ERROR_PROBLEM, "the problem has no mode %s", twi_label(mode).text);
+    if (problem->range_mode != TWI_NO_RANGE && problem->range_mode != index)
+        return twi_fail(TW_ERROR_PROBLEM, "modes %s and %s are both ranges; a problem can have one",
+                        twi_label(problem->label[problem->range_mode]).text, twi_label(mode).text);
+    if (shortest < 0 || shortest > problem->length[index] || problem->length[index] == 0)
+        return twi_fail(TW_ERROR_PROBLEM, "%s=%" PRId64 "..%" PRId64 " is not a range of lengths", twi_label(mode).text,
+                        shortest, problem->length[index]);
+    problem->range_mode = index;
+    problem->range_shortest = shortest;
+    return TW_OK;
+}
+
+void tw_problem_destroy(tw_problem *problem) { free(problem); }

@@ -1,0 +1,82 @@
+/* A problem as the caller stated it, checked. */
+#ifndef TWI_PROBLEM_PROBLEM_H
+#define TWI_PROBLEM_PROBLEM_H
+
+#include <tilewright/problem.h>
+
+#include "problem/element_ops.h"
+
+/* No tensor spans more, so sums of a few byte offsets cannot overflow. */
+#define TWI_MAX_SPAN_BYTES (INT64_C(1) << 60)
+
+/* A broadcast mode of length 1 is left out. A mode may appear twice in an input: a diagonal. */
+typedef struct twi_tensor {
+    tw_dtype dtype; /* 0 if it is absent */
+    int rank;
+    bool packed; /* its strides follow the length of a range */
+    bool conjugate;
+    bool is_e;
+    uint8_t mode[TW_MAX_RANK]; /* indices into the problem's modes */
+    int64_t stride[TW_MAX_RANK];
+} twi_tensor;
+
+enum { TWI_NO_RANGE = -1 };
+
+struct tw_problem {
+    tw_op op;
+    tw_dtype compute;
+    twi_element_ops ops;
+    int d_count;
+    int mode_count; /* E's modes come first, in its order */
+    int32_t label[TW_MAX_MODES];
+    int64_t length[TW_MAX_MODES];
+    int range_mode; /* an index, or TWI_NO_RANGE */
+    int64_t range_shortest;
+    twi_tensor tensor[TWK_TENSORS];
+};
+
+static inline bool twi_is_d(int tensor) { return tensor >= TWK_D0 && tensor <= TWK_D3; }
+
+/* "A", "D0", "E" in sentences, and "a", "d0", "e" in the text form. */
+const char *twi_tensor_name(int tensor);
+const char *twi_tensor_key(int tensor);
+
+/* A mode's label as errors show it: a letter, or a number. */
+typedef struct twi_label_text {
+    char text[16];
+} twi_label_text;
+
+twi_label_text twi_label(int32_t label);
+
+bool twi_has_mode(const twi_tensor *tensor, int mode);
+bool twi_is_empty(const tw_problem *problem, int tensor);
+
+/* The length of the problem's range at its longest, or 0 with none. */
+static inline int64_t twi_longest(const tw_problem *problem) {
+    return problem->range_mode == TWI_NO_RANGE ? 0 : problem->length[problem->range_mode];
+}
+
+/* `problem` itself unless it has a range and `length` is not its longest; then a copy with that length, in `scratch`.
+ */
+const tw_problem *twi_at_length(const tw_problem *problem, int64_t length, tw_problem *scratch);
+
+/* Sets the strides of a packed tensor, or returns false if they overflow. */
+bool twi_pack_strides(const tw_problem *problem, twi_tensor *tensor);
+
+/* The byte offsets from a tensor's pointer to its lowest address and past its highest; both 0 if it is empty. */
+typedef struct twi_span {
+    int64_t begin, end;
+} twi_span;
+
+twi_span twi_tensor_span(const tw_problem *problem, int tensor);
+
+/* What `compute` is when the caller does not say. */
+tw_dtype twi_default_compute(const tw_problem *problem);
+
+/* The type of the element ops' arithmetic, as twi_folded describes it. */
+tw_dtype twi_math_dtype(tw_op op, tw_dtype compute, tw_dtype e_dtype, int a_op, int b_op, int e_op);
+
+/* Checks the rules that concern more than one tensor. */
+tw_status twi_check_problem(const tw_problem *problem);
+
+#endif
