@@ -1,59 +1,117 @@
 """The generator's command line."""
 
 import argparse
+import gc
+import math
 import os
+import signal
 import sys
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from codegen import paths
-from codegen.diagnostics import RefusedError, Report, counted
-from codegen.expand import expand
-from codegen.generate import generate
-from codegen.load import load
-from codegen.toolchain.arches import select
-from codegen.toolchain.compilers import Compilers, Preferences
-from codegen.toolchain.rules import BuiltArch, write_rules
+from codegen import commands, paths
+from codegen.diagnostics import RefusedError, Report, blaming
 
-
-def _configure(options: argparse.Namespace, report: Report) -> None:
-    preferences = Preferences(
-        options.machine, options.c_compiler, options.hip_compiler, options.cuda_compiler, not options.no_gpu_code
-    )
-    selection = select(options.arch, options.machine)
-    catalog = load(options.file, report)
-    finder = Compilers(preferences, options.rules / "compilers.json")
-    compilers = {arch.name: finder.for_arch(arch) for arch in selection.arches}
-    expansion = expand(catalog, selection.arches, report)
-    report.stop_on_errors()
-    written = generate(expansion.instances, catalog.element_ops, selection.arches, options.out)
-    built = [BuiltArch(arch, compilers[arch.name], written[arch.name]) for arch in selection.arches]
-    write_rules(catalog, built, options.out, options.rules)
-    counts = Counter(instance.kernel.spec.arch.name for instance in expansion.instances)
-    print(counted(len(expansion.instances), "instance"), dict(counts), len(expansion.dropped), "dropped")
+_Action = Callable[[argparse.Namespace, Report], None]
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python3 -m codegen")
-    parser.add_argument("command", choices=["configure"])
-    parser.add_argument("file", type=Path, nargs="?", default=paths.SHIPPED_INSTANCES)
-    parser.add_argument("--arch", default="all")
-    parser.add_argument("--out", type=Path)
-    parser.add_argument("--rules", type=Path)
-    parser.add_argument("--machine", default=os.uname().machine)
-    for name in ("c", "hip", "cuda"):
-        parser.add_argument(f"--{name}-compiler", default="")
-    parser.add_argument("--no-gpu-code", action="store_true")
-    options = parser.parse_args(arguments)
+    options = _parser().parse_args(arguments)
     report = Report()
     try:
-        with report.catching():
-            _configure(options, report)
+        with report.catching(), blaming(options.subcommand):
+            options.action(options, report)
         report.stop_on_errors()
     except RefusedError:
         return 1
     finally:
-        for diagnostic in report:
-            print(diagnostic, file=sys.stderr)
+        sys.stdout.flush()
+        for line in (*report, *report.notes):
+            print(line, file=sys.stderr)
     return 0
+
+
+def run() -> int:
+    """`main`, with the settings of a process that does nothing else."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    gc.disable()  # nearly all that is allocated lives to the end, and collecting takes a third of a large run
+    try:
+        return main()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python3 -m codegen", description="Tilewright's kernel generator.")
+    subparsers = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
+
+    def add(name: str, action: _Action, summary: str) -> argparse.ArgumentParser:
+        subparser = subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        subparser.set_defaults(action=action)
+        return subparser
+
+    _add_input(add("check", commands.check, "find mistakes, count the instances and estimate the build time"))
+
+    listing = add("list", commands.list_instances, "name the instances")
+    _add_input(listing)
+    listing.add_argument("--dropped", action="store_true", help="list the combinations that cannot work, and why")
+    listing.add_argument("--json", action="store_true", help="print an array of objects, with every parameter")
+
+    show = add("show", commands.show, "print an instance's parameters and source")
+    show.add_argument("name", metavar="NAME")
+    _add_file(show)
+
+    generate = add("generate", commands.generate_sources, "write the kernels' sources and the tables")
+    _add_input(generate)
+    generate.add_argument(
+        "-o", "--out", type=Path, default=paths.GENERATED, metavar="FOLDER", help="by default generated/"
+    )
+
+    add("schema", commands.print_schema, "print a JSON Schema of the YAML, for editors")
+    _add_fit_options(add("fit", commands.fit_workload, "write the smallest YAML that keeps tuned problems fast"))
+    _add_configure_options(add("configure", commands.configure, "generate sources and build rules (CMake runs this)"))
+    return parser
+
+
+def _add_file(parser: argparse.ArgumentParser) -> None:
+    default = Path(os.environ.get("TW_INSTANCES") or paths.SHIPPED_INSTANCES)
+    about = "the YAML; by default $TW_INSTANCES, or else the shipped file"
+    parser.add_argument("file", type=Path, nargs="?", default=default, metavar="FILE", help=about)
+
+
+def _add_input(parser: argparse.ArgumentParser) -> None:
+    _add_file(parser)
+    about = "as TW_ARCHS: native, all, or a list; by default all, and any others that an entry names"
+    parser.add_argument("--arch", "--archs", metavar="ARCHS", help=about)
+
+
+def _add_fit_options(parser: argparse.ArgumentParser) -> None:
+    _add_file(parser)
+    about = "a cache folder, or the output of `tilewright cache show --json` (- for standard input); by default yours"
+    parser.add_argument("--cache", metavar="PATH", help=about)
+    about = "how much longer than its best time a problem may take (default 5)"
+    parser.add_argument("--within", type=_percentage, default=5.0, metavar="PERCENT", help=about)
+    parser.add_argument("--command", metavar="PATH", help="the tilewright command, which reads cache folders")
+    parser.add_argument("-o", "--out", type=Path, metavar="FILE", help="by default standard output")
+
+
+def _add_configure_options(parser: argparse.ArgumentParser) -> None:
+    _add_file(parser)
+    parser.add_argument("--arch", default="native", metavar="ARCHS", help="TW_ARCHS")
+    parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help="for the sources")
+    parser.add_argument("--rules", type=Path, required=True, metavar="FOLDER", help="for what belongs to one build")
+    parser.add_argument("--machine", default=os.uname().machine, help="the processor that the C compiler builds for")
+    parser.add_argument("--c-compiler", default="", metavar="TEXT", help="its name, version and flags")
+    parser.add_argument("--hip-compiler", default="", metavar="PATH", help="TW_HIP_COMPILER")
+    parser.add_argument("--cuda-compiler", default="", metavar="PATH", help="TW_CUDA_COMPILER")
+    parser.add_argument("--no-gpu-code", action="store_true", help="look for no GPU compiler")
+
+
+def _percentage(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a percentage from 0 up, such as 5, not {text!r}")
+    return value

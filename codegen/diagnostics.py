@@ -1,6 +1,8 @@
 """Errors and warnings in a compiler's form, collected so that one run reports them all."""
 
 import difflib
+import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -34,8 +36,8 @@ class InputError(Exception):
     """One mistake in what the user gave: its cause and, where there is one, the fix."""
 
     def __init__(self, location: Location | None, text: str) -> None:
+        super().__init__(location, text)
         self.diagnostic = Diagnostic(location, "error", text)
-        super().__init__(str(self.diagnostic))
 
 
 class RefusedError(Exception):
@@ -46,6 +48,7 @@ class Report:
     def __init__(self) -> None:
         self._diagnostics: dict[Diagnostic, None] = {}  # a list that several entries use reports its mistake once
         self._errors = 0
+        self.notes: list[str] = []  # for the user, apart from a command's output
 
     def __iter__(self) -> Iterator[Diagnostic]:
         return iter(sorted(self._diagnostics, key=lambda item: (item.location is None, item.location or ())))
@@ -72,6 +75,23 @@ class Report:
     def stop_on_errors(self) -> None:
         if self._errors:
             raise RefusedError
+
+
+@contextmanager
+def blaming(task: str) -> Iterator[None]:
+    """Turns any other failure into an InputError, so that a user sees no traceback. `python3 -X dev` shows it."""
+    try:
+        yield
+    except (InputError, RefusedError):
+        raise
+    except OSError as error:
+        raise InputError(None, f"{error.filename or task}: {error.strerror or error}") from None
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__}: {error}, at {frame.filename}:{frame.lineno}"
+        raise InputError(None, f"{task} met a fault in the generator ({cause}); please report it") from None
 
 
 def quote(text: str) -> str:

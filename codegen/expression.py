@@ -23,7 +23,9 @@ CONSTANTS = {"M_PI": math.pi, "M_E": math.e, "M_SQRT2": math.sqrt(2), "M_SQRT1_2
 
 _FUNCTION_SPELLINGS = {
     **{name + suffix: name for name in FUNCTIONS for suffix in ("", "f")},
-    **{"abs": "fabs", "min": "fmin", "max": "fmax"},
+    "abs": "fabs",
+    "min": "fmin",
+    "max": "fmax",
 }
 _LEVELS = (("||",), ("&&",), ("==", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "/"))
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators}

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from codegen import tables
-from codegen.hardware.arch import Arch
+from codegen.diagnostics import blaming
+from codegen.expand import Expansion
 from codegen.instance import Instance
 from codegen.load.element_ops import ElementOp
 from codegen.output import Output
@@ -34,16 +35,16 @@ class _Job:
     def write_chunk(self, start: int) -> list[tuple[tables.Row, tuple[str, ...]]]:
         results = []
         for instance in self.instances[start : start + _CHUNK]:
-            source = render_source(instance, self.element_ops)
-            self.output.write(instance.kernel.spec.arch.name, instance.file_name, source.text)
-            results.append((tables.table_row(instance, source.hash), source.headers))
+            with blaming(instance.name):
+                source = render_source(instance, self.element_ops)
+                self.output.write(instance.kernel.spec.arch.name, instance.file_name, source.text)
+                results.append((tables.table_row(instance, source.hash), source.headers))
         return results
 
 
-def generate(
-    instances: Sequence[Instance], element_ops: Mapping[str, ElementOp], arches: Sequence[Arch], folder: Path
-) -> dict[str, list[Written]]:
+def generate(expansion: Expansion, element_ops: Mapping[str, ElementOp], folder: Path) -> dict[str, list[Written]]:
     """Returns each arch's kernels, by its name."""
+    instances, arches = expansion.instances, expansion.arches
     written: dict[str, list[Written]] = {arch.name: [] for arch in arches}
     rows: dict[str, list[tables.Row]] = {arch.name: [] for arch in arches}
     with Output(folder) as output:

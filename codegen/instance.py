@@ -48,3 +48,13 @@ class Instance:
         layout = {"layout": spec.layout} if spec.layout else {}
         own = {key: value_text(value) for key, value in kernel.parameters().items()}
         return common | {"tile": shape_text(spec.tile)} | layout | self.named_ops | own
+
+    def record(self) -> dict[str, str]:
+        return {"name": self.name} | self.parameters()
+
+    def entry(self) -> dict[str, str]:
+        """The keys of an entry that yields just this instance."""
+        spec = self.kernel.spec
+        given = {"op": spec.op, "arch": spec.arch.name, "family": self.kernel.family, "dtype": spec.dtype.name}
+        rest = {"tile": spec.tile, "layout": spec.layout, **spec.options, **self.named_ops}
+        return given | {key: value_text(value) for key, value in rest.items() if value is not None}

@@ -6,4 +6,5 @@ PACKAGE = Path(__file__).resolve().parent
 TEMPLATES = PACKAGE / "templates"
 HEADERS = PACKAGE / "include"
 SHIPPED = PACKAGE.parent  # in a checkout and once installed, the shipped YAML lies beside the package
+GENERATED = SHIPPED / "generated"
 SHIPPED_INSTANCES = SHIPPED / "instances.yaml"

@@ -1,6 +1,7 @@
 """The first stage: from a YAML file, and those that it includes, to entries and element ops."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +13,13 @@ from codegen.load.document import Node, Reader, Scalar, Table, as_items, as_tabl
 from codegen.load.element_ops import ElementOp, read_element_op
 from codegen.load.entries import Entry, EntryReader
 from codegen.load.keys import OPS, WordKey, entry_keys
+from codegen.load.products import combinations
 
 VERSION = 1
 MAX_FILES = 64
+MAX_INSTANCES = 100_000
 
+IGNORED_KEY = re.compile(r"^(x-|\.|\$)")  # a place to keep anchors
 SECTIONS = {
     "version": "The version of this format.",
     "include": "Files to extend. Each is looked for beside this one, then among the shipped ones.",
@@ -39,10 +43,15 @@ def load(path: Path, report: Report) -> Catalog:
     ops = _element_ops(files, report)
     reader = EntryReader(_lists(files, ops, report), ops, report)
     entries: list[Entry] = []
-    for node in files.sections("instances"):
-        for item in as_items(node):
-            with report.catching():
-                entries += reader.read(item)
+    total = 0
+    for item in (item for node in files.sections("instances") for item in as_items(node)):
+        with report.catching():
+            for entry in reader.read(item):
+                entries.append(entry)
+                total += combinations(entry)
+        if total > MAX_INSTANCES:
+            cause = f"the entries up to here make {total:,} combinations"
+            raise InputError(item.location, f"{cause}, past the limit of {MAX_INSTANCES:,} instances; shorten a list")
     return Catalog(tuple(files.seen), {name: op for name, op in sorted(ops.items()) if op}, tuple(entries))
 
 
@@ -84,7 +93,7 @@ class _Files:
             if (version := as_text(node, f"the version, {VERSION}")) not in (f"{VERSION}", f"{VERSION}.0"):
                 raise InputError(node.location, f"this generator reads version {VERSION}, not {quote(version)}")
         for key, _ in table.pairs.values():
-            if key.text not in SECTIONS and not key.text.startswith(("x-", ".", "$")):
+            if key.text not in SECTIONS and not IGNORED_KEY.match(key.text):
                 self._report.error(key.location, unknown("key", key.text, SECTIONS))
 
     def _find(self, node: Node, including: Path) -> Path:

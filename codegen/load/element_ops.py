@@ -35,6 +35,7 @@ class ElementOp:
     inputs: tuple[str, ...]
     scalars: Mapping[str, float]
     expression: Expression
+    text: str = field(compare=False)
     location: Location = field(compare=False)
 
     def kernel_code(self, precision: str) -> str:
@@ -73,7 +74,7 @@ def read_element_op(key: Scalar, node: Node, report: Report) -> ElementOp:
     tree = _expression(source, variables)
     for unused in sorted(set(variables) - set(expression.variables_in(tree))):
         report.warning(source.location, f"the expression of '{name}' does not use '{unused}'")
-    return ElementOp(name, inputs, scalars, tree, key.location)
+    return ElementOp(name, inputs, scalars, tree, " ".join(as_text(source, "text").split()), key.location)
 
 
 def _unknown_field(key: Scalar) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from operator import countOf
 from typing import TypeAlias
 
 from codegen.diagnostics import InputError, Location, Report, counted, joined, unknown
@@ -23,6 +24,12 @@ class Entry:
     op: str
     choices: Choices
     exclusions: tuple[Choices, ...]
+
+    @property
+    def arches_named_alone(self) -> list[str]:
+        """Those that it has by their own name, and not through a group."""
+        locations = self.choices["arch"]
+        return [str(arch) for arch, location in locations.items() if countOf(locations.values(), location) == 1]
 
 
 class EntryReader:

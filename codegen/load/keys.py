@@ -1,7 +1,7 @@
 """The keys of an entry: how each one's values are spelled, for the loader and for the JSON Schema alike."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,7 +10,7 @@ from codegen.diagnostics import InputError, counted, joined, quote, unknown
 from codegen.families import all_families
 from codegen.hardware import ARCHES
 from codegen.hardware.dtypes import DTYPES
-from codegen.kernel import LAYOUTS, Key, Shape, Value
+from codegen.kernel import LAYOUTS, Kernel, Key, Shape, Value
 from codegen.load.document import List, Node, Scalar, as_text
 
 MAX_NUMBER = 65_536
@@ -35,7 +35,7 @@ class EntryKey:
         """What one item stands for: several values, if it names a group."""
         return (as_text(node, f"a name for '{self.name}'"),)
 
-    def is_item(self, node: List) -> bool:  # noqa: ARG002
+    def is_item(self, node: List) -> bool:
         """Whether this list is one item, and not a list of them."""
         return False
 
@@ -116,7 +116,7 @@ def _number(name: str, digits: str, node: Node) -> int:
     return int(digits)
 
 
-def _words(name: str, help_text: str, words: Any, aliases: Mapping[str, str] | None = None) -> WordKey:
+def _words(name: str, help_text: str, words: Iterable[str], aliases: Mapping[str, str] | None = None) -> WordKey:
     return WordKey(name, help_text, {word: (word,) for word in words}, aliases or {})
 
 
@@ -131,7 +131,7 @@ def arch_names() -> dict[str, tuple[str, ...]]:
 
 
 @cache
-def _families_of(op: str) -> list[Any]:
+def _families_of(op: str) -> list[type[Kernel]]:
     return [
         family
         for family in all_families()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from codegen.diagnostics import InputError, unknown
+from codegen.diagnostics import InputError, joined, unknown
 from codegen.hardware import ARCHES, amd, cpu, nvidia
 from codegen.hardware.arch import Arch
 from codegen.load.keys import arch_names
@@ -55,11 +55,16 @@ def native_cpus(machine: str | None, cpuinfo: Path = Path("/proc/cpuinfo")) -> I
 
 
 def _native_gpus(notes: list[str]) -> Iterator[str]:
-    for name in sorted({*amd_gpus(), *nvidia_gpus()}):
+    gpus = sorted({*amd_gpus(), *nvidia_gpus()})
+    found = f"this CPU and {joined(gpus, 'and')}" if gpus else "this CPU and no GPU"
+    notes.append(
+        f"TW_ARCHS=native found {found}; for others, set -DTW_ARCHS=all or a list such as native,gfx942,sm_90a"
+    )
+    for name in gpus:
         if name in ARCHES:
             yield name
         else:
-            notes.append(f"found a {name} GPU, which has no kernels")
+            notes.append(f"{name} is left out, since Tilewright has no kernels for it")
 
 
 def amd_gpus(nodes: Path = Path("/sys/class/kfd/kfd/topology/nodes")) -> Iterator[str]:

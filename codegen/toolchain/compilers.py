@@ -19,7 +19,7 @@ from codegen.render import short_hash
 # Older ROCm runtimes reject clang's default code object version, and a compilation unit's id varies with its path.
 HIP_FLAGS = ("-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", "-O3")
 HIP_FLAGS += ("-std=c++17", "-mcode-object-version=4", "-fuse-cuid=none", "-c")
-CUDA_FLAGS = ("-O3", "-std=c++17")
+CUDA_FLAGS = ("-O3", "-std=c++17", "-c")  # beside an arch's -cubin, the -c only tells ccache that nothing is linked
 TUNED_CLANG = 19  # the first with the buffer and scheduling builtins that the fastest AMD kernels use
 
 _NEWEST_CLANG, _OLDEST_CLANG = 30, 15

@@ -12,6 +12,7 @@ from codegen.hardware.arch import Arch
 from codegen.load import Catalog
 from codegen.output import Output
 from codegen.render import render
+from codegen.schema import schema_text
 from codegen.toolchain.compilers import Compiler
 
 
@@ -36,6 +37,7 @@ def write_rules(catalog: Catalog, arches: Sequence[BuiltArch], sources: Path, fo
         output.write("", "mma_table.c", mma_table.c_source())
         output.write("", "rules.cmake", render("core/rules.cmake.j2", inputs=catalog.files, arches=arches))
         output.write("", "manifest.json", _manifest(arches, sources))
+        output.write("", "instances.schema.json", schema_text())
         output.commit()
     for built in arches:
         _remove_stale_code(built, folder / built.arch.name)

@@ -1,0 +1,51 @@
+"""An entry's cross product, in pieces that each have one family. It can be counted without being expanded."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterator
+from functools import cache
+
+from codegen.diagnostics import joined
+from codegen.families import all_families
+from codegen.hardware import ARCHES
+from codegen.hardware.dtypes import DTYPES
+from codegen.kernel import LAYOUTS, Kernel, Value
+from codegen.load.entries import Entry
+from codegen.load.keys import ROLES
+
+_COMMON_KEYS = ("arch", "dtype", "family", "tile", "layout")
+
+
+def combinations(entry: Entry) -> int:
+    return sum(math.prod(map(len, axes.values())) for _, axes in products(entry, ARCHES))
+
+
+def products(entry: Entry, arches: Collection[str]) -> Iterator[tuple[type[Kernel] | str, dict[str, list[Value]]]]:
+    """For each arch, type and family: the family or why there is none, and the values to cross."""
+    choices = entry.choices
+    options = frozenset(choices).difference(_COMMON_KEYS, ROLES[entry.op])
+    rest = {key: list(values) for key, values in choices.items() if key not in ("arch", "dtype", "family")}
+    for arch in filter(arches.__contains__, choices["arch"]):
+        for dtype, name in itertools.product(choices["dtype"], choices.get("family", [""])):
+            family = _family(entry.op, str(arch), str(dtype), str(name), options)
+            axes = {"arch": [arch], "dtype": [dtype], "family": [name], **rest}
+            if not isinstance(family, str):
+                axes["family"] = [family.family]
+                if family.has_layouts:
+                    axes.setdefault("layout", list(LAYOUTS))
+            yield family, axes
+
+
+@cache
+def _family(op: str, arch: str, dtype: str, name: str, options: frozenset[str]) -> type[Kernel] | str:
+    named = [family for family in all_families() if name in ("", family.family)]
+    serving = [family for family in named if family.serves(op, ARCHES[arch], DTYPES[dtype])]
+    if not serving:
+        kind = f"{name} {op}".strip()
+        types = [other for other in DTYPES.values() if any(family.serves(op, ARCHES[arch], other) for family in named)]
+        return f"{arch} has no {kind} kernels" + (f" for {dtype}, only for {joined(types, 'and')}" if types else "")
+    for family in serving:
+        if options <= {key.name for key in family.keys}:
+            return family
+    foreign = sorted(options - {key.name for key in serving[0].keys})
+    return f"the {serving[0].family} family on {arch} has no key {joined(map(repr, foreign))}"
