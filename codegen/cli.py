@@ -50,7 +50,9 @@ def _parser() -> argparse.ArgumentParser:
         subparser.set_defaults(action=action)
         return subparser
 
-    _add_input(add("check", commands.check, "find mistakes, count the instances and estimate the build time"))
+    check = add("check", commands.check, "find mistakes, count the instances and estimate the build time")
+    _add_input(check)
+    check.add_argument("--strict", action="store_true", help="fail on warnings too")
 
     listing = add("list", commands.list_instances, "name the instances")
     _add_input(listing)
@@ -69,6 +71,9 @@ def _parser() -> argparse.ArgumentParser:
 
     add("schema", commands.print_schema, "print a JSON Schema of the YAML, for editors")
     _add_fit_options(add("fit", commands.fit_workload, "write the smallest YAML that keeps tuned problems fast"))
+    sample = add("sample", commands.write_sample, "write a short YAML that has every template, type and arch")
+    _add_input(sample)
+    _add_output(sample)
     _add_configure_options(add("configure", commands.configure, "generate sources and build rules (CMake runs this)"))
     return parser
 
@@ -81,8 +86,12 @@ def _add_file(parser: argparse.ArgumentParser) -> None:
 
 def _add_input(parser: argparse.ArgumentParser) -> None:
     _add_file(parser)
-    about = "as TW_ARCHS: native, all, or a list; by default all, and any others that an entry names"
+    about = "native, all, or a list; by default all, and any others that an entry names"
     parser.add_argument("--arch", "--archs", metavar="ARCHS", help=about)
+
+
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--out", type=Path, metavar="FILE", help="by default standard output")
 
 
 def _add_fit_options(parser: argparse.ArgumentParser) -> None:
@@ -92,7 +101,7 @@ def _add_fit_options(parser: argparse.ArgumentParser) -> None:
     about = "how much longer than its best time a problem may take (default 5)"
     parser.add_argument("--within", type=_percentage, default=5.0, metavar="PERCENT", help=about)
     parser.add_argument("--command", metavar="PATH", help="the tilewright command, which reads cache folders")
-    parser.add_argument("-o", "--out", type=Path, metavar="FILE", help="by default standard output")
+    _add_output(parser)
 
 
 def _add_configure_options(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from codegen import summary
 from codegen.diagnostics import InputError, Report, counted, unknown
 from codegen.expand import Expansion, expand
-from codegen.fit import fit, yaml_lines
+from codegen.fit import fit
 from codegen.fit.timings import read_timings
 from codegen.generate import generate
 from codegen.hardware import ARCHES
@@ -16,6 +16,7 @@ from codegen.hardware.arch import Arch
 from codegen.load import Catalog, load
 from codegen.render import render_source
 from codegen.schema import schema_text
+from codegen.subset import sample, yaml_text
 from codegen.toolchain.arches import Selection, select
 from codegen.toolchain.compilers import Compiler, Compilers, Preferences
 from codegen.toolchain.rules import BuiltArch, write_rules
@@ -24,6 +25,8 @@ from codegen.toolchain.rules import BuiltArch, write_rules
 def check(options: Namespace, report: Report) -> None:
     _, expansion = _expanded(options.file, options.arch, report)
     _print([*summary.table(expansion), "", *summary.totals(expansion)])
+    if options.strict and any(report):
+        raise InputError(None, "with --strict, the warnings above are errors")
 
 
 def list_instances(options: Namespace, report: Report) -> None:
@@ -57,7 +60,7 @@ def generate_sources(options: Namespace, report: Report) -> None:
 
 
 def configure(options: Namespace, report: Report) -> None:
-    selection = select(options.arch, options.machine)
+    selection = select(f"generic,{options.arch}", options.machine)
     preferences = Preferences(
         options.machine, options.c_compiler, options.hip_compiler, options.cuda_compiler, not options.no_gpu_code
     )
@@ -77,15 +80,18 @@ def fit_workload(options: Namespace, report: Report) -> None:
     timings = read_timings(options.cache, options.command)
     catalog, expansion = _expanded(options.file, ",".join(ARCHES), report)
     result = fit(timings, expansion.instances, options.within, report)
-    text = "".join(f"{line}\n" for line in yaml_lines(result, catalog.element_ops, options.within))
-    if options.out:
-        options.out.write_text(text, encoding="utf-8")
-    else:
-        print(text, end="")
+    heading = f"Fitted to {counted(result.problems, 'tuned problem')}, each within {options.within:g}% of its best."
+    _write(yaml_text(heading, result.instances, catalog.element_ops), options.out)
     kept = f"kept {counted(len(result.instances), 'instance')} for {counted(result.problems, 'problem')}"
     report.notes.append(f"{kept}; the worst takes {result.worst_slowdown - 1:.1%} longer")
     if not result.is_smallest:
         report.notes.append("the search stopped early, so a slightly smaller set may exist")
+
+
+def write_sample(options: Namespace, report: Report) -> None:
+    catalog, expansion = _expanded(options.file, options.arch, report)
+    heading = "A sample with every template, type and arch."
+    _write(yaml_text(heading, sample(expansion.instances), catalog.element_ops), options.out)
 
 
 def _expanded(file: Path, arches: str | None, report: Report) -> tuple[Catalog, Expansion]:
@@ -106,6 +112,13 @@ def _compilers(selection: Selection, finder: Compilers, report: Report) -> dict[
         except InputError as error:
             (report.warning if arch.name in selection.found_gpus else report.error)(None, error.diagnostic.text)
     return compilers
+
+
+def _write(text: str, file: Path | None) -> None:
+    if file:
+        file.write_text(text, encoding="utf-8")
+    else:
+        print(text, end="")
 
 
 def _print(lines: Iterable[str]) -> None:

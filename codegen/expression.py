@@ -114,7 +114,7 @@ class _Parser:
         return left
 
     def _unary(self) -> Expression:
-        operators = []
+        operators: list[str] = []
         while self._next in ("-", "+", "!"):
             if len(operators) == 2:
                 raise self._unexpected("a value")

@@ -23,6 +23,8 @@ target_link_libraries(tilewright_test_main PUBLIC PkgConfig::check)
 # An archive, so that a test links only the objects that it reaches.
 tw_add_library(tilewright_internals STATIC tilewright_kernels)
 
+add_custom_target(tilewright_suites COMMENT "The Check programs")
+
 # tw_add_check_suite(<name> <source>...): a program that defines test_suite() and can reach the library's internals.
 function(tw_add_check_suite name)
     add_executable(${name} ${ARGN})
@@ -30,6 +32,7 @@ function(tw_add_check_suite name)
     target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
     target_compile_definitions(${name} PRIVATE "TW_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
     target_link_libraries(${name} PRIVATE tilewright_test_main tilewright_internals)
+    add_dependencies(tilewright_suites ${name})
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES LABELS c ENVIRONMENT "${TW_TEST_ENVIRONMENT}")
 endfunction()

@@ -1,15 +1,12 @@
 """Fits the library to a workload: the fewest instances that keep every tuned problem nearly as fast."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from codegen import load
 from codegen.diagnostics import InputError, Report, counted
 from codegen.fit.cover import smallest_cover
 from codegen.fit.timings import Timing
 from codegen.instance import Instance
-from codegen.load.element_ops import ElementOp
 
 
 @dataclass(frozen=True)
@@ -51,25 +48,5 @@ def _route_instances(winners: Sequence[Timing], known: Mapping[str, Instance]) -
     """A route repacks operands with transpose instances, which the cache does not name, so it keeps them all."""
     routed = [known[timing.instance] for timing in winners if "pack_" in timing.choice or "stage_" in timing.choice]
     arches = {instance.kernel.spec.arch for instance in routed}
-    return {
-        name
-        for name, instance in known.items()
-        if instance.kernel.spec.op == "transpose"
-        and instance.kernel.spec.arch in arches
-        and not instance.kernel.general
-    }
-
-
-def yaml_lines(result: Fit, element_ops: Mapping[str, ElementOp], percent: float) -> Iterator[str]:
-    yield f"# Fitted to {counted(result.problems, 'tuned problem')}, each within {percent:g}% of its best time."
-    yield "# General instances are built without an entry, so every other problem still runs."
-    yield f"version: {load.VERSION}"
-    if element_ops:
-        yield "element_ops:"
-    for op in element_ops.values():
-        defaults = ", ".join(f"{name}: {value!r}" for name, value in op.scalars.items())
-        scalars = f"scalars: {{{defaults}}}, " if defaults else ""
-        yield f"  {op.name}: {{inputs: [{', '.join(op.inputs)}], {scalars}expr: {json.dumps(op.text)}}}"
-    yield "instances:" if result.instances else "instances: []"
-    for instance in result.instances:
-        yield f"  - {{{', '.join(f'{key}: {value}' for key, value in instance.entry().items())}}}"
+    transposes = (instance for instance in known.values() if instance.kernel.spec.op == "transpose")
+    return {item.name for item in transposes if item.kernel.spec.arch in arches and not item.kernel.general}

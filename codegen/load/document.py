@@ -126,7 +126,7 @@ class Reader:
     def _node(self, event: Any, depth: int) -> Node:
         location = self._location(event.start_mark)
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(event.anchor, location, depth)
+            return self._alias(str(event.anchor), location, depth)
         if event.tag and event.tag.rpartition(":")[2] not in ("str", "int", "float", "bool", "seq", "map", "merge"):
             raise InputError(location, f"the tag {quote(event.tag)} means nothing here; remove it")
         nodes_before, deepest_outside, self._deepest = self._nodes, self._deepest, 0

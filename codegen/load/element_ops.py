@@ -15,8 +15,8 @@ MAX_SCALARS = 4
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
 
 FIELDS = {
-    "inputs": "Names for its inputs: one for an a_op or b_op, two for an elementwise op, and for an epilogue the sum and "
-    "then each D.",
+    "inputs": "Names for its inputs: one for an a_op or b_op, two for an elementwise op, and for an epilogue the sum "
+    "and then each D.",
     "scalars": "Numbers that a caller can set on each run, with their defaults. In a plain list, each defaults to 1.",
     "expr": "A C expression over the inputs and scalars.",
 }
@@ -102,7 +102,7 @@ def _scalars(op: Table) -> dict[str, float]:
     if "scalars" not in op.pairs:
         return {}
     node = op.pairs["scalars"][1]
-    scalars = {}
+    scalars: dict[str, float] = {}
     for item in as_items(node):
         if isinstance(item, Table):
             scalars |= {_name(key, "a scalar"): _default(value) for key, value in item.pairs.values()}

@@ -13,8 +13,6 @@ from codegen.hardware import ARCHES, amd, cpu, nvidia
 from codegen.hardware.arch import Arch
 from codegen.load.keys import arch_names
 
-ALWAYS = "generic"
-
 
 @dataclass
 class Selection:
@@ -25,7 +23,7 @@ class Selection:
 
 def select(text: str, machine: str | None) -> Selection:
     """Groups leave out the CPU arches that are not for `machine`, unless it is None."""
-    asked, found, notes = {ALWAYS}, set(), list[str]()
+    asked, found, notes = set[str](), set[str](), list[str]()
     for word in filter(None, re.split(r"[\s,;]+", text)):
         name = word.lower().partition(":")[0]  # ROCm's tools print gfx90a:sramecc+:xnack-
         if name == "native":
@@ -57,9 +55,7 @@ def native_cpus(machine: str | None, cpuinfo: Path = Path("/proc/cpuinfo")) -> I
 def _native_gpus(notes: list[str]) -> Iterator[str]:
     gpus = sorted({*amd_gpus(), *nvidia_gpus()})
     found = f"this CPU and {joined(gpus, 'and')}" if gpus else "this CPU and no GPU"
-    notes.append(
-        f"TW_ARCHS=native found {found}; for others, set -DTW_ARCHS=all or a list such as native,gfx942,sm_90a"
-    )
+    notes.append(f"TW_ARCHS=native found {found}; for more, use -DTW_ARCHS=all or a list such as native,gfx942")
     for name in gpus:
         if name in ARCHES:
             yield name

@@ -17,8 +17,10 @@ from codegen.hardware.arch import Arch
 from codegen.render import short_hash
 
 # Older ROCm runtimes reject clang's default code object version, and a compilation unit's id varies with its path.
-HIP_FLAGS = ("-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", "-O3")
-HIP_FLAGS += ("-std=c++17", "-mcode-object-version=4", "-fuse-cuid=none", "-c")
+HIP_FLAGS = (
+    *("-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", "-O3", "-std=c++17", "-c"),
+    *("-mcode-object-version=4", "-fuse-cuid=none"),
+)
 CUDA_FLAGS = ("-O3", "-std=c++17", "-c")  # beside an arch's -cubin, the -c only tells ccache that nothing is linked
 TUNED_CLANG = 19  # the first with the buffer and scheduling builtins that the fastest AMD kernels use
 
