@@ -56,7 +56,8 @@ static hipError_t get_attribute(int *value, int attribute, const twe_device *dev
     case 74: return give(value, (int)device->arch->shared_bytes);          /* MaxSharedMemoryPerBlock */
     case 87: return give(value, device->arch->wave_size);                  /* WarpSize */
     case 10018:                                                            /* NumberOfXccs */
-        return TWE_ROCM >= 7 ? give(value, chiplets ? (device->units + 37) / 38 : 1) : hipErrorInvalidValue;
+        return TWE_ROCM >= 7 ? give(value, chiplets ? 8 * device->units / device->arch->units : 1)
+                             : hipErrorInvalidValue;
     default: return hipErrorInvalidValue;
     }
 }

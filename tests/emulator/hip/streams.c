@@ -36,7 +36,11 @@ static hipError_t create_stream(stream **created) {
     return error;
 }
 
-hipError_t hipStreamCreate(stream **created) { return TWE_CALL(create_stream(created)); }
+hipError_t hipStreamCreateWithFlags(stream **created, unsigned flags) {
+    (void)flags;
+    return TWE_CALL(create_stream(created));
+}
+
 hipError_t hipStreamDestroy(stream *queue) { return TWE_CALL(destroy(queue)); }
 
 static bool is_capturing(const stream *queue) { return queue && queue->capture; }
