@@ -118,7 +118,8 @@ class MapKernel(Kernel):
             return [dtype for dtype in STORED.values() if dtype.bytes == self.a_dtype.bytes]
         if not self.is_elementwise:
             return (self.a_dtype,)
-        return list(dict.fromkeys((*self.inputs.values(), self.math.dtype)))
+        common = [dtype for dtype in STORED.values() if dtype.accumulator == self.math.dtype]
+        return list(dict.fromkeys((self.a_dtype, self.math.dtype, *(common if self.a_dtype != self.b_dtype else ()))))
 
     def type_faults(self) -> Iterator[str]:
         tensors = {*self.inputs.values(), self.e_dtype}
