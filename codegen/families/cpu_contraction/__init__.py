@@ -1,0 +1,1 @@
+"""Micro-kernels for the CPU's contraction loop nest."""

@@ -1,0 +1,118 @@
+"""What every micro-kernel shares. Its tile is MR x NR x KC."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar, cast
+
+from codegen.families.cpu_contraction.simd import Simd
+from codegen.hardware.arch import Arch
+from codegen.hardware.cpu import CpuArch
+from codegen.hardware.dtypes import DTYPES, DType
+from codegen.kernel import CValue, Kernel, Value
+
+MAX_KC = 16384
+ACCUMULATORS = tuple(DTYPES[name] for name in ("f64", "f32", "i32", "c64", "c128"))
+REAL_ACCUMULATORS = ACCUMULATORS[:3]
+
+
+def accumulators_with_tools(arch: Arch) -> Sequence[DType]:
+    """The types for which one of the arch's built-in instances holds the packing and write-back code."""
+    if not isinstance(arch, CpuArch):
+        return ()
+    if arch.has_tiles:
+        return (DTYPES["f32"], DTYPES["i32"])
+    return REAL_ACCUMULATORS if arch.machine else ACCUMULATORS
+
+
+class MicroKernel(Kernel):
+    host = "cpu_contraction"
+    kind: ClassVar[str]  # a twk_cpu_kind
+    functions: ClassVar[tuple[str, ...]] = ("multiply",)  # the fields of twk_cpu_contraction_functions that it defines
+
+    @property
+    def arch(self) -> CpuArch:
+        return cast("CpuArch", self.spec.arch)
+
+    @property
+    def simd(self) -> Simd:
+        return Simd(self.arch, self.spec.dtype.accumulator)
+
+    @property
+    def mr(self) -> int:
+        return self.spec.tile[0]
+
+    @property
+    def nr(self) -> int:
+        return self.spec.tile[1]
+
+    @property
+    def narrow(self) -> DType | None:
+        """A type narrower than its sums that it can read without packing."""
+        return None if self.spec.dtype.bytes == self.simd.dtype.bytes else self.spec.dtype
+
+    @property
+    def prefetch(self) -> bool:
+        return bool(self.spec.options.get("prefetch", True))
+
+    @property
+    def holds_tools(self) -> bool:
+        """Packing and write-back are compiled once for each arch and type, in an instance that is always built."""
+        return False
+
+    @property
+    def tools(self) -> Mapping[DType, str]:
+        """The object for its sums' type, and for each that an epilogue may use: this arch's, or the portable one."""
+        needed = REAL_ACCUMULATORS if self.simd.dtype.name == "i32" else (self.simd.dtype,)
+        own = accumulators_with_tools(self.arch)
+        return {dtype: f"twk_tools_{self.arch if dtype in own else 'generic'}_{dtype}" for dtype in needed}
+
+    @property
+    def cycles_per_multiply(self) -> float:
+        """Two units, each of which takes one fused multiply-add, or its two halves, in a cycle."""
+        if self.simd.is_complex:
+            return 3.0
+        return 1.0 if self.simd.dtype.name == "i32" or not self.arch.has_fma else 0.5
+
+    @abstractmethod
+    def tile_faults(self) -> Iterator[str]:
+        """Why MR x NR cannot work."""
+
+    def faults(self) -> Iterator[str]:
+        if self.spec.tile[2] > MAX_KC:
+            yield f"a tile depth of {self.spec.tile[2]} is more than {MAX_KC}"
+        yield from self.tile_faults()
+
+    def register_faults(self, needed: int) -> Iterator[str]:
+        if needed > self.arch.registers:
+            yield f"needs {needed} vector registers; {self.arch} has {self.arch.registers}"
+
+    def parameters(self) -> Mapping[str, Value]:
+        return {"lanes": self.simd.lanes, "prefetch": self.prefetch}
+
+    def name_parts(self) -> Sequence[str]:
+        return () if self.prefetch else ("noprefetch",)
+
+    def needs(self) -> Mapping[str, CValue]:
+        return {
+            "kind": self.kind,
+            "lanes": self.simd.lanes,
+            "sum_dtype": self.simd.dtype.constant,
+            "packed_dtype": self.simd.dtype.constant,
+            "narrow_dtype": self.narrow.constant if self.narrow else 0,
+            "k_multiple": 1,
+            "prefetch": self.prefetch,
+            "cycles_per_multiply": self.cycles_per_multiply,
+        }
+
+    @property
+    def general(self) -> bool:
+        return True
+
+    @property
+    def dtypes(self) -> Sequence[DType]:
+        """A kernel of an accumulator type serves every type that is summed in it, widened as it is packed."""
+        return [dtype for dtype in DTYPES.values() if self.spec.dtype in (dtype, dtype.accumulator)]
+
+    @property
+    def flags(self) -> Sequence[str]:
+        return ("-ffp-contract=fast", "-fno-trapping-math", "-fno-math-errno")

@@ -1,0 +1,130 @@
+"""A CPU arch's vectors of one type: their shuffles and conversions, for the templates."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from codegen.hardware.cpu import CpuArch
+from codegen.hardware.dtypes import DTYPES, DType
+
+_F32, _F16, _BF16, _I8, _I32 = (DTYPES[name] for name in ("f32", "f16", "bf16", "i8", "i32"))
+_ELEMENTS = {"f32": "float", "f64": "double", "i32": "twk_u32", "c64": "twk_c64", "c128": "twk_c128"}
+_EXACTNESS_TESTS = {
+    "f32": "dtype == TWK_F32 || twk_dtype_bytes(dtype) < 4",
+    "f64": "!twk_is_complex(dtype)",
+    "i32": "dtype == TWK_I32 || dtype == TWK_I8",
+    "c64": "dtype == TWK_C64 || dtype == TWK_F32 || twk_dtype_bytes(dtype) < 4",
+    "c128": "dtype != 0",
+}
+_SHUFFLE_BYTES = 16  # shuffles are cheapest within parts of this size
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """Vector `to` takes these lanes of two others, numbered as if they were joined."""
+
+    to: int
+    first: int
+    second: int
+    lanes: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Simd:
+    arch: CpuArch
+    dtype: DType  # an accumulator type
+
+    @property
+    def is_complex(self) -> bool:
+        return self.dtype.name in ("c64", "c128")
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.name in ("f32", "f64")
+
+    @property
+    def is_x86(self) -> bool:
+        return self.arch.machine == "x86_64"
+
+    @property
+    def bytes(self) -> int:
+        return self.dtype.bytes if self.is_complex else self.arch.vector_bytes
+
+    @property
+    def lanes(self) -> int:
+        return self.bytes // self.dtype.bytes
+
+    @property
+    def element(self) -> str:
+        """The C type of a lane. Integers are unsigned, so that their sums wrap."""
+        return _ELEMENTS[self.dtype.name]
+
+    @property
+    def number_kind(self) -> str:
+        return "complex" if self.is_complex else "real"
+
+    @property
+    def instruction_set(self) -> str:
+        """The template that loads and stores part of a vector."""
+        return {32: "avx2", 64: "avx512"}[self.bytes] if self.is_x86 else "portable"
+
+    @property
+    def exactness_test(self) -> str:
+        """Whether a lane holds every value of `dtype`, in C."""
+        return _EXACTNESS_TESTS[self.dtype.name]
+
+    @property
+    def common_dtypes(self) -> Sequence[DType]:
+        """The tensor types that get copying loops of their own."""
+        return {_F32: (_F32, _F16, _BF16), _I32: (_I32, _I8)}.get(self.dtype, (self.dtype,))
+
+    @property
+    def widenings(self) -> Mapping[DType, str]:
+        """Expressions that load a vector from narrower elements at `from`, where plain C would be slower."""
+        if not self.is_x86:
+            return {}
+        mm = f"_mm{8 * self.bytes}"
+        half = "_mm256_loadu_si256(from)" if self.bytes == 64 else "_mm_loadu_si128(from)"
+        quarter = "_mm_loadu_si128(from)" if self.bytes == 64 else "_mm_loadl_epi64(from)"
+        floats = {_F16: f"{mm}_cvtph_ps({half})", _BF16: f"{mm}_slli_epi32({mm}_cvtepu16_epi32({half}), 16)"}
+        return {_F32: floats, _I32: {_I8: f"{mm}_cvtepi8_epi32({quarter})"}}.get(self.dtype, {})
+
+    @property
+    def narrowings(self) -> Mapping[DType, str]:
+        """Likewise, statements that store the vector `x` at `to`."""
+        if not self.is_x86 or self.dtype != _F32:
+            return {}
+        store = "_mm256_storeu_si256" if self.bytes == 64 else "_mm_storeu_si128"
+        return {_F16: f"{store}(to, _mm{8 * self.bytes}_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT))"}
+
+    @property
+    def folding_rounds(self) -> Iterator[Sequence[int]]:
+        """Adding each of these shuffles of a vector to it leaves its total in every lane."""
+        for distance in reversed(_powers_of_two_below(self.lanes)):
+            yield [lane ^ distance for lane in range(self.lanes)]
+
+    @property
+    def transpose_rounds(self) -> Iterator[Sequence[Shuffle]]:
+        """Transposes the squares within 16-byte parts by zipping, then the parts themselves by unzipping."""
+        side = max(1, _SHUFFLE_BYTES // self.dtype.bytes) if self.lanes > 1 else 1
+        for _ in _powers_of_two_below(side):
+            yield [self._zip(row, side) for row in range(self.lanes)]
+        for _ in _powers_of_two_below(self.lanes // side):
+            yield [self._unzip(row, side) for row in range(self.lanes)]
+
+    def _zip(self, row: int, side: int) -> Shuffle:
+        square, place = divmod(row, side)
+        first = square * side + place // 2
+        start = place % 2 * side // 2
+        lanes = [lane // side * side + start + lane % side // 2 + lane % 2 * self.lanes for lane in range(self.lanes)]
+        return Shuffle(row, first, first + side // 2, lanes)
+
+    def _unzip(self, row: int, side: int) -> Shuffle:
+        part, place = divmod(row, side)
+        is_odd, pair = divmod(part, self.lanes // side // 2)
+        first = 2 * pair * side + place
+        lanes = [(2 * (lane // side) + is_odd) * side + lane % side for lane in range(self.lanes)]
+        return Shuffle(row, first, first + side, lanes)
+
+
+def _powers_of_two_below(limit: int) -> list[int]:
+    return [1 << exponent for exponent in range(limit.bit_length() - 1)]

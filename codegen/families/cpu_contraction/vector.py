@@ -1,0 +1,98 @@
+"""Micro-kernels on vector registers: outer products for most shapes, and dot products for matrix-vector ones."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Self
+
+from codegen.families.cpu_contraction.micro_kernel import REAL_ACCUMULATORS, MicroKernel, accumulators_with_tools
+from codegen.families.cpu_contraction.simd import Simd
+from codegen.hardware.arch import Arch
+from codegen.hardware.cpu import CpuArch
+from codegen.hardware.dtypes import DType
+from codegen.kernel import Key, Shape, Spec, Value
+
+PREFETCH = Key("prefetch", "bool", "fetch the next block's data from within the loop over K; true by default")
+
+
+def _has_vector_kernels(op: str, arch: Arch, dtype: DType) -> bool:
+    is_cpu = isinstance(arch, CpuArch) and not arch.has_tiles
+    return (
+        op == "contraction" and is_cpu and dtype.name != "tf32" and dtype.accumulator in accumulators_with_tools(arch)
+    )
+
+
+def _built_in_tile(simd: Simd) -> Shape:
+    if simd.is_complex:
+        return (2, 2, 128)
+    rows = 6 if simd.arch.has_fma else 4
+    vectors = 4 if simd.arch.registers >= 32 else 2
+    return (rows, vectors * simd.lanes, 256 if simd.dtype.bytes == 8 else 384)
+
+
+class OuterProductKernel(MicroKernel):
+    """Keeps MR x NR sums in registers. Each step along K loads a row of one operand and MR values of the other."""
+
+    family = "outer"
+    template = "cpu_contraction/outer.c.j2"
+    kind = "TWK_CPU_OUTER"
+    priority = 1
+    keys = (PREFETCH,)
+    compile_seconds = 1.5
+
+    @classmethod
+    def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
+        return _has_vector_kernels(op, arch, dtype)
+
+    @classmethod
+    def general_kernels(cls, op: str, arch: Arch) -> Iterator[Self]:
+        for dtype in accumulators_with_tools(arch):
+            if isinstance(arch, CpuArch) and cls.serves(op, arch, dtype):
+                yield cls(Spec(op, arch, dtype, _built_in_tile(Simd(arch, dtype))))
+
+    @property
+    def holds_tools(self) -> bool:
+        return not self.narrow and self.prefetch and self.spec.tile == _built_in_tile(self.simd)
+
+    @property
+    def vectors(self) -> int:
+        """In a row of the tile."""
+        return self.nr // self.simd.lanes
+
+    def tile_faults(self) -> Iterator[str]:
+        if self.nr % self.simd.lanes:
+            yield f"a tile width of {self.nr} is not a multiple of {self.simd.lanes} lanes"
+        yield from self.register_faults((self.mr + 1) * self.vectors + 1)  # sums, a row of B, one value of A
+
+
+class DotProductKernel(MicroKernel):
+    """Keeps a vector of partial sums for each of MR x NR results, and loads vectors of both operands along K."""
+
+    family = "dot"
+    template = "cpu_contraction/dot.c.j2"
+    kind = "TWK_CPU_DOT"
+    compile_seconds = 0.8
+
+    @classmethod
+    def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
+        return _has_vector_kernels(op, arch, dtype) and dtype.accumulator in REAL_ACCUMULATORS
+
+    @property
+    def prefetch(self) -> bool:
+        return False
+
+    @property
+    def heights(self) -> Sequence[int]:
+        """Rows that do not fill a tile are done one by one."""
+        return sorted({1, self.mr})
+
+    @property
+    def left_dtypes(self) -> Sequence[DType]:
+        return (self.simd.dtype, self.narrow) if self.narrow else (self.simd.dtype,)
+
+    def tile_faults(self) -> Iterator[str]:
+        yield from self.register_faults((self.mr + 1) * self.nr + 1)  # sums, and a vector of each column and one row
+
+    def parameters(self) -> Mapping[str, Value]:
+        return {"lanes": self.simd.lanes}
+
+    def name_parts(self) -> Sequence[str]:
+        return ()

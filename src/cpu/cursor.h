@@ -1,0 +1,45 @@
+/* Steps through one thread's blocks, and finds where each lies in every tensor. */
+#ifndef TWI_CPU_CURSOR_H
+#define TWI_CPU_CURSOR_H
+
+#include "cpu/nest.h"
+
+typedef struct twi_cpu_range {
+    int64_t first, end;
+} twi_cpu_range;
+
+typedef struct twi_cpu_block_place {
+    int64_t task, batch, depth_part;
+    twi_cpu_range part[TWI_CPU_AXES]; /* the task's */
+    twi_cpu_range region_columns;
+    twi_cpu_range block[TWI_CPU_AXES];
+} twi_cpu_block_place;
+
+/* Each tensor's offsets along one range of an axis. */
+typedef struct twi_cpu_tables {
+    twi_cpu_range range;
+    twk_i64 *offsets[TWK_TENSORS];
+} twi_cpu_tables;
+
+/* It remembers two ranges of each axis, so the views of the last two blocks stay valid. */
+typedef struct twi_cpu_cursor {
+    const twi_cpu_nest *nest;
+    const twi_call *call;
+    twi_cpu_tables tables[TWI_CPU_AXES][2];
+    int latest[TWI_CPU_AXES];
+} twi_cpu_cursor;
+
+int64_t twi_cpu_task_count(const twi_cpu_nest *nest);
+
+/* The first block of a task. */
+void twi_cpu_start_task(const twi_cpu_nest *nest, int64_t task, twi_cpu_block_place *place);
+
+/* Moves to the next block of this task or, failing that, of the next. It is false on reaching the task `end`. */
+bool twi_cpu_advance(const twi_cpu_nest *nest, twi_cpu_block_place *place, int64_t end);
+
+void twi_cpu_open_cursor(const twi_cpu_nest *nest, const twi_call *call, twk_i64 *table_memory, twi_cpu_cursor *cursor);
+
+/* Fills the views of the tensors that the problem has, at their ids. */
+void twi_cpu_find_views(twi_cpu_cursor *cursor, const twi_cpu_block_place *place, twk_cpu_view views[TWK_TENSORS]);
+
+#endif

@@ -1,0 +1,21 @@
+/* Lists the memory that the next slab will use, for the kernel to prefetch while it works on this one. */
+#ifndef TWI_CPU_LOOKAHEAD_H
+#define TWI_CPU_LOOKAHEAD_H
+
+#include "twk/cpu_contraction.h"
+
+enum { TWI_CPU_MAX_SPANS = 640 };
+
+typedef struct twi_cpu_lookahead {
+    int count;
+    twk_i64 lines;
+    twk_cpu_span spans[TWI_CPU_MAX_SPANS];
+} twi_cpu_lookahead;
+
+/* Adds the view's contiguous runs, as far as there is room. A view that has none is left to the hardware. */
+void twi_cpu_look_at(twi_cpu_lookahead *lookahead, const twk_cpu_view *view);
+
+/* Spreads the list over a kernel's `steps` along K, in all its tiles. */
+twk_cpu_prefetch twi_cpu_pace(const twi_cpu_lookahead *lookahead, twk_i64 steps);
+
+#endif
