@@ -17,7 +17,13 @@ element_ops:
 
 instances:
 
-  # CPU contractions. Each arch has a built-in `outer` instance for f32, f64 and i32.
+  # CPU contractions. Each arch has a built-in `outer` instance for f32, f64 and i32; these add other shapes.
+  - {op: contraction, arch: avx2, dtype: f32, tile: 4x24x384}
+  - {op: contraction, arch: avx2, dtype: f64, tile: 4x12x256}
+  - {op: contraction, arch: avx512, dtype: f32, tile: [8x48x384, 12x32x384]}
+  - {op: contraction, arch: avx512, dtype: f64, tile: [8x24x256, 12x16x256]}
+  # Matrix times vector, along K.
+  - {op: contraction, arch: [avx2, avx512, neon], family: dot, dtype: [f32, f64], tile: 4x3x4096}
 
   # Transposes on GPUs. A plain one serves every type of its size, and its tile is a run of A by a run of E.
   - {op: transpose, arch: gpu, family: turn, dtype: [i8, f16], tile: 128x128}
