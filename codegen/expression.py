@@ -67,7 +67,8 @@ def read_number(text: str) -> float:
     if not _NUMBER.fullmatch(text.removeprefix("-")) or re.fullmatch(r"-?0\d+", text):
         raise ValueError(f"{quote(text)} is not a decimal number such as 2, 0.5f or 1e-3")
     value = float(text.rstrip("fF"))
-    if value != 0 and not 1e-45 <= abs(value) <= 3.4028235e38:
+    is_zero = not re.match(r"[-0.]*[1-9]", text)
+    if not is_zero and not 1e-45 <= abs(value) <= 3.4028235e38:
         raise ValueError(f"{quote(text)} is outside the range of f32")
     return value
 
