@@ -134,17 +134,15 @@ def _instance(op: str, family: type[Kernel], combination: Combination) -> Instan
     ops = {role: str(combination[key]) for key, role in ROLES[op].items() if combination.get(key)}
     if arch.backend == "cpu":  # its packing and write-back apply whatever op the kernel does not
         ops = {role: name for role, name in ops.items() if role in family.yaml_op_roles}
-    if fault := next(_misfits(op, family, tile, options, ops), None):
+    if fault := next(_misfits(op, family, options, ops), None):
         return f"the {family.family} family on {arch} {fault}"
     layout = str(combination["layout"]) if family.has_layouts else None
     kernel = family(Spec(op, arch, DTYPES[str(combination["dtype"])], tile, layout, options=options, **ops))
     return "; ".join(kernel.faults()) or Instance.of(kernel)
 
 
-def _misfits(op: str, family: type[Kernel], tile: Shape, options: Combination, ops: Mapping[str, str]) -> Iterator[str]:
+def _misfits(op: str, family: type[Kernel], options: Combination, ops: Mapping[str, str]) -> Iterator[str]:
     """What the loader lets pass because another family could take it."""
-    if len(tile) not in family.tile_ranks:
-        yield f"needs a tile of {joined(family.tile_ranks)} numbers"
     for name, role in ROLES[op].items():
         if role in ops and role not in family.yaml_op_roles:
             yield f"cannot have '{name}' compiled in; the op runs without an entry"

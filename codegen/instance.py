@@ -49,8 +49,8 @@ class Instance:
         own = {key: value_text(value) for key, value in kernel.parameters().items()}
         return common | {"tile": shape_text(spec.tile)} | layout | self.named_ops | own
 
-    def record(self) -> dict[str, str]:
-        return {"name": self.name} | self.parameters()
+    def record(self) -> dict[str, str | bool]:
+        return {"name": self.name, **self.parameters(), "general": self.kernel.general}
 
     def entry(self) -> dict[str, str]:
         """The keys of an entry that yields just this instance."""

@@ -10,7 +10,7 @@ from codegen.kernel import Value
 from codegen.load import element_ops
 from codegen.load.document import MAX_DEPTH, MAX_NODES, List, Node, Scalar, Table, as_items, as_table
 from codegen.load.element_ops import ElementOp
-from codegen.load.keys import OP_KEY, OPS, ROLES, EntryKey, entry_keys
+from codegen.load.keys import OP_KEY, OPS, ROLES, EntryKey, entry_keys, tile_key
 
 REQUIRED = ("op", "arch", "dtype", "tile")
 BUILT_IN = ""  # in place of a built-in op's name: every instance has those
@@ -68,9 +68,11 @@ class EntryReader:
 
     def _choices(self, op: str, table: Table) -> Choices:
         keys = entry_keys(op)
-        choices = {}
-        for name, (key, node) in table.pairs.items():
-            if name in keys:
+        choices: dict[str, dict[Value, Location]] = {}
+        for name, (key, node) in sorted(table.pairs.items(), key=lambda pair: pair[0] == "tile"):
+            if name == "tile":
+                choices[name] = self._values(tile_key(op, frozenset(choices.get("family", ()))), node, op)
+            elif name in keys:
                 choices[name] = self._values(keys[name], node, op)
             elif any(name in entry_keys(other) for other in OPS):
                 self._error(key.location, f"'{name}' does not apply to {op}; its keys are {joined(keys, 'and')}")

@@ -19,6 +19,7 @@ OPS = ("contraction", "transpose", "elementwise")  # in the order of tw_op
 # As CBLAS names them for row-major matrices: "n" is A as M x K or B as K x N, and "t" is the transpose.
 BLAS_LAYOUTS = {"nn": "mk_kn", "nt": "mk_nk", "tn": "km_kn", "tt": "km_nk"}
 
+_DTYPE_ALIASES = {alias: dtype.name for dtype in DTYPES.values() for alias in dtype.aliases}
 _DIGITS = re.compile(r"[0-9]+")
 _SHAPE_PATTERN = r"[0-9]+(\s*[xX×*]\s*[0-9]+)*"  # noqa: RUF001
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -141,7 +142,10 @@ def _families_of(op: str) -> list[type[Kernel]]:
 
 def _family_key(key: Key, namesakes: list[Key]) -> EntryKey:
     if key.kind == "word":
-        return _words(key.name, key.help, (word for namesake in namesakes for word in namesake.words))
+        words = [word for namesake in namesakes for word in namesake.words]
+        return _words(
+            key.name, key.help, words, {alias: name for alias, name in _DTYPE_ALIASES.items() if name in words}
+        )
     if key.kind == "shape":
         return ShapeKey(key.name, key.help, tuple(sorted({namesake.rank for namesake in namesakes})))
     return (IntKey if key.kind == "int" else BoolKey)(key.name, key.help)
@@ -164,15 +168,21 @@ _ROLE_HELP = {
 
 
 @cache
+def tile_key(op: str, family_names: frozenset[Value]) -> ShapeKey:
+    """For an entry that names these families, or none. They decide whether [64, 32] is one tile or two."""
+    families = [family for family in _families_of(op) if family.family in family_names] or _families_of(op)
+    ranks = sorted({rank for family in families for rank in family.tile_ranks})
+    return ShapeKey("tile", "What one block computes at a time: M x N x K in a contraction.", tuple(ranks or [3]))
+
+
+@cache
 def entry_keys(op: str) -> dict[str, EntryKey]:
     """The keys that an entry for `op` may have, beside `op` and `exclude`."""
     families = _families_of(op)
-    ranks = sorted({rank for family in families for rank in family.tile_ranks}) if op != "contraction" else [3]
-    dtype_aliases = {alias: dtype.name for dtype in DTYPES.values() for alias in dtype.aliases}
     keys: list[EntryKey] = [
         WordKey("arch", "The arches, or groups of them, to build for.", arch_names(), {}),
-        _words("dtype", "The type that the kernel computes with.", DTYPES, dtype_aliases),
-        ShapeKey("tile", "What one block computes at a time: M x N x K in a contraction.", tuple(ranks or [2])),
+        _words("dtype", "The type that the kernel computes with.", DTYPES, _DTYPE_ALIASES),
+        tile_key(op, frozenset()),
         _words("family", "The kind of kernel. By default, the fastest that has the arch and type.",
                (family.family for family in families)),
         *(EntryKey(name, _ROLE_HELP[name]) for name in ROLES[op]),
