@@ -1,6 +1,6 @@
-/* The matrix instruction table, as the generator writes it. */
-#ifndef TWK_MMA_ROW_H
-#define TWK_MMA_ROW_H
+/* Tables of hardware facts, as the generator writes them for every arch that it knows. */
+#ifndef TWK_HARDWARE_ROWS_H
+#define TWK_HARDWARE_ROWS_H
 
 #include <stddef.h>
 
@@ -16,6 +16,16 @@ typedef struct twi_mma_row {
     twk_i32 lanes;
     twk_i32 flops_per_cycle;
 } twi_mma_row;
+
+/* The fields of Generation in codegen/hardware/amd.py. */
+typedef struct twi_amd_row {
+    char arch[12];
+    twk_i32 simds, max_waves;
+    twk_i32 simd_registers, register_granule, accumulator_file;
+} twi_amd_row;
+
+extern const twi_amd_row twi_amd_rows[];
+extern const size_t twi_amd_row_count;
 
 extern const twi_mma_row twi_mma_rows[];
 extern const size_t twi_mma_row_count;
