@@ -22,6 +22,8 @@
 #include "twk/math.h"
 #include "twk/ops_args.h"
 
+enum { TWK_YAML_INPUTS = 5 }; /* the most that an op has */
+
 #ifdef TWK_YAML_OPS_BY_ROLE
 #define TWK_YAML_KEY(role, code) (role)
 #else

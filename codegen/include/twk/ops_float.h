@@ -14,14 +14,18 @@ TWK_FN TWK_REAL TWK_R(input_op)(int op, TWK_REAL x, TWK_REAL scale) {
 
 TWK_FN TWK_REAL TWK_R(a_op)(const twk_ops *ops, TWK_REAL x) {
 #ifdef TWK_HAS_YAML_OPS
-    if (ops->a_op >= TWK_YAML_OP) return TWK_R(yaml_op)(TWK_YAML_KEY(TWK_A, ops->a_op), &x, ops->TWK_SCALARS.a_yaml);
+    const TWK_REAL inputs[TWK_YAML_INPUTS] = {x};
+    if (ops->a_op >= TWK_YAML_OP)
+        return TWK_R(yaml_op)(TWK_YAML_KEY(TWK_A, ops->a_op), inputs, ops->TWK_SCALARS.a_yaml);
 #endif
     return TWK_R(input_op)(ops->a_op, x, ops->TWK_SCALARS.a_scale[0]);
 }
 
 TWK_FN TWK_REAL TWK_R(b_op)(const twk_ops *ops, TWK_REAL x) {
 #ifdef TWK_HAS_YAML_OPS
-    if (ops->b_op >= TWK_YAML_OP) return TWK_R(yaml_op)(TWK_YAML_KEY(TWK_B, ops->b_op), &x, ops->TWK_SCALARS.b_yaml);
+    const TWK_REAL inputs[TWK_YAML_INPUTS] = {x};
+    if (ops->b_op >= TWK_YAML_OP)
+        return TWK_R(yaml_op)(TWK_YAML_KEY(TWK_B, ops->b_op), inputs, ops->TWK_SCALARS.b_yaml);
 #endif
     return TWK_R(input_op)(ops->b_op, x, ops->TWK_SCALARS.b_scale[0]);
 }
@@ -40,7 +44,7 @@ TWK_FN TWK_REAL TWK_R(binary)(int op, TWK_REAL a, TWK_REAL b, TWK_REAL alpha, TW
 
 TWK_FN TWK_REAL TWK_R(elementwise)(const twk_ops *ops, TWK_REAL a, TWK_REAL b) {
 #ifdef TWK_HAS_YAML_OPS
-    const TWK_REAL inputs[2 + 3] = {a, b, 0, 0, 0}; /* as many as any op has */
+    const TWK_REAL inputs[TWK_YAML_INPUTS] = {a, b};
     if (ops->e_op >= TWK_YAML_OP)
         return TWK_R(yaml_op)(TWK_YAML_KEY(TWK_E, ops->e_op), inputs, ops->TWK_SCALARS.e_yaml);
 #endif
@@ -69,7 +73,7 @@ TWK_FN TWK_REAL TWK_R(activation)(int activation, TWK_REAL x) {
 TWK_FN TWK_REAL TWK_R(epilogue)(const twk_ops *ops, TWK_REAL sum, const TWK_REAL d[4]) {
     TWK_REAL x = ops->TWK_SCALARS.alpha[0] * sum;
 #ifdef TWK_HAS_YAML_OPS
-    const TWK_REAL inputs[5] = {x, d[0], d[1], d[2], d[3]};
+    const TWK_REAL inputs[TWK_YAML_INPUTS] = {x, d[0], d[1], d[2], d[3]};
     if (ops->e_op >= TWK_YAML_OP)
         return TWK_R(yaml_op)(TWK_YAML_KEY(TWK_E, ops->e_op), inputs, ops->TWK_SCALARS.e_yaml);
 #endif
