@@ -9,9 +9,9 @@ typedef struct tw_plan tw_plan;
 /* How an instance is picked. TW_TUNE=frozen in the environment turns TW_TUNING_AUTO and TW_TUNING_ON into frozen. */
 typedef enum tw_tuning {
     TW_TUNING_DEFAULT = 0, /* as TW_TUNE says: auto, on or frozen */
-    TW_TUNING_AUTO = 1,    /* a cached winner, or else the cost model's pick */
+    TW_TUNING_AUTO = 1,    /* the cached winner, or that of a close shape, or else the cost model's pick */
     TW_TUNING_ON = 2,      /* time the candidates, unless the cache has the answer */
-    TW_TUNING_FROZEN = 3,  /* never time, and give the same pick for the life of the process */
+    TW_TUNING_FROZEN = 3,  /* never time: this very problem's cached winner, or else the cost model's pick */
     TW_TUNING_MODEL = 4    /* the cost model's pick; the cache is not read */
 } tw_tuning;
 
@@ -89,7 +89,8 @@ TW_API size_t tw_plan_workspace_size(const tw_plan *plan);
 TW_API const tw_instance *tw_plan_instance(const tw_plan *plan);
 TW_API const char *tw_plan_choice(const tw_plan *plan);
 
-/* A GPU plan must not be destroyed while its work, or a graph that captured it, may still run. */
+/* A plan holds nothing on the GPU: work that it queued, and graphs that captured it, need only the device to stay open.
+ */
 TW_API void tw_plan_destroy(tw_plan *plan);
 
 #endif

@@ -148,11 +148,15 @@ void tw_device_close(tw_device *device) {
     twi_unlock(TWI_DEVICE_LOCK);
 }
 
-tw_status twi_device_enter(tw_device *device, intptr_t *previous) {
+tw_status twi_check_runnable(const tw_device *device) {
     if (!device) return twi_fail_null("device");
     if (!device->backend)
         return twi_fail(TW_ERROR_NO_DEVICE, "the stand-in for %s ranks instances, but cannot run them", device->id);
-    TWI_TRY(check_not_inherited(device));
+    return check_not_inherited(device);
+}
+
+tw_status twi_device_enter(tw_device *device, intptr_t *previous) {
+    TWI_TRY(twi_check_runnable(device));
     return device->backend->enter(device->native, previous);
 }
 

@@ -35,7 +35,10 @@ void twi_describe_stand_in(tw_device *device, const twi_arch_table *table);
 /* One more reference, for tw_device_close to drop. */
 void twi_device_retain(tw_device *device);
 
-/* Makes the device current, or says why it cannot run anything. */
+/* Refuses a stand-in, and a GPU that a parent process opened. */
+tw_status twi_check_runnable(const tw_device *device);
+
+/* Makes a runnable device current on this thread, and puts back what was. */
 tw_status twi_device_enter(tw_device *device, intptr_t *previous);
 void twi_device_leave(tw_device *device, intptr_t previous);
 

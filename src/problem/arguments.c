@@ -60,11 +60,11 @@ static tw_status read_scalars(twi_arguments *arguments) {
     return TW_OK;
 }
 
-static bool is_read(const twi_arguments *arguments, int tensor) {
+/* A real D0 that beta = 0 leaves unread. */
+static bool may_be_null(const twi_arguments *arguments, int tensor) {
     const tw_problem *problem = arguments->problem;
-    if (!problem->tensor[tensor].dtype || twi_is_empty(problem, tensor)) return false;
-    const bool times_beta = tensor == TWK_D0 && problem->ops.step[0] == TWK_STEP_ADD_BETA;
-    return !times_beta || arguments->beta.real != 0 || arguments->beta.imag != 0;
+    return tensor == TWK_D0 && problem->ops.step[0] == TWK_STEP_ADD_BETA && arguments->beta.real == 0 &&
+           !twi_is_complex(problem->compute);
 }
 
 static tw_status read_pointer(twi_arguments *arguments, int tensor, const void *pointer) {
@@ -92,7 +92,8 @@ static tw_status read_tensors(twi_arguments *arguments) {
     const twi_span e = twi_tensor_span(problem, TWK_E);
     for (int t = 0; t < TWK_E; t++) {
         arguments->tensor[t] = NULL;
-        if (!is_read(arguments, t)) continue;
+        if (!problem->tensor[t].dtype || twi_is_empty(problem, t)) continue;
+        if (!inputs[t] && may_be_null(arguments, t)) continue;
         TWI_TRY(read_pointer(arguments, t, inputs[t]));
         const twi_span span = twi_tensor_span(problem, t);
         const int64_t distance = (int64_t)((uintptr_t)arguments->tensor[t] - (uintptr_t)given->e);

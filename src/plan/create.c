@@ -1,0 +1,126 @@
+#include <stdlib.h>
+
+#include "plan/pick.h"
+#include "plan/plan.h"
+
+static tw_status add_variant(tw_plan *plan, const twi_folded *folded, const twi_pick *pick, twi_variant variant) {
+    if (plan->variant_count == plan->variant_capacity) {
+        const size_t capacity = plan->variant_capacity ? 2 * plan->variant_capacity : 4;
+        twi_variant *grown = realloc(plan->variants, capacity * sizeof *grown);
+        if (!grown) return twi_fail_memory();
+        plan->variants = grown;
+        plan->variant_capacity = capacity;
+    }
+    const twi_candidate *candidate = &pick->candidate;
+    variant.calibration =
+        pick->measured_seconds > 0 && candidate->seconds > 0 ? pick->measured_seconds / candidate->seconds : 1;
+    TWI_TRY(twi_recipe_create(&plan->request, folded, candidate, &variant.recipe));
+    plan->variants[plan->variant_count++] = variant;
+    if (candidate->workspace_bytes > plan->workspace_bytes) plan->workspace_bytes = candidate->workspace_bytes;
+    return TW_OK;
+}
+
+static void fold_at(const tw_plan *plan, int64_t length, size_t alignment, twi_folded *folded) {
+    tw_problem scratch;
+    twi_fold(twi_at_length(&plan->problem, length, &scratch), alignment, folded);
+}
+
+static tw_status add_picks(tw_plan *plan, const tw_plan_options *options, const twi_folded *folded, int64_t length,
+                           int wanted) {
+    twi_pick picks[TWI_MAX_PICKS];
+    int count;
+    TWI_TRY(twi_pick_candidates(&plan->request, options, folded, picks, wanted, &count));
+    for (int i = 0; i < count; i++)
+        TWI_TRY(add_variant(plan, folded, &picks[i],
+                            (twi_variant){.alignment = plan->request.alignment, .length = length}));
+    return TW_OK;
+}
+
+/* Where the length sets a stride, an odd one may need other instances than the bucket's own. */
+static tw_status add_bucket(tw_plan *plan, const tw_plan_options *options, int64_t length) {
+    const size_t first = plan->variant_count;
+    twi_folded folded;
+    fold_at(plan, length, plan->request.alignment, &folded);
+    TWI_TRY(add_picks(plan, options, &folded, length, TWI_MAX_PICKS));
+    const int64_t odd = length - 1;
+    if (length % 2 || odd < plan->problem.range_shortest) return TW_OK;
+    fold_at(plan, odd, plan->request.alignment, &folded);
+    twi_route route;
+    double seconds;
+    if (twi_recipe_adapt(plan->variants[first].recipe, &plan->request, &folded, &route, &seconds)) return TW_OK;
+    return add_picks(plan, options, &folded, length, 1);
+}
+
+static tw_status add_buckets(tw_plan *plan, const tw_plan_options *options) {
+    for (int64_t length = twi_longest(&plan->problem); length >= 0; length = twi_next_bucket(&plan->problem, length)) {
+        const tw_status status = add_bucket(plan, options, length);
+        const bool named_but_declined = status == TW_ERROR_UNSUPPORTED && plan->variant_count > 0;
+        if (status != TW_OK && !named_but_declined) return status;
+    }
+    return TW_OK;
+}
+
+/* A way to run with no workspace and with pointers of this alignment. */
+static tw_status add_fallback(tw_plan *plan, size_t alignment, bool general) {
+    twi_request request = plan->request;
+    request.workspace_limit = 0;
+    request.general_only = general;
+    twi_folded folded;
+    fold_at(plan, twi_longest(&plan->problem), alignment, &folded);
+    twi_pick pick = {0};
+    const bool keeps_instance =
+        request.instance && !general && twi_rank_best(&request, &folded, &pick.candidate) == TW_OK;
+    request.instance = NULL;
+    if (!keeps_instance) TWI_TRY(twi_rank_best(&request, &folded, &pick.candidate));
+    return add_variant(plan, &folded, &pick, (twi_variant){.alignment = alignment, .is_fallback = true});
+}
+
+static tw_status add_variants(tw_plan *plan, const tw_plan_options *options) {
+    const size_t alignment = plan->request.alignment;
+    const bool ranged = plan->problem.range_mode != TWI_NO_RANGE;
+    if (ranged) {
+        TWI_TRY(add_buckets(plan, options));
+    } else {
+        twi_folded folded;
+        twi_fold(&plan->problem, alignment, &folded);
+        TWI_TRY(add_picks(plan, options, &folded, 0, 1));
+    }
+    twi_format_choice(twi_recipe_candidate(plan->variants[0].recipe), plan->choice);
+    if (plan->workspace_bytes > 0) TWI_TRY(add_fallback(plan, alignment, false));
+    if (alignment > 1) TWI_TRY(add_fallback(plan, 1, false));
+    return ranged ? add_fallback(plan, 1, true) : TW_OK;
+}
+
+tw_status tw_plan_create(tw_device *device, const tw_problem *problem, const tw_plan_options *options, tw_plan **plan) {
+    TWI_CLEAR_RESULT(plan);
+    if (!problem) return twi_fail_null("problem");
+    tw_plan_options ours;
+    twi_request request;
+    TWI_TRY(twi_read_request(device, options, &ours, &request));
+    TWI_TRY(twi_check_runnable(device));
+    tw_plan *made = calloc(1, sizeof *made);
+    if (!made) return twi_fail_memory();
+    made->request = request;
+    made->problem = *problem;
+    twi_device_retain(device);
+    const tw_status status = twi_is_empty(problem, TWK_E) ? TW_OK : add_variants(made, &ours);
+    if (status == TW_OK) *plan = made;
+    else tw_plan_destroy(made);
+    return status;
+}
+
+size_t tw_plan_workspace_size(const tw_plan *plan) { return plan ? plan->workspace_bytes : 0; }
+
+const tw_instance *tw_plan_instance(const tw_plan *plan) {
+    return plan && plan->variant_count ? twi_recipe_candidate(plan->variants[0].recipe)->instance : NULL;
+}
+
+const char *tw_plan_choice(const tw_plan *plan) { return plan ? plan->choice : NULL; }
+
+void tw_plan_destroy(tw_plan *plan) {
+    if (!plan) return;
+    for (size_t i = 0; i < plan->variant_count; i++) free(plan->variants[i].recipe);
+    free(plan->variants);
+    tw_device_close(plan->request.device);
+    free(plan);
+}

@@ -1,0 +1,29 @@
+/* A plan is a few recipes, one of which suits each run. */
+#ifndef TWI_PLAN_PLAN_H
+#define TWI_PLAN_PLAN_H
+
+#include <stdatomic.h>
+
+#include "launch/recipe.h"
+
+typedef struct twi_variant {
+    twi_recipe *recipe;
+    size_t alignment;   /* that it needs */
+    int64_t length;     /* of the range, that it was picked for */
+    double calibration; /* its measured time over its estimated one; 1 if it was not timed */
+    bool is_fallback;
+} twi_variant;
+
+struct tw_plan {
+    twi_request request;
+    tw_problem problem;
+    size_t workspace_bytes;
+    char choice[TWI_CHOICE_TEXT_BYTES];
+    atomic_bool logged;
+
+    /* Longest first and, at one length, best first. The fallbacks are last, and the very last takes every run. */
+    twi_variant *variants;
+    size_t variant_count, variant_capacity;
+};
+
+#endif

@@ -1,0 +1,74 @@
+#include "plan/log.h"
+#include "plan/pick.h"
+#include "plan/plan.h"
+
+static tw_status usable_workspace(const tw_plan *plan, const tw_run_args *args, size_t *bytes) {
+    *bytes = args->workspace_size < plan->workspace_bytes ? args->workspace_size : plan->workspace_bytes;
+    if (args->workspace_size > 0 && !args->workspace)
+        return twi_fail(TW_ERROR_ARGUMENT, "workspace is null, but workspace_size is %zu", args->workspace_size);
+    if ((uintptr_t)args->workspace % 16 != 0) *bytes = 0;
+    return TW_OK;
+}
+
+static tw_status run_fixed(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes) {
+    const twi_variant *variant = plan->variants;
+    while (variant->alignment > arguments->alignment ||
+           twi_recipe_candidate(variant->recipe)->workspace_bytes > workspace_bytes)
+        variant++;
+    return twi_recipe_run(variant->recipe, arguments);
+}
+
+/* The first variant of the shortest bucket that holds `length`. */
+static size_t find_bucket(const tw_plan *plan, int64_t length) {
+    size_t first = 0;
+    for (size_t i = 1; !plan->variants[i].is_fallback && plan->variants[i].length >= length; i++)
+        if (plan->variants[i].length < plan->variants[first].length) first = i;
+    return first;
+}
+
+/* The picks of the buckets on both sides of a length compete, each by its estimate there, scaled as its timing showed.
+ * Failing them all, the fallbacks do. */
+static tw_status run_ranged(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes) {
+    const int64_t length = twi_longest(arguments->problem);
+    twi_request request = plan->request;
+    request.workspace_limit = workspace_bytes;
+    twi_folded folded;
+    twi_fold(arguments->problem, arguments->alignment < request.alignment ? arguments->alignment : request.alignment,
+             &folded);
+
+    const size_t first = find_bucket(plan, length);
+    const int64_t above = plan->variants[first].length;
+    const int64_t below = above == length ? length : twi_next_bucket(&plan->problem, above);
+    const twi_variant *best = NULL;
+    double best_seconds = 0, seconds;
+    twi_route route;
+    for (const twi_variant *variant = plan->variants + first; variant < plan->variants + plan->variant_count;
+         variant++) {
+        if (variant->is_fallback && best && !best->is_fallback) break;
+        if (!variant->is_fallback && variant->length < below) continue;
+        if (!twi_recipe_adapt(variant->recipe, &request, &folded, &route, &seconds)) continue;
+        if (best && seconds * variant->calibration >= best_seconds) continue;
+        best = variant;
+        best_seconds = seconds * variant->calibration;
+    }
+    if (!best || !twi_recipe_adapt(best->recipe, &request, &folded, &route, &seconds))
+        return twi_fail(TW_ERROR_UNSUPPORTED, "no instance of this plan takes the length %" PRId64, length);
+    return twi_recipe_run_adapted(best->recipe, &request, &route, arguments);
+}
+
+tw_status tw_plan_run(const tw_plan *plan, const tw_run_args *args) {
+    if (!plan) return twi_fail_null("plan");
+    tw_problem scratch;
+    twi_arguments arguments;
+    TWI_TRY(twi_read_arguments(&plan->problem, args, &scratch, &arguments));
+    if (arguments.empty) return TW_OK;
+    size_t workspace_bytes;
+    TWI_TRY(usable_workspace(plan, &arguments.given, &workspace_bytes));
+    twi_log_once((tw_plan *)plan);
+    intptr_t previous;
+    TWI_TRY(twi_device_enter(plan->request.device, &previous));
+    const tw_status status = plan->problem.range_mode == TWI_NO_RANGE ? run_fixed(plan, &arguments, workspace_bytes)
+                                                                      : run_ranged(plan, &arguments, workspace_bytes);
+    twi_device_leave(plan->request.device, previous);
+    return status;
+}

@@ -1,0 +1,211 @@
+#include "rank/rank.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The caller's workspace need only be aligned to 16 bytes, so this much more is asked for. */
+enum { WORKSPACE_SLACK = TWI_WORKSPACE_ALIGNMENT - 16 };
+
+/* Gathers every candidate, or keeps only the best. */
+typedef struct collector {
+    bool keeps_all, out_of_memory;
+    twi_candidate best;
+    twi_candidate *all;
+    size_t count, capacity;
+} collector;
+
+static void collect(collector *c, const twi_candidate *candidate) {
+    if (!c->best.instance || candidate->seconds < c->best.seconds) c->best = *candidate;
+    if (!c->keeps_all || c->out_of_memory) return;
+    if (c->count == c->capacity) {
+        c->capacity = c->capacity ? 2 * c->capacity : 64;
+        twi_candidate *grown = realloc(c->all, c->capacity * sizeof *grown);
+        c->out_of_memory = !grown;
+        if (!grown) return;
+        c->all = grown;
+    }
+    c->all[c->count++] = *candidate;
+}
+
+static size_t room_after(const twi_request *request, size_t scratch_bytes) {
+    const size_t taken = scratch_bytes + WORKSPACE_SLACK;
+    return request->workspace_limit > taken ? request->workspace_limit - taken : 0;
+}
+
+static bool scratch_fits(const twi_request *request, size_t scratch_bytes) {
+    return scratch_bytes == 0 || scratch_bytes + WORKSPACE_SLACK <= request->workspace_limit;
+}
+
+int twi_step_choices(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
+                     size_t scratch_bytes, twi_choice choices[TWI_MAX_CHOICES]) {
+    if (!scratch_fits(request, scratch_bytes) || !twi_supports(instance, folded, &request->target, NULL)) return 0;
+    memset(choices, 0, TWI_MAX_CHOICES * sizeof *choices);
+    const int count =
+        instance->family->choices(instance, folded, &request->target, room_after(request, scratch_bytes), choices);
+    int kept = 0;
+    for (int i = 0; i < count; i++)
+        if (request->nondeterministic || !choices[i].nondeterministic) choices[kept++] = choices[i];
+    return kept;
+}
+
+/* `around` has the route, and the workspace and time of all but the step being ranked. */
+static void rank_instance(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
+                          const twi_candidate *around, collector *c) {
+    twi_choice choices[TWI_MAX_CHOICES];
+    const int count = twi_step_choices(request, folded, instance, around->workspace_bytes, choices);
+    for (int i = 0; i < count; i++) {
+        const size_t bytes = around->workspace_bytes + choices[i].workspace_bytes;
+        collect(c, &(twi_candidate){.instance = instance,
+                                    .route = around->route,
+                                    .choice = choices[i],
+                                    .workspace_bytes = bytes ? bytes + WORKSPACE_SLACK : 0,
+                                    .seconds = around->seconds + choices[i].seconds});
+    }
+}
+
+static void rank_step(const twi_request *request, const twi_folded *folded, const twi_candidate *around, collector *c) {
+    if (request->instance) {
+        rank_instance(request, folded, request->instance, around, c);
+        return;
+    }
+    for (int t = 0; t < request->device->table_count; t++) {
+        const twi_arch_table *table = request->device->tables[t];
+        for (const tw_instance *instance = table->instances; instance < table->instances + table->count; instance++)
+            if (twi_may_serve(instance, folded) && (instance->general || !request->general_only))
+                rank_instance(request, folded, instance, around, c);
+    }
+}
+
+/* Gives each step but the main one the model's pick among those that need no workspace, and sums their times. */
+static bool assign_helpers(const twi_request *request, twi_route *route, double *seconds) {
+    *seconds = 0;
+    if (route->step_count == 1) return true;
+    twi_request bare = *request;
+    bare.instance = NULL;
+    bare.workspace_limit = 0;
+    for (int i = 0; i < route->step_count; i++) {
+        if (i == route->main) continue;
+        collector c = {0};
+        rank_step(&bare, &route->steps[i].folded, &(twi_candidate){0}, &c);
+        if (!c.best.instance) return false;
+        route->steps[i].instance = c.best.instance;
+        route->steps[i].choice = c.best.choice;
+        *seconds += c.best.seconds;
+    }
+    return true;
+}
+
+static void rank_route(const twi_request *request, const twi_folded *folded, unsigned parts, collector *c) {
+    twi_candidate around = {.route = parts};
+    if (!parts) {
+        rank_step(request, folded, &around, c);
+        return;
+    }
+    twi_route route;
+    if (!twi_build_route(folded, parts, &route) || !scratch_fits(request, route.scratch_bytes)) return;
+    if (!assign_helpers(request, &route, &around.seconds)) return;
+    if (!c->keeps_all && c->best.instance && around.seconds >= c->best.seconds) return;
+    around.workspace_bytes = route.scratch_bytes;
+    rank_step(request, &route.steps[route.main].folded, &around, c);
+}
+
+static tw_status explain_refusal(const twi_request *request, const twi_folded *folded) {
+    twi_reason why;
+    if (!request->instance)
+        return twi_fail(TW_ERROR_UNSUPPORTED, "no %s instance in this build takes this %s problem on %s",
+                        tw_op_name(folded->op), tw_dtype_name(folded->compute), request->device->id);
+    if (twi_supports(request->instance, folded, &request->target, &why))
+        return twi_fail(TW_ERROR_UNSUPPORTED, "it has no way to run within %zu bytes of workspace",
+                        request->workspace_limit);
+    return twi_fail(TW_ERROR_UNSUPPORTED, "%s", why.text);
+}
+
+static tw_status rank_routes(const twi_request *request, const twi_folded *folded, collector *c) {
+    unsigned routes[TWI_MAX_ROUTES] = {0};
+    const int count = request->workspace_limit ? twi_list_routes(folded, request->device->kind, routes) : 1;
+    for (int i = 0; i < count; i++) rank_route(request, folded, routes[i], c);
+    if (c->out_of_memory) return twi_fail_memory();
+    return c->best.instance ? TW_OK : explain_refusal(request, folded);
+}
+
+tw_status twi_rank_best(const twi_request *request, const twi_folded *folded, twi_candidate *best) {
+    collector c = {0};
+    const tw_status status = rank_routes(request, folded, &c);
+    *best = c.best;
+    return status;
+}
+
+/* Ties go as they do in `collect`, where the first stays. */
+static int by_estimate(const void *left, const void *right) {
+    const twi_candidate *x = left, *y = right;
+    if (x->seconds != y->seconds) return x->seconds < y->seconds ? -1 : 1;
+    return (x->order > y->order) - (x->order < y->order);
+}
+
+tw_status twi_rank_all(const twi_request *request, const twi_folded *folded, twi_candidate **candidates,
+                       size_t *count) {
+    collector c = {.keeps_all = true};
+    const tw_status status = rank_routes(request, folded, &c);
+    if (status != TW_OK) {
+        free(c.all);
+        return status;
+    }
+    for (size_t i = 0; i < c.count; i++) c.all[i].order = (unsigned)i;
+    if (c.all) qsort(c.all, c.count, sizeof *c.all, by_estimate);
+    *candidates = c.all;
+    *count = c.count;
+    return TW_OK;
+}
+
+void twi_format_choice(const twi_candidate *candidate, char text[TWI_CHOICE_TEXT_BYTES]) {
+    twi_text out = twi_text_in(text, TWI_CHOICE_TEXT_BYTES);
+    const char *const *names = candidate->instance->family->choice_names;
+    for (int i = 0; i < TWI_CHOICE_VALUES && names[i]; i++)
+        twi_append(&out, "%s%s=%d", i ? " " : "", names[i], (int)candidate->choice.value[i]);
+    if (!candidate->route) return;
+    twi_append(&out, "%sroute=", out.length ? " " : "");
+    twi_append_route(&out, candidate->route);
+}
+
+/* The inverse of twi_format_choice. */
+static bool parse_choice(const char *text, twi_candidate *candidate) {
+    const char *const *names = candidate->instance->family->choice_names;
+    for (int i = 0; i < TWI_CHOICE_VALUES && names[i]; i++) {
+        const size_t length = strlen(names[i]);
+        if (strncmp(text, names[i], length) != 0 || text[length] != '=') return false;
+        char *end;
+        const long value = strtol(text + length + 1, &end, 10);
+        if (value != (int32_t)value) return false;
+        candidate->choice.value[i] = (int32_t)value;
+        text = twi_skip_spaces(end);
+    }
+    return !*text || (strncmp(text, "route=", 6) == 0 && twi_parse_route(text + 6, &candidate->route));
+}
+
+tw_status twi_find_candidate(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
+                             const char *choice, twi_candidate *candidate) {
+    twi_request only = *request;
+    only.instance = instance;
+    twi_candidate wanted = {.instance = instance}, found[TWI_MAX_CHOICES];
+    const bool readable = !choice || parse_choice(choice, &wanted);
+    collector c = {.keeps_all = true, .all = found, .capacity = TWI_MAX_CHOICES}; /* one route fills it at most */
+    if (readable) rank_route(&only, folded, wanted.route, &c);
+    if (readable && !wanted.route && c.count == 0) return explain_refusal(&only, folded);
+    *candidate = c.best;
+    if (!choice) return TW_OK;
+    for (size_t i = 0; i < c.count; i++) {
+        *candidate = found[i];
+        if (memcmp(found[i].choice.value, wanted.choice.value, sizeof wanted.choice.value) == 0) return TW_OK;
+    }
+    return twi_fail(TW_ERROR_UNSUPPORTED, "'%.100s' is not one of its choices for this problem and these options",
+                    choice);
+}
+
+bool twi_expand_candidate(const twi_request *request, const twi_folded *folded, const twi_candidate *candidate,
+                          twi_route *route) {
+    double seconds;
+    if (!twi_build_route(folded, candidate->route, route) || !assign_helpers(request, route, &seconds)) return false;
+    route->steps[route->main].instance = candidate->instance;
+    route->steps[route->main].choice = candidate->choice;
+    return true;
+}

@@ -1,0 +1,128 @@
+/* Copies of A, B and E as plain matrices with aligned rows, for instances that cannot take them as they are. */
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "rank/builder.h"
+
+static twi_group_id free_group(int input) { return input == TWK_A ? TWI_M : TWI_N; }
+
+static twi_group_id fastest_group(const twi_folded *folded, int tensor) {
+    twi_group_id fastest = TWI_K;
+    int64_t least = INT64_MAX;
+    for (twi_group_id id = TWI_G; id < TWI_GROUPS; id++) {
+        for (int i = 0; i < folded->group[id].count; i++) {
+            const int64_t stride = twi_abs(twi_modes(folded, id)[i].stride[tensor]);
+            if (stride == 0 || stride >= least) continue;
+            least = stride;
+            fastest = id;
+        }
+    }
+    return fastest;
+}
+
+/* Whether the tensor is a batch of matrices whose rows run along `inner` and are aligned to 16 bytes. */
+static bool is_matrix(const twi_folded *folded, int tensor, twi_group_id inner, twi_group_id outer) {
+    int64_t inner_stride, outer_stride;
+    return twi_group_stride(folded, inner, tensor, &inner_stride) &&
+           (inner_stride == 1 || folded->group[inner].size == 1) &&
+           twi_group_stride(folded, outer, tensor, &outer_stride) &&
+           (outer_stride > 1 || folded->group[outer].size == 1) && twi_row_alignment(folded, tensor) == 16;
+}
+
+/* Matrix instructions read these types fastest, or only, with K contiguous. */
+static bool wants_contiguous_k(const twi_folded *folded) {
+    return tw_dtype_size(folded->compute) == 1 || folded->compute == TW_TF32;
+}
+
+static bool is_ready(const twi_folded *folded, int input) {
+    const twi_group_id free = free_group(input);
+    return twi_is_plain_input(folded, input) && folded->group[TWI_K].count <= 1 &&
+           (is_matrix(folded, input, TWI_K, free) ||
+            (!wants_contiguous_k(folded) && is_matrix(folded, input, free, TWI_K)));
+}
+
+unsigned twi_useful_repacks(const twi_folded *folded, twi_backend_kind backend) {
+    if (backend == TWI_CPU) /* its loop nest packs for itself, but one batch at a time */
+        return (fastest_group(folded, TWK_A) == TWI_G ? TWI_PACK_A : 0) |
+               (fastest_group(folded, TWK_B) == TWI_G ? TWI_PACK_B : 0) |
+               (fastest_group(folded, TWK_E) == TWI_G ? TWI_STAGE_E : 0);
+    return (is_ready(folded, TWK_A) ? 0 : TWI_PACK_A) | (is_ready(folded, TWK_B) ? 0 : TWI_PACK_B) |
+           (is_matrix(folded, TWK_E, TWI_N, TWI_M) ? 0 : TWI_STAGE_E);
+}
+
+/* Gives the tensor packed strides over the groups in `order`, with padded rows, and lists its modes as those of a
+ * copy from an input, or to E. Returns the elements that it spans, or INT64_MAX. */
+static int64_t lay_out(twi_folded *folded, int tensor, const twi_group_id order[3], int64_t size, twi_mode *copies,
+                       int *count) {
+    const int old = tensor == TWK_E ? TWK_E : TWK_A, fresh = tensor == TWK_E ? TWK_A : TWK_E;
+    int64_t stride = 1;
+    for (int level = 0; level < 3; level++) {
+        const twi_group *group = &folded->group[order[level]];
+        for (twi_mode *mode = folded->modes + group->first; mode < folded->modes + group->first + group->count;
+             mode++) {
+            twi_mode *copy = &copies[(*count)++];
+            *copy = (twi_mode){.length = mode->length};
+            copy->stride[old] = mode->stride[tensor];
+            copy->stride[fresh] = mode->stride[tensor] = stride;
+            if (__builtin_mul_overflow(stride, mode->length, &stride)) return INT64_MAX;
+        }
+        if (level == 0) stride = twi_round_up(stride, (stride >= 1024 / size ? 128 : 16) / size);
+    }
+    return stride;
+}
+
+static bool pack_input(twi_route *route, int input) {
+    twi_step *copy = twi_add_before(route, TW_TRANSPOSE), *main = twi_main_step(route);
+    twi_folded *folded = &main->folded;
+    const twi_group_id free = free_group(input);
+    const bool k_inside = wants_contiguous_k(folded) || fastest_group(folded, input) != free;
+    const twi_group_id order[] = {k_inside ? TWI_K : free, k_inside ? free : TWI_K, TWI_G};
+    const tw_dtype dtype = twi_storage(folded->compute);
+    twi_mode modes[TWI_MAX_FOLDED_MODES];
+    int count = 0;
+    const int64_t elements = lay_out(folded, input, order, (int64_t)tw_dtype_size(dtype), modes, &count);
+
+    int *op = input == TWK_A ? &folded->a_op : &folded->b_op;
+    copy->folded.a_op = *op;
+    *op = TWK_IDENTITY;
+    twi_pass_tensor(copy, TWK_A, main, input);
+    if (!twi_make_scratch(route, main, input, dtype, elements)) return false;
+    twi_pass_tensor(copy, TWK_E, main, input);
+    twi_finish_step(copy, modes, count);
+    return true;
+}
+
+static bool stage_output(twi_route *route) {
+    twi_step *copy = twi_add_after(route, TW_TRANSPOSE), *main = twi_main_step(route);
+    const twi_group_id order[] = {TWI_N, TWI_M, TWI_G};
+    const tw_dtype dtype = main->folded.dtype[TWK_E];
+    twi_mode modes[TWI_MAX_FOLDED_MODES];
+    int count = 0;
+    const int64_t elements = lay_out(&main->folded, TWK_E, order, (int64_t)tw_dtype_size(dtype), modes, &count);
+    twi_pass_tensor(copy, TWK_E, main, TWK_E);
+    if (!twi_make_scratch(route, main, TWK_E, dtype, elements)) return false;
+    twi_pass_tensor(copy, TWK_A, main, TWK_E);
+    twi_finish_step(copy, modes, count);
+    return true;
+}
+
+static void order_by(twi_folded *folded, twi_group_id group, int tensor) {
+    twi_sort_modes(folded->modes + folded->group[group].first, folded->group[group].count, tensor);
+}
+
+/* A copy takes its order of modes from the tensors that stay as they are, so that those merge with it. */
+bool twi_repack(twi_route *route, unsigned parts) {
+    twi_folded *folded = &twi_main_step(route)->folded;
+    const bool pack_a = parts & TWI_PACK_A, pack_b = parts & TWI_PACK_B;
+    if (pack_a != pack_b) order_by(folded, TWI_K, pack_a ? TWK_B : TWK_A);
+    if (parts & TWI_STAGE_E) {
+        order_by(folded, TWI_M, TWK_A);
+        order_by(folded, TWI_N, TWK_B);
+        if (!stage_output(route)) return false;
+    }
+    if ((pack_a && !pack_input(route, TWK_A)) || (pack_b && !pack_input(route, TWK_B))) return false;
+    twi_step *main = twi_main_step(route);
+    twi_finish_step(main, main->folded.modes, twi_mode_count(&main->folded));
+    return true;
+}

@@ -1,0 +1,113 @@
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "problem/problem.h"
+#include "rank/builder.h"
+
+#define MAX_SCRATCH_BYTES (INT64_C(1) << 46)
+
+static const char *const part_names[] = {"sum_first", "as_real", "pack_a", "pack_b", "stage_e"};
+
+static twi_step *insert_step(twi_route *route, int at, tw_op op) {
+    twi_step *step = &route->steps[at];
+    memmove(step + 1, step, (size_t)(route->step_count++ - at) * sizeof *step);
+    memset(step, 0, offsetof(twi_step, folded.modes));
+    step->factor.constant.real = 1;
+    step->folded.op = op;
+    return step;
+}
+
+twi_step *twi_add_before(twi_route *route, tw_op op) { return insert_step(route, route->main++, op); }
+twi_step *twi_add_after(twi_route *route, tw_op op) { return insert_step(route, route->main + 1, op); }
+
+void twi_pass_tensor(twi_step *step, int to, const twi_step *source, int from) {
+    const unsigned conjugate = source->folded.conjugate >> from & 1;
+    step->operand[to] = source->operand[from];
+    step->folded.dtype[to] = source->folded.dtype[from];
+    step->folded.alignment[to] = source->folded.alignment[from];
+    step->folded.conjugate = (step->folded.conjugate & ~(1U << to)) | conjugate << to;
+}
+
+bool twi_make_scratch(twi_route *route, twi_step *step, int tensor, tw_dtype dtype, int64_t elements) {
+    const int64_t size = (int64_t)tw_dtype_size(dtype);
+    if (elements > MAX_SCRATCH_BYTES / size) return false;
+    step->operand[tensor] = (twi_operand){TWI_IN_WORKSPACE, route->scratch_bytes};
+    step->folded.dtype[tensor] = dtype;
+    step->folded.alignment[tensor] = 16;
+    step->folded.conjugate &= ~(1U << tensor);
+    route->scratch_bytes += (size_t)twi_round_up(elements * size, TWI_WORKSPACE_ALIGNMENT);
+    return true;
+}
+
+static void exchange_inputs(twi_step *step) {
+    const twi_operand a = step->operand[TWK_A];
+    step->operand[TWK_A] = step->operand[TWK_B];
+    step->operand[TWK_B] = a;
+}
+
+void twi_swap_step(twi_step *step) {
+    twi_swap_inputs(&step->folded);
+    exchange_inputs(step);
+}
+
+void twi_finish_step(twi_step *step, const twi_mode *modes, int count) {
+    twi_folded *folded = &step->folded;
+    twi_mode copy[TWI_MAX_FOLDED_MODES];
+    memcpy(copy, modes, (size_t)count * sizeof *modes);
+    if (!folded->compute) folded->compute = folded->dtype[TWK_A];
+    folded->math =
+        twi_math_dtype(folded->op, folded->compute, folded->dtype[TWK_E], folded->a_op, folded->b_op, folded->e_op);
+    const bool was_swapped = folded->swapped;
+    twi_fold_modes(folded, copy, count);
+    if (folded->swapped != was_swapped) exchange_inputs(step);
+}
+
+bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route) {
+    route->step_count = route->main = 0;
+    route->scratch_bytes = 0;
+    twi_step *main = insert_step(route, 0, folded->op);
+    memcpy(&main->folded, folded, offsetof(twi_folded, modes) + (size_t)twi_mode_count(folded) * sizeof(twi_mode));
+    main->factor.alpha = TWI_ALPHA;
+    for (int t = 0; t < TWK_TENSORS; t++) main->operand[t].source = t;
+    if (folded->swapped) exchange_inputs(main);
+    if (!parts) return true;
+    if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
+    return (!(parts & TWI_SUM_FIRST) || twi_sum_first(route)) && (!(parts & TWI_AS_REAL) || twi_make_real(route)) &&
+           (parts < TWI_PACK_A || twi_repack(route, parts));
+}
+
+/* Summing first and going real always save work, so the repacks are tried only on top of them. */
+int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned routes[TWI_MAX_ROUTES]) {
+    int count = 0;
+    routes[count++] = 0;
+    if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return count;
+    const unsigned base = (twi_can_sum_first(folded) ? TWI_SUM_FIRST : 0) | (twi_can_be_real(folded) ? TWI_AS_REAL : 0);
+    twi_route route;
+    if (base) {
+        if (!twi_build_route(folded, base, &route)) return count;
+        routes[count++] = base;
+        folded = &twi_main_step(&route)->folded;
+    }
+    const unsigned useful = twi_useful_repacks(folded, backend);
+    for (unsigned parts = TWI_PACK_A; parts <= useful; parts += TWI_PACK_A)
+        if ((parts & useful) == parts) routes[count++] = base | parts;
+    return count;
+}
+
+void twi_append_route(twi_text *text, unsigned parts) {
+    const size_t start = text->length;
+    for (size_t i = 0; i < TWI_COUNT(part_names); i++)
+        if (parts >> i & 1) twi_append(text, "%s%s", text->length > start ? "+" : "", part_names[i]);
+}
+
+bool twi_parse_route(const char *text, unsigned *parts) {
+    *parts = 0;
+    for (size_t i = 0; i < TWI_COUNT(part_names); i++) {
+        const size_t length = strcspn(text, "+");
+        if (!twi_is_word(text, length, part_names[i])) continue;
+        *parts |= 1U << i;
+        text += length + (text[length] == '+');
+    }
+    return *text == '\0';
+}

@@ -1,0 +1,62 @@
+/* Routes: ways to turn a contraction into a simpler one, with helper steps around it that work in the workspace. */
+#ifndef TWI_RANK_ROUTE_H
+#define TWI_RANK_ROUTE_H
+
+#include <tilewright/plan.h>
+
+#include "base/text.h"
+#include "registry/family.h"
+
+/* A route is a set of these, applied in this order. The empty set is the direct route. */
+enum {
+    TWI_SUM_FIRST = 1, /* sums the modes that only one input has */
+    TWI_AS_REAL = 2,   /* expands a complex B to 2x2 real blocks, and sees A and E as real */
+    TWI_PACK_A = 4,    /* copies an input to a plain, aligned matrix of the compute type */
+    TWI_PACK_B = 8,
+    TWI_STAGE_E = 16 /* writes a plain, aligned matrix, and then copies it to E */
+};
+
+enum { TWI_MAX_STEPS = 12, TWI_MAX_ROUTES = 9, TWI_WORKSPACE_ALIGNMENT = 256 };
+
+/* A step's tensor is one of the caller's (TWK_A ... TWK_E), or one of these. */
+enum { TWI_IN_WORKSPACE = TWK_TENSORS, TWI_THE_NUMBER_ONE };
+
+typedef struct twi_operand {
+    int source;
+    size_t offset; /* in the workspace */
+} twi_operand;
+
+/* What a step multiplies by: `constant`, times the run's alpha or its conjugate or neither. */
+typedef struct twi_factor {
+    enum { TWI_NO_ALPHA, TWI_ALPHA, TWI_CONJUGATE_ALPHA } alpha;
+    tw_scalar constant;
+} twi_factor;
+
+typedef struct twi_step {
+    twi_operand operand[TWK_TENSORS];
+    twi_factor factor;
+    const tw_instance *instance; /* set by ranking, with `choice` */
+    twi_choice choice;
+    twi_folded folded;
+} twi_step;
+
+typedef struct twi_route {
+    int step_count;
+    int main;             /* the step whose instance names the candidate */
+    size_t scratch_bytes; /* for the tensors between steps; the main step's own workspace follows */
+    twi_step steps[TWI_MAX_STEPS];
+} twi_route;
+
+/* The routes worth ranking, the direct one first. */
+int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned routes[TWI_MAX_ROUTES]);
+
+/* False if the problem cannot take this route. */
+bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route);
+
+/* "pack_a+stage_e". */
+void twi_append_route(twi_text *text, unsigned parts);
+
+/* Reads that back; false if it names no route. */
+bool twi_parse_route(const char *text, unsigned *parts);
+
+#endif

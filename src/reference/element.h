@@ -1,0 +1,37 @@
+/* One element of E, straight from the definition. */
+#ifndef TWI_REFERENCE_ELEMENT_H
+#define TWI_REFERENCE_ELEMENT_H
+
+#include "problem/arguments.h"
+
+typedef struct twi_reference {
+    const twi_arguments *arguments; /* the problem and its scalars */
+
+    /* The input's element at this offset from its pointer. */
+    tw_scalar (*load)(const void *context, int tensor, int64_t offset);
+    const void *context;
+
+    int64_t elements, terms;                   /* of E, and in each of its sums */
+    int64_t stride[TWK_TENSORS][TW_MAX_MODES]; /* by the problem's modes */
+    double yaml_scalars[3][TWK_MAX_SCALARS];   /* of a_op, b_op and e_op */
+} twi_reference;
+
+/* Sets all but `load` and `context`. */
+void twi_reference_init(twi_reference *reference, const twi_arguments *arguments);
+
+/* Where each tensor is at E's element of this number, counting with E's last mode fastest. */
+void twi_reference_locate(const twi_reference *reference, int64_t element, int64_t offset[TWK_TENSORS]);
+
+typedef struct twi_sum {
+    tw_scalar value;
+    double magnitude; /* the sum of its terms' sizes, which bounds rounding errors */
+} twi_sum;
+
+/* A contraction's sum, or the other operations' a_op(A). */
+twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[TWK_TENSORS]);
+
+/* The rest of the way to E, before it is rounded. `largest` receives the size of the largest value on the way. */
+tw_scalar twi_reference_finish(const twi_reference *reference, const int64_t offset[TWK_TENSORS], tw_scalar sum,
+                               double *largest);
+
+#endif

@@ -1,0 +1,101 @@
+#include "reference/numbers.h"
+
+#include <math.h>
+
+#include "base/dtype.h"
+
+typedef struct small_float {
+    int bits, mantissa_bits, bias;
+    unsigned largest; /* the code of the largest finite value */
+    unsigned nan;
+    bool has_infinity; /* at the code after the largest */
+} small_float;
+
+static const small_float formats[] = {
+    [TW_F16] = {16, 10, 15, 0x7bff, 0x7e00, true}, [TW_BF16] = {16, 7, 127, 0x7f7f, 0x7fc0, true},
+    [TW_E4M3] = {8, 3, 7, 0x7e, 0x7f, false},      [TW_E5M2] = {8, 2, 15, 0x7b, 0x7f, true},
+    [TW_E4M3FNUZ] = {8, 3, 8, 0x7f, 0x80, false},  [TW_E5M2FNUZ] = {8, 2, 16, 0x7f, 0x80, false},
+};
+
+static double decode(const small_float *format, unsigned code) {
+    const unsigned sign = 1U << (format->bits - 1), magnitude = code & (sign - 1), hidden = 1U << format->mantissa_bits;
+    if (code == format->nan || magnitude > format->largest + format->has_infinity) return NAN;
+    const int exponent = (int)(magnitude >> format->mantissa_bits);
+    const double value = magnitude > format->largest
+                             ? INFINITY
+                             : ldexp(magnitude % hidden + (exponent ? hidden : 0),
+                                     (exponent ? exponent : 1) - format->bias - format->mantissa_bits);
+    return code & sign ? -value : value;
+}
+
+static unsigned encode(const small_float *format, double value) {
+    if (isnan(value)) return format->nan;
+    const unsigned sign = 1U << (format->bits - 1), overflow = format->largest + (format->bits == 16);
+    unsigned magnitude = overflow;
+    if (!isinf(value)) {
+        const int exponent = fabs(value) < ldexp(1, 1 - format->bias) ? 1 - format->bias : ilogb(value);
+        const double code = ldexp(exponent + format->bias - 1, format->mantissa_bits) +
+                            nearbyint(ldexp(fabs(value), format->mantissa_bits - exponent));
+        if (code < overflow) magnitude = (unsigned)code;
+    }
+    const bool negative = signbit(value) && !(magnitude == 0 && format->nan == sign);
+    return magnitude | (negative ? sign : 0);
+}
+
+static double load_real(tw_dtype dtype, const void *element) {
+    switch (dtype) {
+    case TW_F64: return *(const double *)element;
+    case TW_F32: return *(const float *)element;
+    case TW_I8: return *(const int8_t *)element;
+    case TW_I32: return *(const int32_t *)element;
+    case TW_F16:
+    case TW_BF16: return decode(&formats[dtype], *(const uint16_t *)element);
+    default: return decode(&formats[dtype], *(const uint8_t *)element);
+    }
+}
+
+static double saturate(double value, double low, double high) {
+    return isnan(value) ? 0 : fmin(fmax(nearbyint(value), low), high);
+}
+
+static void store_real(tw_dtype dtype, double value, void *element) {
+    switch (dtype) {
+    case TW_F64: *(double *)element = value; break;
+    case TW_F32: *(float *)element = (float)value; break;
+    case TW_I8: *(int8_t *)element = (int8_t)saturate(value, INT8_MIN, INT8_MAX); break;
+    case TW_I32: *(int32_t *)element = (int32_t)saturate(value, INT32_MIN, INT32_MAX); break;
+    case TW_F16:
+    case TW_BF16: *(uint16_t *)element = (uint16_t)encode(&formats[dtype], value); break;
+    default: *(uint8_t *)element = (uint8_t)encode(&formats[dtype], value); break;
+    }
+}
+
+tw_scalar twi_load_number(tw_dtype dtype, const void *element) {
+    if (!twi_is_complex(dtype)) return (tw_scalar){load_real(dtype, element), 0};
+    const tw_dtype part = twi_real_part(dtype);
+    return (tw_scalar){load_real(part, element), load_real(part, (const char *)element + tw_dtype_size(part))};
+}
+
+void twi_store_number(tw_dtype dtype, tw_scalar value, void *element) {
+    const tw_dtype part = twi_real_part(dtype);
+    store_real(part, value.real, element);
+    if (twi_is_complex(dtype)) store_real(part, value.imag, (char *)element + tw_dtype_size(part));
+}
+
+tw_scalar twi_round_number(tw_dtype dtype, tw_scalar value) {
+    union {
+        double f64[2];
+        float f32[2];
+        int32_t i32;
+        uint16_t u16;
+    } element = {0};
+    twi_store_number(dtype, value, &element);
+    return twi_load_number(dtype, &element);
+}
+
+double twi_unit_roundoff(tw_dtype dtype) {
+    const tw_dtype part = twi_real_part(dtype);
+    if (twi_is_integer(part)) return 0;
+    if (part == TW_TF32) return 0x1p-10; /* it may be cut, not rounded */
+    return part == TW_F64 ? 0x1p-53 : part == TW_F32 ? 0x1p-24 : ldexp(1, -1 - formats[part].mantissa_bits);
+}

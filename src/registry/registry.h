@@ -1,0 +1,24 @@
+/* Which instances support a problem. */
+#ifndef TWI_REGISTRY_REGISTRY_H
+#define TWI_REGISTRY_REGISTRY_H
+
+#include "device/device.h"
+#include "registry/family.h"
+
+/* The device's facts as a plan sees them. `threads` is for the CPU, and 0 means the default. */
+twi_target twi_target_of(const tw_device *device, int threads);
+
+bool twi_runs_on(const tw_instance *instance, const tw_device *device, twi_reason *why);
+
+/* A quick first sieve, before twi_supports. */
+static inline bool twi_may_serve(const tw_instance *instance, const twi_folded *folded) {
+    const uint32_t wanted = 1U << folded->compute | (folded->compute == TW_TF32 ? 1U << TW_F32 : 0);
+    return instance->op == (int)folded->op && (instance->dtypes & wanted);
+}
+
+bool twi_supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why);
+
+/* The device's instance with this identity, or null. */
+const tw_instance *twi_find_identity(const tw_device *device, uint64_t identity);
+
+#endif

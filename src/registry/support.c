@@ -1,0 +1,45 @@
+#include <string.h>
+
+#include "base/parallel.h"
+#include "problem/problem.h"
+#include "registry/registry.h"
+
+twi_target twi_target_of(const tw_device *device, int threads) {
+    twi_target target = device->target;
+    if (device->kind == TWI_CPU && threads > 0) target.units = threads;
+    else if (device->backend == &twi_cpu_backend) target.units = twi_default_threads();
+    return target;
+}
+
+bool twi_runs_on(const tw_instance *instance, const tw_device *device, twi_reason *why) {
+    for (int i = 0; i < device->table_count; i++)
+        if (device->tables[i]->arch == instance->arch) return true;
+    return twi_decline(why, "it is built for %s, and %s is %s", instance->arch->name, device->id,
+                       device->tables[0]->arch->name);
+}
+
+static bool has_op(const char *compiled, int code, const char *role, twi_reason *why) {
+    const twi_yaml_op *wanted = twi_yaml_op_of(code);
+    if (!compiled) return !wanted || twi_decline(why, "%s is not compiled into it as its %s", wanted->name, role);
+    return (wanted && strcmp(compiled, wanted->name) == 0) || twi_decline(why, "its %s is always %s", role, compiled);
+}
+
+bool twi_supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
+    if (instance->op != (int)folded->op)
+        return twi_decline(why, "its op is %s, not %s", tw_op_name((tw_op)instance->op), tw_op_name(folded->op));
+    if (!twi_may_serve(instance, folded))
+        return twi_decline(why, "its type is %s, not %s", tw_instance_parameter(instance, "dtype"),
+                           tw_dtype_name(folded->compute));
+    const bool has_ops =
+        instance->general ||
+        (has_op(instance->a_op, folded->a_op, "a_op", why) && has_op(instance->b_op, folded->b_op, "b_op", why) &&
+         has_op(instance->e_op, folded->e_op, folded->op == TW_CONTRACTION ? "epilogue" : "op", why));
+    return has_ops && instance->family->supports(instance, folded, target, why);
+}
+
+const tw_instance *twi_find_identity(const tw_device *device, uint64_t identity) {
+    for (int t = 0; t < device->table_count; t++)
+        for (size_t i = 0; i < device->tables[t]->count; i++)
+            if (device->tables[t]->instances[i].identity == identity) return &device->tables[t]->instances[i];
+    return NULL;
+}
