@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "base/sized.h"
 #include "base/text.h"
+#include "hip/code_object.h"
 #include "registry/registry.h"
 
 size_t tw_instance_count(void) {
@@ -99,6 +100,7 @@ tw_status tw_instance_get_resources(const tw_instance *instance, tw_instance_res
     tw_instance_resources ours;
     memset(&ours, -1, sizeof ours);
     if (instance->code != instance->code_end) ours.code_bytes = instance->code_end - instance->code;
+    if (instance->arch->backend == TWI_HIP) twi_hip_resources(instance, &ours);
     if (instance->family->resources) instance->family->resources(instance, &ours);
     return twi_write_sized(resources, &ours, sizeof ours, "tw_instance_resources");
 }
