@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, NoReturn
 
 MAX_ERRORS = 100
 _MAX_QUOTED = 60
@@ -60,6 +60,10 @@ class Report:
         if self._errors == MAX_ERRORS:
             self._diagnostics[Diagnostic(None, "error", f"stopped after {MAX_ERRORS} errors")] = None
             raise RefusedError
+
+    def fatal(self, location: Location | None, text: str) -> NoReturn:
+        self.error(location, text)
+        raise RefusedError
 
     def warning(self, location: Location | None, text: str) -> None:
         self._diagnostics[Diagnostic(location, "warning", text)] = None

@@ -55,7 +55,7 @@ Outcome: TypeAlias = tuple[Combination, Instance | Dropped]
 
 def expand(catalog: Catalog, arches: Sequence[Arch], report: Report) -> Expansion:
     expansion = Expansion(arches)
-    instances = {instance.name: instance for instance in _general_instances(arches)}
+    instances = {instance.name: instance for instance in general_instances(arches)}
     names = {arch.name for arch in arches}
     for entry in catalog.entries:
         if names.isdisjoint(entry.choices["arch"]):
@@ -74,7 +74,7 @@ def expand(catalog: Catalog, arches: Sequence[Arch], report: Report) -> Expansio
     return expansion
 
 
-def _general_instances(arches: Sequence[Arch]) -> Iterator[Instance]:
+def general_instances(arches: Iterable[Arch]) -> Iterator[Instance]:
     for arch, op, family in itertools.product(arches, OPS, all_families()):
         yield from map(Instance.of, family.general_kernels(op, arch))
 

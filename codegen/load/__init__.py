@@ -11,13 +11,12 @@ from codegen.diagnostics import InputError, Report, quote, unknown
 from codegen.load import element_ops
 from codegen.load.document import Node, Reader, Scalar, Table, as_items, as_table, as_text
 from codegen.load.element_ops import ElementOp, read_element_op
-from codegen.load.entries import Entry, EntryReader
+from codegen.load.entries import Entry, EntryReader, check_count
 from codegen.load.keys import OPS, WordKey, entry_keys
 from codegen.load.products import combinations
 
 VERSION = 1
 MAX_FILES = 64
-MAX_INSTANCES = 100_000
 
 IGNORED_KEY = re.compile(r"^(x-|\.|\$)")  # a place to keep anchors
 SECTIONS = {
@@ -49,9 +48,7 @@ def load(path: Path, report: Report) -> Catalog:
             for entry in reader.read(item):
                 entries.append(entry)
                 total += combinations(entry)
-        if total > MAX_INSTANCES:
-            cause = f"the entries up to here make {total:,} combinations"
-            raise InputError(item.location, f"{cause}, past the limit of {MAX_INSTANCES:,} instances; shorten a list")
+        check_count(total, item.location, report)
     return Catalog(tuple(files.seen), {name: op for name, op in sorted(ops.items()) if op}, tuple(entries))
 
 

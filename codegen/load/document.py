@@ -15,7 +15,7 @@ from codegen.diagnostics import InputError, Location, Report, quote
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
-MAX_NODES = 200_000  # with each alias counted as what it stands for
+MAX_NODES = 150_000  # with each alias counted as what it stands for
 
 _PARSER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -89,8 +89,8 @@ class Reader:
     def read(self, path: Path) -> Node:
         self._file, self._anchors = str(path), {}
         text = self._text(path)
-        self._events = yaml.parse(text, Loader=_PARSER)
         try:
+            self._events = iter(_PARSER(text).get_event, None)
             return self._document()
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error, text) from None
@@ -125,6 +125,9 @@ class Reader:
 
     def _node(self, event: Any, depth: int) -> Node:
         location = self._location(event.start_mark)
+        if isinstance(event, yaml.ScalarEvent) and not (event.anchor or event.tag):  # nearly every node, so it is quick
+            self._count(location, 1, depth)
+            return Scalar(location, event.value, event.style or "")
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), location, depth)
         if event.tag and event.tag.rpartition(":")[2] not in ("str", "int", "float", "bool", "seq", "map", "merge"):
@@ -158,7 +161,8 @@ class Reader:
 
     def _count(self, location: Location, nodes: int, depth: int) -> None:
         self._nodes += nodes
-        self._deepest = max(self._deepest, depth)
+        if depth > self._deepest:
+            self._deepest = depth
         if self._nodes > MAX_NODES:
             raise InputError(location, f"with aliases expanded, the YAML passes the limit of {MAX_NODES:,} values")
         if depth > MAX_DEPTH:

@@ -1,5 +1,6 @@
 """One entry of `instances:`, with its named lists, groups and spellings resolved."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from operator import countOf
@@ -12,6 +13,7 @@ from codegen.load.document import MAX_DEPTH, MAX_NODES, List, Node, Scalar, Tabl
 from codegen.load.element_ops import ElementOp
 from codegen.load.keys import OP_KEY, OPS, ROLES, EntryKey, entry_keys, tile_key
 
+MAX_INSTANCES = 100_000
 REQUIRED = ("op", "arch", "dtype", "tile")
 BUILT_IN = ""  # in place of a built-in op's name: every instance has those
 
@@ -32,12 +34,19 @@ class Entry:
         return [str(arch) for arch, location in locations.items() if countOf(locations.values(), location) == 1]
 
 
+def check_count(combinations: int, location: Location, report: Report) -> None:
+    if combinations > MAX_INSTANCES:
+        cause = f"this makes {combinations:,} combinations, past the limit of {MAX_INSTANCES:,} instances"
+        report.fatal(location, f"{cause}; shorten a list")
+
+
 class EntryReader:
     def __init__(self, lists: Mapping[str, Node], ops: Mapping[str, ElementOp | None], report: Report) -> None:
         """An op that is None was defined with a mistake, which has been reported."""
         self._lists = lists
         self._ops = ops
         self._report = report
+        self._known_keys = dict.fromkeys(["op", *(name for op in OPS for name in entry_keys(op)), "exclude"])
         self._items_seen = 0
         self._is_sound = True
 
@@ -49,7 +58,7 @@ class EntryReader:
         if "op" not in table.pairs:
             return
         rest = {name: pair for name, pair in table.pairs.items() if name not in ("op", "exclude")}
-        for op in map(str, self._values(OP_KEY, table.pairs["op"][1], "")):
+        for op in map(str, self._values(OP_KEY, self._items(OP_KEY, table.pairs["op"][1]), "")):
             choices = self._choices(op, Table(table.location, rest))
             rules = as_items(table.pairs["exclude"][1]) if "exclude" in table.pairs else []
             exclusions = tuple(self._exclusion(op, rule, choices) for rule in rules)
@@ -57,11 +66,10 @@ class EntryReader:
                 yield Entry(table.location, op, choices, exclusions)
 
     def _check_keys(self, table: Table) -> None:
-        known = dict.fromkeys(["op", *(name for op in OPS for name in entry_keys(op)), "exclude"])
         hints = ""
         for key, _ in table.pairs.values():
-            if key.text not in known:
-                hints += (hint := unknown("key", key.text, known))
+            if key.text not in self._known_keys:
+                hints += (hint := unknown("key", key.text, self._known_keys))
                 self._error(key.location, hint)
         if missing := [f"'{name}'" for name in REQUIRED if name not in table.pairs and f"mean '{name}'" not in hints]:
             self._error(table.location, f"the entry needs {joined(missing, 'and')}")
@@ -70,10 +78,11 @@ class EntryReader:
         keys = entry_keys(op)
         choices: dict[str, dict[Value, Location]] = {}
         for name, (key, node) in sorted(table.pairs.items(), key=lambda pair: pair[0] == "tile"):
-            if name == "tile":
-                choices[name] = self._values(tile_key(op, frozenset(choices.get("family", ()))), node, op)
-            elif name in keys:
-                choices[name] = self._values(keys[name], node, op)
+            if name in keys:
+                kind = tile_key(op, frozenset(choices.get("family", ()))) if name == "tile" else keys[name]
+                items = self._items(kind, node)
+                check_count(len(items) * math.prod(map(len, choices.values())), node.location, self._report)
+                choices[name] = self._values(kind, items, op)
             elif any(name in entry_keys(other) for other in OPS):
                 self._error(key.location, f"'{name}' does not apply to {op}; its keys are {joined(keys, 'and')}")
         return choices
@@ -89,15 +98,18 @@ class EntryReader:
                 self._error(key.location, f"the entry has no '{key.text}' to exclude; list its values there first")
         return self._choices(op, table)
 
-    def _values(self, key: EntryKey, node: Node, op: str) -> dict[Value, Location]:
-        values: dict[Value, Location] = {}
+    def _items(self, key: EntryKey, node: Node) -> list[Node]:
         items = list(self._flattened(key, node, depth=0))
         if not items:
             self._error(node.location, f"'{key.name}' is an empty list; give it a value")
+        return items
+
+    def _values(self, key: EntryKey, items: list[Node], op: str) -> dict[Value, Location]:
+        values: dict[Value, Location] = {}
+        is_op = key.name in ROLES.get(op, ())
         for item in items:
             try:
                 for value in key.read(item):
-                    is_op = key.name in ROLES.get(op, ())
                     values.setdefault(self._op(key.name, str(value), item.location) if is_op else value, item.location)
             except InputError as error:
                 self._error(item.location, self._with_list_hint(item, error.diagnostic.text))
@@ -106,8 +118,7 @@ class EntryReader:
     def _flattened(self, key: EntryKey, node: Node, depth: int) -> Iterator[Node]:
         self._items_seen += 1
         if self._items_seen > MAX_NODES:
-            self._report.error(node.location, f"with lists expanded, the YAML passes the limit of {MAX_NODES:,} values")
-            self._report.stop_on_errors()
+            self._report.fatal(node.location, f"with lists expanded, the YAML passes the limit of {MAX_NODES:,} values")
         if isinstance(node, Scalar) and node.text in self._lists:
             if depth > MAX_DEPTH:
                 raise InputError(node.location, f"the list '{node.text}' contains itself, or is nested too deeply")

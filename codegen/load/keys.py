@@ -21,7 +21,7 @@ BLAS_LAYOUTS = {"nn": "mk_kn", "nt": "mk_nk", "tn": "km_kn", "tt": "km_nk"}
 
 _DTYPE_ALIASES = {alias: dtype.name for dtype in DTYPES.values() for alias in dtype.aliases}
 _DIGITS = re.compile(r"[0-9]+")
-_SHAPE_PATTERN = r"[0-9]+(\s*[xX×*]\s*[0-9]+)*"  # noqa: RUF001
+_SHAPE = re.compile(r"[0-9]+(?:\s*[xX\u00d7*]\s*[0-9]+)*")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -65,7 +65,7 @@ class IntKey(EntryKey):
         text = as_text(node, f"a number for '{self.name}'")
         if not _DIGITS.fullmatch(text):
             raise InputError(node.location, f"'{self.name}' is a whole number from 1 up, not {quote(text)}")
-        return (_number(self.name, text, node),)
+        return _numbers(self.name, text, node)
 
     def schema(self) -> dict[str, Any]:
         return {"type": "integer", "minimum": 1, "maximum": MAX_NUMBER}
@@ -87,18 +87,21 @@ class ShapeKey(EntryKey):
     ranks: tuple[int, ...]
 
     def read(self, node: Node) -> tuple[Value, ...]:
-        example = "x".join(("128", "64", "32")[: self.ranks[-1]] if self.name == "tile" else "2" * self.ranks[-1])
         if isinstance(node, List):
             text = "x".join(as_text(item, "a number") for item in node.items)
         else:
-            text = as_text(node, f"a shape such as {example}")
-        if not re.fullmatch(_SHAPE_PATTERN, text):
-            raise InputError(node.location, f"'{self.name}' is a shape such as {example}, not {quote(text)}")
-        shape: Shape = tuple(_number(self.name, digits, node) for digits in _DIGITS.findall(text))
+            text = as_text(node, "a shape")
+        if not _SHAPE.fullmatch(text):
+            raise InputError(node.location, f"'{self.name}' is a shape such as {self._example}, not {quote(text)}")
+        shape = _numbers(self.name, text, node)
         if len(shape) not in self.ranks:
             cause = f"{quote(text)} has {counted(len(shape), 'number')}"
-            raise InputError(node.location, f"{cause}; '{self.name}' needs {joined(self.ranks)}, as in {example}")
+            raise InputError(node.location, f"{cause}; '{self.name}' needs {joined(self.ranks)}, as in {self._example}")
         return (shape,)
+
+    @property
+    def _example(self) -> str:
+        return "x".join((("128", "64", "32") if self.name == "tile" else "222")[: self.ranks[-1]])
 
     def is_item(self, node: List) -> bool:
         is_numbers = all(isinstance(item, Scalar) and _DIGITS.fullmatch(item.text) for item in node.items)
@@ -106,15 +109,16 @@ class ShapeKey(EntryKey):
 
     def schema(self) -> dict[str, Any]:
         number = {"type": "integer", "minimum": 1, "maximum": MAX_NUMBER}
-        text = {"type": "string", "pattern": f"^{_SHAPE_PATTERN}$"}
+        text = {"type": "string", "pattern": f"^{_SHAPE.pattern}$"}
         numbers = {"type": "array", "items": number, "minItems": self.ranks[0], "maxItems": self.ranks[-1]}
         return {"anyOf": [text, numbers, *([number] if 1 in self.ranks else [])]}
 
 
-def _number(name: str, digits: str, node: Node) -> int:
-    if len(digits) > 12 or not 1 <= int(digits) <= MAX_NUMBER:
-        raise InputError(node.location, f"numbers in '{name}' go from 1 to {MAX_NUMBER:,}, not {quote(digits)}")
-    return int(digits)
+def _numbers(name: str, text: str, node: Node) -> Shape:
+    numbers = tuple(map(int, _DIGITS.findall(text))) if len(text) < 100 else (0,)
+    if min(numbers) < 1 or max(numbers) > MAX_NUMBER:
+        raise InputError(node.location, f"numbers in '{name}' go from 1 to {MAX_NUMBER:,}, not {quote(text)}")
+    return numbers
 
 
 def _words(name: str, help_text: str, words: Iterable[str], aliases: Mapping[str, str] | None = None) -> WordKey:

@@ -12,12 +12,14 @@ from codegen.hardware import ARCHES
 from codegen.hardware.dtypes import DTYPES
 from codegen.kernel import LAYOUTS, Kernel, Shape, Value
 from codegen.load.entries import Entry
-from codegen.load.keys import ROLES
+from codegen.load.keys import ROLES, entry_keys
 
 _COMMON_KEYS = ("arch", "dtype", "family", "tile", "layout")
 
 
 def combinations(entry: Entry) -> int:
+    if "layout" in entry.choices or "layout" not in entry_keys(entry.op):
+        return math.prod(map(len, entry.choices.values()))
     return sum(math.prod(map(len, axes.values())) for _, axes in products(entry, ARCHES))
 
 
