@@ -115,7 +115,8 @@ def joined(words: Iterable[object], conjunction: str = "or") -> str:
 def unknown(what: str, word: str, choices: Iterable[str], also: Iterable[str] = ()) -> str:
     """Says that `word` is not known, with the nearest of `choices` and `also`, or else with all of `choices`."""
     listed = list(choices)
-    nearest = difflib.get_close_matches(word[:_MAX_QUOTED].lower(), [*listed, *also], n=1)
+    close = difflib.get_close_matches(word[:_MAX_QUOTED].lower(), [*listed, *also])
+    nearest = [choice for choice in close if choice.startswith(word.lower())] or close
     problem = f"unknown {what} {quote(word)}"
     if nearest:
         return f"{problem}; did you mean '{nearest[0]}'?"

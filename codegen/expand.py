@@ -76,7 +76,7 @@ def expand(catalog: Catalog, arches: Sequence[Arch], report: Report) -> Expansio
 
 def general_instances(arches: Iterable[Arch]) -> Iterator[Instance]:
     for arch, op, family in itertools.product(arches, OPS, all_families()):
-        yield from map(Instance.of, family.general_kernels(op, arch))
+        yield from (Instance.of(kernel, always_built=True) for kernel in family.general_kernels(op, arch))
 
 
 def _report_waste(entry: Entry, outcomes: Sequence[Outcome], elsewhere: Iterable[Outcome], report: Report) -> None:
@@ -132,13 +132,17 @@ def _instance(op: str, family: type[Kernel], combination: Combination) -> Instan
     arch, tile = ARCHES[str(combination["arch"])], cast("Shape", combination["tile"])
     options = {key.name: combination[key.name] for key in family.keys if key.name in combination}
     ops = {role: str(combination[key]) for key, role in ROLES[op].items() if combination.get(key)}
-    if arch.backend == "cpu":  # its packing and write-back apply whatever op the kernel does not
-        ops = {role: name for role, name in ops.items() if role in family.yaml_op_roles}
+    ops = {role: name for role, name in ops.items() if role in family.yaml_op_roles or _needs_compiling(op, arch, role)}
     if fault := next(_misfits(op, family, options, ops), None):
         return f"the {family.family} family on {arch} {fault}"
     layout = str(combination["layout"]) if family.has_layouts else None
     kernel = family(Spec(op, arch, DTYPES[str(combination["dtype"])], tile, layout, options=options, **ops))
     return "; ".join(kernel.faults()) or Instance.of(kernel)
+
+
+def _needs_compiling(op: str, arch: Arch, role: str) -> bool:
+    """Whether only a kernel that has the op can serve it. Packing applies input ops, and a CPU's write-back the rest."""
+    return arch.backend != "cpu" and (op != "contraction" or role == "e_op")
 
 
 def _misfits(op: str, family: type[Kernel], options: Combination, ops: Mapping[str, str]) -> Iterator[str]:

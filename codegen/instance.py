@@ -18,13 +18,14 @@ def value_text(value: Value) -> str:
 class Instance:
     name: str
     kernel: Kernel
+    always_built: bool  # one of the general instances that need no entry
 
     @classmethod
-    def of(cls, kernel: Kernel) -> "Instance":
+    def of(cls, kernel: Kernel, *, always_built: bool = False) -> "Instance":
         spec = kernel.spec
         parts = [spec.op, spec.arch.name, kernel.family, kernel.dtype_name, spec.layout, shape_text(spec.tile)]
         ops = [f"{role}_{op}" for role, op in (("a", spec.a_op), ("b", spec.b_op), ("e", spec.e_op)) if op]
-        return cls("_".join(filter(None, (*parts, *kernel.name_parts(), *ops))).replace(".", "_"), kernel)
+        return cls("_".join(filter(None, (*parts, *kernel.name_parts(), *ops))).replace(".", "_"), kernel, always_built)
 
     @property
     def file_name(self) -> str:
@@ -50,7 +51,7 @@ class Instance:
         return common | {"tile": shape_text(spec.tile)} | layout | self.named_ops | own
 
     def record(self) -> dict[str, str | bool]:
-        return {"name": self.name, **self.parameters(), "general": self.kernel.general}
+        return {"name": self.name, **self.parameters(), "always_built": self.always_built}
 
     def entry(self) -> dict[str, str]:
         """The keys of an entry that yields just this instance."""

@@ -28,13 +28,18 @@ def schema() -> Schema:
     keys = _keys()
     values = {name: _reference(name) | {"description": namesakes[0].help} for name, namesakes in keys.items()}
     exclude = _one_or_list(_closed(values)) | {"description": "Combinations to leave out: those that match every key."}
+    by_op = [
+        {"if": {"properties": {"op": {"const": op}}}, "then": {"properties": {"tile": _reference(f"{op}_tile")}}}
+        for op in OPS
+    ]
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "Tilewright instances",
         **_closed({name: sections[name] | {"description": text} for name, text in load.SECTIONS.items()}),
         "patternProperties": {load.IGNORED_KEY.pattern: {}},
         "definitions": {
-            "entry": _closed(values | {"exclude": exclude}) | {"required": list(REQUIRED)},
+            "entry": _closed(values | {"exclude": exclude}) | {"required": list(REQUIRED), "allOf": by_op},
+            **{f"{op}_tile": _values(f"{op}_tile", [entry_keys(op)["tile"]]) for op in OPS},
             **{name: _values(name, namesakes) for name, namesakes in keys.items()},
         },
     }

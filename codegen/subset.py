@@ -26,8 +26,9 @@ def sample(instances: Sequence[Instance]) -> list[Instance]:
     groups: dict[tuple[str, ...], list[Instance]] = {}
     for instance in instances:
         kernel = instance.kernel
-        if not kernel.general:
-            groups.setdefault((kernel.template, kernel.dtype_name, kernel.spec.arch.name), []).append(instance)
+        if not instance.always_built:
+            kind = (kernel.spec.op, kernel.family, kernel.template, kernel.dtype_name, kernel.spec.arch.name)
+            groups.setdefault(kind, []).append(instance)
     return [group[index * 7 % len(group)] for index, group in enumerate(groups.values())]
 
 

@@ -29,7 +29,7 @@ def fit(timings: Sequence[Timing], instances: Sequence[Instance], percent: float
         if timing.instance in known:
             problems.setdefault((timing.device, timing.problem, timing.options), []).append(timing)
 
-    general = {name for name, instance in known.items() if instance.kernel.general}
+    general = {name for name, instance in known.items() if instance.always_built}
     fast_enough = [
         frozenset(timing.instance for timing in ranking if timing.seconds <= ranking[0].seconds * (1 + percent / 100))
         for ranking in problems.values()
@@ -46,7 +46,7 @@ def fit(timings: Sequence[Timing], instances: Sequence[Instance], percent: float
 
 def _route_instances(winners: Sequence[Timing], known: Mapping[str, Instance]) -> set[str]:
     """A route repacks operands with transpose instances, which the cache does not name, so it keeps them all."""
-    routed = [known[timing.instance] for timing in winners if "pack_" in timing.choice or "stage_" in timing.choice]
+    routed = [known[timing.instance] for timing in winners if "route=" in timing.choice]
     arches = {instance.kernel.spec.arch for instance in routed}
     transposes = (instance for instance in known.values() if instance.kernel.spec.op == "transpose")
-    return {item.name for item in transposes if item.kernel.spec.arch in arches and not item.kernel.general}
+    return {item.name for item in transposes if item.kernel.spec.arch in arches and not item.always_built}

@@ -11,7 +11,7 @@ from codegen.kernel import Value
 from codegen.load import element_ops
 from codegen.load.document import MAX_DEPTH, MAX_NODES, List, Node, Scalar, Table, as_items, as_table
 from codegen.load.element_ops import ElementOp
-from codegen.load.keys import OP_KEY, OPS, ROLES, EntryKey, entry_keys, tile_key
+from codegen.load.keys import OP_KEY, OPS, ROLES, EntryKey, entry_keys
 
 MAX_INSTANCES = 100_000
 REQUIRED = ("op", "arch", "dtype", "tile")
@@ -77,12 +77,11 @@ class EntryReader:
     def _choices(self, op: str, table: Table) -> Choices:
         keys = entry_keys(op)
         choices: dict[str, dict[Value, Location]] = {}
-        for name, (key, node) in sorted(table.pairs.items(), key=lambda pair: pair[0] == "tile"):
+        for name, (key, node) in table.pairs.items():
             if name in keys:
-                kind = tile_key(op, frozenset(choices.get("family", ()))) if name == "tile" else keys[name]
-                items = self._items(kind, node)
+                items = self._items(keys[name], node)
                 check_count(len(items) * math.prod(map(len, choices.values())), node.location, self._report)
-                choices[name] = self._values(kind, items, op)
+                choices[name] = self._values(keys[name], items, op)
             elif any(name in entry_keys(other) for other in OPS):
                 self._error(key.location, f"'{name}' does not apply to {op}; its keys are {joined(keys, 'and')}")
         return choices

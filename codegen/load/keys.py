@@ -109,7 +109,8 @@ class ShapeKey(EntryKey):
 
     def schema(self) -> dict[str, Any]:
         number = {"type": "integer", "minimum": 1, "maximum": MAX_NUMBER}
-        text = {"type": "string", "pattern": f"^{_SHAPE.pattern}$"}
+        repeats = f"{{{self.ranks[0] - 1},{self.ranks[-1] - 1}}}"
+        text = {"type": "string", "pattern": f"^{_SHAPE.pattern.removesuffix('*')}{repeats}$"}
         numbers = {"type": "array", "items": number, "minItems": self.ranks[0], "maxItems": self.ranks[-1]}
         return {"anyOf": [text, numbers, *([number] if 1 in self.ranks else [])]}
 
@@ -172,21 +173,14 @@ _ROLE_HELP = {
 
 
 @cache
-def tile_key(op: str, family_names: frozenset[Value]) -> ShapeKey:
-    """For an entry that names these families, or none. They decide whether [64, 32] is one tile or two."""
-    families = [family for family in _families_of(op) if family.family in family_names] or _families_of(op)
-    ranks = sorted({rank for family in families for rank in family.tile_ranks})
-    return ShapeKey("tile", "What one block computes at a time: M x N x K in a contraction.", tuple(ranks or [3]))
-
-
-@cache
 def entry_keys(op: str) -> dict[str, EntryKey]:
     """The keys that an entry for `op` may have, beside `op` and `exclude`."""
     families = _families_of(op)
+    ranks = sorted({rank for family in families for rank in family.tile_ranks})
     keys: list[EntryKey] = [
         WordKey("arch", "The arches, or groups of them, to build for.", arch_names(), {}),
         _words("dtype", "The type that the kernel computes with.", DTYPES, _DTYPE_ALIASES),
-        tile_key(op, frozenset()),
+        ShapeKey("tile", "What one block computes at a time: M x N x K in a contraction.", tuple(ranks or [3])),
         _words("family", "The kind of kernel. By default, the fastest that has the arch and type.",
                (family.family for family in families)),
         *(EntryKey(name, _ROLE_HELP[name]) for name in ROLES[op]),

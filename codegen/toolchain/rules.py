@@ -51,7 +51,7 @@ def _manifest(arches: Sequence[BuiltArch], sources: Path) -> str:
             "arch": built.arch.name,
             "family": kernel.instance.kernel.family,
             "dtype": kernel.instance.kernel.dtype_name,
-            "general": kernel.instance.kernel.general,
+            "always_built": kernel.instance.always_built,
             "template": kernel.instance.kernel.template,
             "source": f"{sources}/{built.arch.name}/{kernel.instance.file_name}",
             "entry_points": kernel.instance.entry_points,
