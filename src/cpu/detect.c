@@ -58,7 +58,7 @@ static bool runs_avx512(void) {
 
 static bool runs_amx(void) {
     enum { AMX_BF16 = 1 << 22, AMX_TILE = 1 << 24, AMX_INT8 = 1 << 25, REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
-    return runs_avx512() && system_saves(SAVES_TILES) &&
+    return runs_avx512() && system_saves(SAVES_TILES) && has_all(read_cpuid(7, 1).eax, bit_AVX512BF16) &&
            has_all(read_cpuid(7, 0).edx, AMX_BF16 | AMX_TILE | AMX_INT8) &&
            syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
 }

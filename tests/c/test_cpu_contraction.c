@@ -207,6 +207,9 @@ static bool runs_arch(const twi_target *target, const twi_arch *arch) {
 static void check_problem(const char *shape, const char *type) {
     twi_target target = {0};
     ck_assert_int_eq(twi_cpu_backend.describe(0, &target), TW_OK);
+#ifdef TW_SOFT_AMX
+    strcpy(target.arches[0], "amx");
+#endif
     trial t;
     open_trial(&t, shape, type);
     int runs = 0;
@@ -232,6 +235,12 @@ END_TEST
 Suite *test_suite(void) {
     setenv("CK_FORK", "no", 0); /* a forked child gets one thread */
     Suite *suite = suite_create("cpu_contraction");
+#ifdef TW_SOFT_AMX
+    if (!__builtin_cpu_supports("avx512bf16")) {
+        puts("skipped: the AMX kernels pack and store with AVX-512 BF16, which this processor lacks");
+        return suite;
+    }
+#endif
     TCase *cases = tcase_create("cpu_contraction");
     tcase_add_loop_test(cases, every_way_is_right_on_each_shape, 0, TWI_COUNT(shapes));
     tcase_add_loop_test(cases, every_way_is_right_with_ops_and_mixed_types, 0, TWI_COUNT(variations));

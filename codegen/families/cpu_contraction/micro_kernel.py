@@ -8,8 +8,9 @@ from codegen.families.cpu_contraction.simd import Simd
 from codegen.hardware.arch import Arch
 from codegen.hardware.cpu import CpuArch
 from codegen.hardware.dtypes import DTYPES, DType
-from codegen.kernel import CValue, Kernel, Value
+from codegen.kernel import CValue, Kernel, Key, Value
 
+PREFETCH = Key("prefetch", "bool", "fetch the next block's data from within the loop over K; true by default")
 MAX_KC = 16384
 ACCUMULATORS = tuple(DTYPES[name] for name in ("f64", "f32", "i32", "c64", "c128"))
 REAL_ACCUMULATORS = ACCUMULATORS[:3]

@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
-from codegen.families.cpu_contraction.micro_kernel import REAL_ACCUMULATORS, MicroKernel, accumulators_with_tools
+from codegen.families.cpu_contraction.micro_kernel import (
+    PREFETCH,
+    REAL_ACCUMULATORS,
+    MicroKernel,
+    accumulators_with_tools,
+)
 from codegen.families.cpu_contraction.simd import Simd
 from codegen.hardware.arch import Arch
 from codegen.hardware.cpu import CpuArch
 from codegen.hardware.dtypes import DType
-from codegen.kernel import Key, Shape, Spec, Value
-
-PREFETCH = Key("prefetch", "bool", "fetch the next block's data from within the loop over K; true by default")
+from codegen.kernel import Shape, Spec, Value
 
 
 def _has_vector_kernels(op: str, arch: Arch, dtype: DType) -> bool:

@@ -1,0 +1,3 @@
+# Only the instances that are always built.
+version: 1
+instances: []
