@@ -142,15 +142,21 @@ int64_t twi_box_count(const twi_box *box) {
     return count;
 }
 
-int64_t twi_box_run(const twi_box *box, int tensor, const twi_mode_order *order) {
+twi_runs twi_box_runs(const twi_box *box, int tensor) {
     int64_t run = 1;
+    int64_t steps = 0;
     for (int i = 0; i < box->count; i++) {
-        const twi_box_mode *mode = &box->modes[order ? order->mode[i] : i];
-        if (mode->length == 1) continue;
-        if (twi_abs(mode->stride[tensor]) != run) break;
-        run *= mode->extent;
+        const twi_box_mode *mode = &box->modes[tensor == TWK_MAP_E ? i : box->lead_order.mode[i]];
+        const int64_t stride = twi_abs(mode->stride[tensor]);
+        if (stride == run && !steps) {
+            run *= mode->extent;
+            if (mode->extent < mode->length) steps = run;
+        } else if (mode->length > 1) {
+            steps |= stride | run;
+        }
     }
-    return run;
+    steps |= run;
+    return (twi_runs){run * box->bytes[tensor], (steps & -steps) * box->bytes[tensor]};
 }
 
 int twi_box_grid_order(const twi_box *box, twi_box_path path, twi_mode_order *order) {

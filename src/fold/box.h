@@ -44,8 +44,14 @@ twi_mode_order twi_box_order(const twi_box *box, int tensor);
 int64_t twi_box_volume(const twi_box *box);
 int64_t twi_box_count(const twi_box *box);
 
-/* How many elements lie side by side where a box meets a tensor whose modes have this order. */
-int64_t twi_box_run(const twi_box *box, int tensor, const twi_mode_order *order);
+/* The pieces of memory, side by side, in which a box meets a tensor. */
+typedef struct twi_runs {
+    int64_t bytes;
+    int64_t alignment; /* of their starts and lengths, in bytes from the tensor's pointer */
+} twi_runs;
+
+/* For E or the lead. */
+twi_runs twi_box_runs(const twi_box *box, int tensor);
 
 /* The order in which boxes are visited: along E, along the lead, or along both in turn. */
 typedef enum twi_box_path { TWI_ALONG_E, TWI_ALONG_LEAD, TWI_ALONG_BOTH } twi_box_path;

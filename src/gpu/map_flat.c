@@ -102,6 +102,11 @@ static double count_instructions(const twi_box *box, const twk_gpu_flat_needs *n
     return count + (double)count_slots(box, folded, needs->vector) * RAGGED_SLOT_INSTRUCTIONS;
 }
 
+static twi_runs rows_of(const twi_box *box, int tensor) {
+    const int64_t bytes = (twi_abs(box->modes[0].stride[tensor]) == 1 ? row_length(box, tensor) : 1) * box->bytes[tensor];
+    return (twi_runs){bytes, bytes & -bytes};
+}
+
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice found[TWI_MAX_CHOICES]) {
     (void)workspace_limit;
@@ -109,13 +114,12 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     const int64_t tile = twi_tile_volume(instance);
     twi_box box;
     twi_box_start(&box, folded);
-    const int64_t lead_run = twi_abs(box.modes[0].stride[box.lead]) == 1 ? row_length(&box, box.lead) : 1;
     const twi_map_work work = {
         .blocks = (double)twi_ceil_div(folded->group[TWI_G].size, tile),
         .instructions = count_instructions(&box, needs, folded),
         .bytes_in_flight = (double)(tile * box.bytes[TWK_MAP_E]) / needs->threads,
-        .lead_run_bytes = (double)(lead_run * box.bytes[box.lead]),
-        .e_run_bytes = (double)(row_length(&box, TWK_MAP_E) * box.bytes[TWK_MAP_E]),
+        .lead_runs = rows_of(&box, box.lead),
+        .e_runs = rows_of(&box, TWK_MAP_E),
         .lead = box.lead};
     found[0].seconds = twi_map_seconds(&work, folded, target);
     return 1;

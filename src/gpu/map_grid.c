@@ -1,6 +1,7 @@
 #include "gpu/map_grid.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/arith.h"
 
@@ -102,8 +103,8 @@ tw_status twi_launch_boxes(const twi_box_launch *launch, const twi_call *call, b
 twi_map_work twi_box_work(const twi_box *box) {
     return (twi_map_work){
         .blocks = (double)twi_box_count(box),
-        .lead_run_bytes = (double)(twi_box_run(box, box->lead, &box->lead_order) * box->bytes[box->lead]),
-        .e_run_bytes = (double)(twi_box_run(box, TWK_MAP_E, NULL) * box->bytes[TWK_MAP_E]),
+        .lead_runs = twi_box_runs(box, box->lead),
+        .e_runs = twi_box_runs(box, TWK_MAP_E),
         .lead = box->lead};
 }
 
@@ -114,6 +115,8 @@ static const double INSTRUCTIONS_PER_CYCLE = 64; /* of integer work, in a unit *
 static const double SECTOR_BYTES = 32;           /* the least that memory moves */
 static const double RUN_OVERHEAD_BYTES = 8;      /* what starting a new run costs, as bytes not moved */
 
+static const double ONE_SIDED_PATH_PENALTY = 1.004;
+
 static double run_penalty(double run_bytes) { return (fmax(run_bytes, SECTOR_BYTES) + RUN_OVERHEAD_BYTES) / run_bytes; }
 
 static double tensor_bytes(const twi_folded *folded, int tensor) {
@@ -122,12 +125,44 @@ static double tensor_bytes(const twi_folded *folded, int tensor) {
 
 double twi_map_seconds(const twi_map_work *work, const twi_folded *folded, const twi_target *target) {
     const double written = tensor_bytes(folded, TWK_E);
-    double traffic = twi_folded_bytes(folded) + written * (run_penalty(work->e_run_bytes) - 1);
-    if (work->lead != TWK_MAP_E) traffic += tensor_bytes(folded, work->lead) * (run_penalty(work->lead_run_bytes) - 1);
+    double traffic = twi_folded_bytes(folded) + written * (run_penalty(work->e_runs.bytes) - 1);
+    if (work->lead != TWK_MAP_E) traffic += tensor_bytes(folded, work->lead) * (run_penalty(work->lead_runs.bytes) - 1);
     const double units = fmin(work->blocks, target->units);
     const double memory = traffic / target->bytes_per_second;
     const double issue = work->instructions / (units * INSTRUCTIONS_PER_CYCLE * target->clock_hz);
     const double waiting = written / (target->units * RESIDENT_THREADS * work->bytes_in_flight) * MEMORY_LATENCY_SECONDS;
     /* The three overlap, but less well the closer they are. */
     return LAUNCH_SECONDS + cbrt(memory * memory * memory + issue * issue * issue + waiting * waiting * waiting);
+}
+
+static int add_paths(const twi_box *box, twi_choice choice, twi_choice *found) {
+    static const twi_box_path paths[] = {TWI_ALONG_BOTH, TWI_ALONG_E, TWI_ALONG_LEAD};
+    twi_mode_order orders[TWI_COUNT(paths)] = {0};
+    int count = 0;
+    for (size_t i = 0; i < TWI_COUNT(paths); i++) {
+        twi_box_grid_order(box, paths[i], &orders[i]);
+        bool is_new = true;
+        for (size_t j = 0; j < i; j++) is_new &= memcmp(&orders[i], &orders[j], sizeof orders[i]) != 0;
+        choice.value[TWI_CHOICE_PATH] = (int32_t)paths[i];
+        if (is_new) found[count++] = choice;
+        choice.seconds *= ONE_SIDED_PATH_PENALTY;
+    }
+    return count;
+}
+
+int twi_box_choices(twi_measure_box *measure, const tw_instance *instance, const twi_folded *folded,
+                    const twi_target *target, twi_choice found[TWI_MAX_CHOICES]) {
+    int count = 0;
+    twi_map_work previous = {0};
+    const int32_t usual = instance->tile[1];
+    for (int32_t e_run = (usual + 1) / 2; e_run <= 4 * usual && count <= TWI_MAX_CHOICES - 3; e_run *= 2) {
+        twi_box box;
+        const twi_map_work work = measure(&box, instance, folded, e_run);
+        if (work.e_runs.bytes == previous.e_runs.bytes && work.lead_runs.bytes == previous.lead_runs.bytes) continue;
+        const twi_choice choice = {.value = {e_run}, .seconds = twi_map_seconds(&work, folded, target)};
+        count += add_paths(&box, choice, found + count);
+        if (box.lead == TWK_MAP_E) break;
+        previous = work;
+    }
+    return count;
 }

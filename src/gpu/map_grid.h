@@ -7,7 +7,7 @@
 #include "twk/gpu_box.h"
 
 /* The values of a choice, for the families that work in boxes. */
-enum { TWI_CHOICE_E_RUN, TWI_CHOICE_PATH, TWI_CHOICE_LANES };
+enum { TWI_CHOICE_E_RUN, TWI_CHOICE_PATH };
 
 /* What one step along a mode adds to a cut word: 0 unless the mode is cut unevenly. */
 uint32_t twi_cut_unit(const twi_box *box, int mode);
@@ -45,7 +45,7 @@ typedef struct twi_map_work {
     double blocks;
     double instructions;    /* of all threads */
     double bytes_in_flight; /* that a resident thread has asked for and not yet received */
-    double lead_run_bytes, e_run_bytes;
+    twi_runs lead_runs, e_runs;
     int lead; /* TWK_MAP_E if no input is read in runs */
 } twi_map_work;
 
@@ -53,5 +53,11 @@ typedef struct twi_map_work {
 twi_map_work twi_box_work(const twi_box *box);
 
 double twi_map_seconds(const twi_map_work *work, const twi_folded *folded, const twi_target *target);
+
+/* The choices of a family that works in boxes: each distinct shape of box, and each distinct path through them.
+ * `measure` makes the box that aims at runs of `e_run` elements in E. */
+typedef twi_map_work twi_measure_box(twi_box *box, const tw_instance *instance, const twi_folded *folded, int64_t e_run);
+int twi_box_choices(twi_measure_box *measure, const tw_instance *instance, const twi_folded *folded,
+                    const twi_target *target, twi_choice found[TWI_MAX_CHOICES]);
 
 #endif

@@ -137,27 +137,26 @@ static bool is_ragged(const staging *s, int64_t lanes) {
     return !s->e_run.aligned || s->e_run.length % lanes || last->length * last->stride[TWK_MAP_E] % lanes;
 }
 
-static double estimate(const staging *s, const tw_instance *instance, const twi_folded *folded, const twi_target *target) {
+static twi_map_work measure(twi_box *box, const tw_instance *instance, const twi_folded *folded, int64_t e_run) {
     const twk_gpu_staged_needs *needs = instance->needs;
-    const int64_t volume = twi_box_volume(&s->box);
+    staging s;
+    make_staging(&s, instance, folded, e_run);
+    *box = s.box;
+    const int64_t volume = twi_box_volume(box);
     const int64_t lane = needs->types.plain_bytes ? LANE_INSTRUCTIONS : COMPUTING_LANE_INSTRUCTIONS;
-    const int64_t loads = twi_round_up(volume / s->a_run.length * a_run_vectors(s), needs->threads);
-    const int64_t ends = is_ragged(s, needs->vector) ? volume / s->e_run.length * 2 * needs->vector : 0;
-    const int64_t slots = loads + volume / needs->vector + ends + needs->threads;
-    twi_map_work work = twi_box_work(&s->box);
+    const int64_t loads = twi_round_up(volume / s.a_run.length * a_run_vectors(&s), (int64_t)TWK_STAGED_LOADS * needs->threads);
+    const int64_t ends = is_ragged(&s, needs->vector) ? volume / s.e_run.length * 2 * needs->vector : 0;
+    const int64_t slots = loads + volume / needs->vector + ends + 2 * (int64_t)needs->threads;
+    twi_map_work work = twi_box_work(box);
     work.instructions = work.blocks * (double)(slots * SLOT_INSTRUCTIONS + volume * lane);
-    work.bytes_in_flight = (double)(volume * s->box.bytes[TWK_MAP_E]) / needs->threads / 2; /* it loads half the time */
-    return twi_map_seconds(&work, folded, target);
+    work.bytes_in_flight = (double)(volume * box->bytes[TWK_MAP_E]) / needs->threads / 2; /* it loads half the time */
+    return work;
 }
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice found[TWI_MAX_CHOICES]) {
     (void)workspace_limit;
-    staging s;
-    make_staging(&s, instance, folded, instance->tile[1]);
-    found[0] =
-        (twi_choice){.value = {instance->tile[1], TWI_ALONG_LEAD}, .seconds = estimate(&s, instance, folded, target)};
-    return 1;
+    return twi_box_choices(measure, instance, folded, target, found);
 }
 
 static twk_box_walk walk_over(const staging *s, const twi_mode_order *order, int first, int end) {

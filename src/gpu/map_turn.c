@@ -72,20 +72,22 @@ static void make_squares(squares *found, const tw_instance *instance, const twi_
     twi_box_grow(&found->box, squares_in_tile(instance), e_run / needs->vector);
 }
 
+static twi_map_work measure(twi_box *box, const tw_instance *instance, const twi_folded *folded, int64_t e_run) {
+    const twk_gpu_turn_needs *needs = instance->needs;
+    squares problem;
+    make_squares(&problem, instance, folded, e_run);
+    *box = problem.box;
+    twi_map_work work = twi_box_work(box);
+    work.instructions =
+        work.blocks * (double)squares_in_tile(instance) * (SQUARE_INSTRUCTIONS + needs->vector * VECTOR_INSTRUCTIONS);
+    work.bytes_in_flight = (double)(twi_box_volume(box) * needs->vector * box->bytes[TWK_MAP_E]) / needs->threads;
+    return work;
+}
+
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice found[TWI_MAX_CHOICES]) {
     (void)workspace_limit;
-    const twk_gpu_turn_needs *needs = instance->needs;
-    squares problem;
-    make_squares(&problem, instance, folded, instance->tile[1]);
-    twi_map_work work = twi_box_work(&problem.box);
-    work.instructions =
-        work.blocks * (double)squares_in_tile(instance) * (SQUARE_INSTRUCTIONS + needs->vector * VECTOR_INSTRUCTIONS);
-    work.bytes_in_flight =
-        (double)(twi_box_volume(&problem.box) * needs->vector * problem.box.bytes[TWK_MAP_E]) / needs->threads;
-    found[0] = (twi_choice){.value = {instance->tile[1], TWI_ALONG_LEAD, needs->vector == 1 ? 1 : 8},
-                            .seconds = twi_map_seconds(&work, folded, target)};
-    return 1;
+    return twi_box_choices(measure, instance, folded, target, found);
 }
 
 static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
@@ -97,7 +99,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     state->launch = twi_plan_launch(instance, &problem.box);
     state->args.a_row_bytes = problem.a_row_bytes;
     state->args.e_row_bytes = problem.e_row_bytes;
-    state->args.walk = twi_patch_walk(&problem.box, choice->value[TWI_CHOICE_LANES]);
+    state->args.walk = twi_patch_walk(&problem.box, 1); /* scattered reads cost less than scattered writes */
     twi_fill_grid(&state->args.grid, &problem.box, (twi_box_path)choice->value[TWI_CHOICE_PATH]);
 }
 
@@ -109,7 +111,7 @@ static tw_status run(const void *memory, const twi_call *call) {
 
 const twi_family twi_gpu_turn_family = {.supports = supports,
                                         .choices = choices,
-                                        .choice_names = {"e_run", "path", "lanes"},
+                                        .choice_names = {"e_run", "path"},
                                         .state_bytes = sizeof(turn_state),
                                         .prepare = prepare,
                                         .run = run};

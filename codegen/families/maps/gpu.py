@@ -127,7 +127,6 @@ class Staged(GpuMap):
     template = "map/staged.gpu.j2"
     priority = 1
     tile_ranks = (2,)
-    loads = THREAD_BYTES // VECTOR_BYTES
     compile_seconds = 0.8
 
     def tile_faults(self) -> Iterator[str]:
