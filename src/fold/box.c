@@ -29,7 +29,8 @@ twi_mode_order twi_box_order(const twi_box *box, int tensor) {
 
 bool twi_box_is_contiguous(const twi_box *box, int tensor, int mode, twi_reason *why) {
     const int64_t stride = box->modes[mode].stride[tensor];
-    return stride == 1 || twi_decline(why, "%c's fastest mode has stride %" PRId64 "; this instance needs 1", twi_map_letter(tensor), stride);
+    return stride == 1 || twi_decline(why, "%c's fastest mode has stride %" PRId64 "; this instance needs 1",
+                                      twi_map_letter(tensor), stride);
 }
 
 static bool is_unlike_e(const twi_box *box, int tensor) {
@@ -102,7 +103,8 @@ static int64_t even_extent(int64_t length, int64_t most, int64_t step_bytes) {
     const int64_t granule = LINE_BYTES / twi_min(step_bytes & -step_bytes, LINE_BYTES);
     if (most < granule) return most;
     most &= -granule;
-    return most > length / most + 1 ? (twi_ceil_div(length, twi_ceil_div(length, most)) + granule - 1) & -granule : most;
+    return most > length / most + 1 ? (twi_ceil_div(length, twi_ceil_div(length, most)) + granule - 1) & -granule
+                                    : most;
 }
 
 void twi_box_grow(twi_box *box, int64_t volume, int64_t e_run) {

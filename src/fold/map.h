@@ -1,4 +1,5 @@
-/* Questions about a folded transpose or elementwise problem. Tensors are numbered TWK_MAP_A, TWK_MAP_B and TWK_MAP_E. */
+/* Questions about a folded transpose or elementwise problem. Tensors are numbered TWK_MAP_A, TWK_MAP_B and TWK_MAP_E.
+ */
 #ifndef TWI_FOLD_MAP_H
 #define TWI_FOLD_MAP_H
 
@@ -10,7 +11,9 @@
 static inline int twi_map_tensor(int tensor) { return tensor == TWK_MAP_E ? TWK_E : tensor; }
 static inline char twi_map_letter(int tensor) { return "ABE"[tensor]; }
 
-static inline int64_t twi_tile_volume(const struct tw_instance *instance) { return (int64_t)instance->tile[0] * instance->tile[1]; }
+static inline int64_t twi_tile_volume(const struct tw_instance *instance) {
+    return (int64_t)instance->tile[0] * instance->tile[1];
+}
 
 /* Whether it only moves bits: a transpose with no conversion, op or conjugation. */
 bool twi_map_is_plain(const twi_folded *folded);

@@ -9,6 +9,7 @@ enum {
     RAGGED_SLOT_INSTRUCTIONS = 80,
     COMPUTING_LANE_INSTRUCTIONS = 4,
     GATHERED_LANE_INSTRUCTIONS = 10,
+    RUN_SCATTER_BYTES = 6,   /* for each run of a lead, whose neighbours are read long before or after it */
     SHIFTED_ROW_VECTORS = 32 /* a wave that meets the end of an input's row gathers that vector, and the rest wait */
 };
 
@@ -103,7 +104,8 @@ static double count_instructions(const twi_box *box, const twk_gpu_flat_needs *n
 }
 
 static twi_runs rows_of(const twi_box *box, int tensor) {
-    const int64_t bytes = (twi_abs(box->modes[0].stride[tensor]) == 1 ? row_length(box, tensor) : 1) * box->bytes[tensor];
+    const int64_t bytes =
+        (twi_abs(box->modes[0].stride[tensor]) == 1 ? row_length(box, tensor) : 1) * box->bytes[tensor];
     return (twi_runs){bytes, bytes & -bytes};
 }
 
@@ -117,7 +119,7 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     const twi_map_work work = {
         .blocks = (double)twi_ceil_div(folded->group[TWI_G].size, tile),
         .instructions = count_instructions(&box, needs, folded),
-        .bytes_in_flight = (double)(tile * box.bytes[TWK_MAP_E]) / needs->threads,
+        .scatter = box.lead == TWK_MAP_E ? 0 : RUN_SCATTER_BYTES / (double)rows_of(&box, box.lead).bytes,
         .lead_runs = rows_of(&box, box.lead),
         .e_runs = rows_of(&box, TWK_MAP_E),
         .lead = box.lead};

@@ -31,9 +31,8 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     twi_box box;
     make_box(&box, instance, folded);
     twi_map_work work = twi_box_work(&box);
-    work.instructions = (double)folded->group[TWI_G].size *
-                        (twi_map_is_plain(folded) ? PLAIN_INSTRUCTIONS : COMPUTING_INSTRUCTIONS);
-    work.bytes_in_flight = box.bytes[TWK_MAP_E];
+    work.instructions =
+        (double)folded->group[TWI_G].size * (twi_map_is_plain(folded) ? PLAIN_INSTRUCTIONS : COMPUTING_INSTRUCTIONS);
     found[0].seconds = twi_map_seconds(&work, folded, target);
     return 1;
 }

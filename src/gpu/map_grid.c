@@ -75,14 +75,15 @@ twk_box_walk twi_patch_walk(const twi_box *box, int64_t lanes) {
 
 twi_box_launch twi_plan_launch(const tw_instance *instance, const twi_box *box) {
     const twk_gpu_map_needs *needs = instance->needs;
-    return (twi_box_launch){.boxes = twi_box_count(box), .threads = (uint32_t)needs->threads, .overlap = needs->overlaps};
+    return (twi_box_launch){
+        .boxes = twi_box_count(box), .threads = (uint32_t)needs->threads, .overlap = needs->overlaps};
 }
 
 tw_status twi_launch_boxes(const twi_box_launch *launch, const twi_call *call, bool swapped, twk_box_grid *grid,
                            const void *arguments, size_t argument_bytes) {
     if (launch->boxes > MAX_BOXES)
-        return twi_fail(TW_ERROR_UNSUPPORTED, "the problem has %" PRId64 " tiles; a GPU takes at most %d", launch->boxes,
-                        MAX_BOXES);
+        return twi_fail(TW_ERROR_UNSUPPORTED, "the problem has %" PRId64 " tiles; a GPU takes at most %d",
+                        launch->boxes, MAX_BOXES);
     grid->tensor[TWK_MAP_A] = call->tensor[swapped ? TWK_B : TWK_A];
     grid->tensor[TWK_MAP_B] = call->tensor[swapped ? TWK_A : TWK_B];
     grid->tensor[TWK_MAP_E] = call->tensor[TWK_E];
@@ -101,38 +102,46 @@ tw_status twi_launch_boxes(const twi_box_launch *launch, const twi_call *call, b
 }
 
 twi_map_work twi_box_work(const twi_box *box) {
-    return (twi_map_work){
-        .blocks = (double)twi_box_count(box),
-        .lead_runs = twi_box_runs(box, box->lead),
-        .e_runs = twi_box_runs(box, TWK_MAP_E),
-        .lead = box->lead};
+    return (twi_map_work){.blocks = (double)twi_box_count(box),
+                          .lead_runs = twi_box_runs(box, box->lead),
+                          .e_runs = twi_box_runs(box, TWK_MAP_E),
+                          .lead = box->lead};
 }
 
+/* Fitted to an H100. */
 static const double LAUNCH_SECONDS = 2e-6;
-static const double MEMORY_LATENCY_SECONDS = 0.6e-6;
-static const double RESIDENT_THREADS = 1536; /* in a unit */
-static const double INSTRUCTIONS_PER_CYCLE = 64; /* of integer work, in a unit */
-static const double SECTOR_BYTES = 32;           /* the least that memory moves */
-static const double RUN_OVERHEAD_BYTES = 8;      /* what starting a new run costs, as bytes not moved */
-
+static const double INSTRUCTIONS_PER_CYCLE = 84; /* in a unit */
 static const double ONE_SIDED_PATH_PENALTY = 1.004;
+enum { SECTOR_BYTES = 32, BURST_BYTES = 64 };
 
-static double run_penalty(double run_bytes) { return (fmax(run_bytes, SECTOR_BYTES) + RUN_OVERHEAD_BYTES) / run_bytes; }
+/* What a run costs beyond its own bytes, as bytes that could have been moved: for starting it, and for starting or
+ * ending it inside a burst. */
+typedef struct run_costs {
+    double start, misalignment;
+} run_costs;
+
+static const run_costs READ_COSTS = {11, 5};
+static const run_costs WRITE_COSTS = {2, 14};
+
+static double wasted_share(twi_runs runs, run_costs costs) {
+    const double misalignment = 1 - (double)twi_min(runs.alignment, BURST_BYTES) / BURST_BYTES;
+    return ((double)twi_max(SECTOR_BYTES - runs.bytes, 0) + costs.start + costs.misalignment * misalignment) /
+           (double)runs.bytes;
+}
 
 static double tensor_bytes(const twi_folded *folded, int tensor) {
     return (double)twi_elements(folded, tensor) * (double)tw_dtype_size(folded->dtype[tensor]);
 }
 
 double twi_map_seconds(const twi_map_work *work, const twi_folded *folded, const twi_target *target) {
-    const double written = tensor_bytes(folded, TWK_E);
-    double traffic = twi_folded_bytes(folded) + written * (run_penalty(work->e_runs.bytes) - 1);
-    if (work->lead != TWK_MAP_E) traffic += tensor_bytes(folded, work->lead) * (run_penalty(work->lead_runs.bytes) - 1);
+    double traffic = twi_folded_bytes(folded) + tensor_bytes(folded, TWK_E) * wasted_share(work->e_runs, WRITE_COSTS);
+    if (work->lead != TWK_MAP_E)
+        traffic += tensor_bytes(folded, work->lead) * wasted_share(work->lead_runs, READ_COSTS);
     const double units = fmin(work->blocks, target->units);
-    const double memory = traffic / target->bytes_per_second;
+    const double memory = traffic * (1 + work->scatter) / target->bytes_per_second;
     const double issue = work->instructions / (units * INSTRUCTIONS_PER_CYCLE * target->clock_hz);
-    const double waiting = written / (target->units * RESIDENT_THREADS * work->bytes_in_flight) * MEMORY_LATENCY_SECONDS;
-    /* The three overlap, but less well the closer they are. */
-    return LAUNCH_SECONDS + cbrt(memory * memory * memory + issue * issue * issue + waiting * waiting * waiting);
+    return LAUNCH_SECONDS +
+           sqrt(hypot(memory * memory, issue * issue)); /* they overlap less well when they are close */
 }
 
 static int add_paths(const twi_box *box, twi_choice choice, twi_choice *found) {

@@ -43,8 +43,8 @@ tw_status twi_launch_boxes(const twi_box_launch *launch, const twi_call *call, b
 /* What a kernel asks of the device. */
 typedef struct twi_map_work {
     double blocks;
-    double instructions;    /* of all threads */
-    double bytes_in_flight; /* that a resident thread has asked for and not yet received */
+    double instructions; /* of all threads */
+    double scatter;      /* the share of time that memory loses because accesses near each other come far apart */
     twi_runs lead_runs, e_runs;
     int lead; /* TWK_MAP_E if no input is read in runs */
 } twi_map_work;
@@ -56,7 +56,8 @@ double twi_map_seconds(const twi_map_work *work, const twi_folded *folded, const
 
 /* The choices of a family that works in boxes: each distinct shape of box, and each distinct path through them.
  * `measure` makes the box that aims at runs of `e_run` elements in E. */
-typedef twi_map_work twi_measure_box(twi_box *box, const tw_instance *instance, const twi_folded *folded, int64_t e_run);
+typedef twi_map_work twi_measure_box(twi_box *box, const tw_instance *instance, const twi_folded *folded,
+                                     int64_t e_run);
 int twi_box_choices(twi_measure_box *measure, const tw_instance *instance, const twi_folded *folded,
                     const twi_target *target, twi_choice found[TWI_MAX_CHOICES]);
 

@@ -73,7 +73,8 @@ static run_shape find_run(const twi_box *box, int tensor, const twi_mode_order *
     return run;
 }
 
-static bool starts_at_vectors(const twi_box *box, int tensor, const twi_mode_order *order, int run_modes, int64_t lanes) {
+static bool starts_at_vectors(const twi_box *box, int tensor, const twi_mode_order *order, int run_modes,
+                              int64_t lanes) {
     for (int i = 0; i < box->count; i++) {
         const twi_box_mode *mode = &box->modes[order->mode[i]];
         if (i < run_modes && mode->extent == mode->length) continue;
@@ -144,12 +145,12 @@ static twi_map_work measure(twi_box *box, const tw_instance *instance, const twi
     *box = s.box;
     const int64_t volume = twi_box_volume(box);
     const int64_t lane = needs->types.plain_bytes ? LANE_INSTRUCTIONS : COMPUTING_LANE_INSTRUCTIONS;
-    const int64_t loads = twi_round_up(volume / s.a_run.length * a_run_vectors(&s), (int64_t)TWK_STAGED_LOADS * needs->threads);
+    const int64_t loads =
+        twi_round_up(volume / s.a_run.length * a_run_vectors(&s), (int64_t)TWK_STAGED_LOADS * needs->threads);
     const int64_t ends = is_ragged(&s, needs->vector) ? volume / s.e_run.length * 2 * needs->vector : 0;
     const int64_t slots = loads + volume / needs->vector + ends + 2 * (int64_t)needs->threads;
     twi_map_work work = twi_box_work(box);
     work.instructions = work.blocks * (double)(slots * SLOT_INSTRUCTIONS + volume * lane);
-    work.bytes_in_flight = (double)(volume * box->bytes[TWK_MAP_E]) / needs->threads / 2; /* it loads half the time */
     return work;
 }
 
@@ -199,18 +200,18 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     staged_state *state = memory;
     state->launch = twi_plan_launch(instance, &s.box);
     state->launch.shared_bytes = (uint32_t)s.shared_bytes;
-    state->args = (twk_gpu_staged_args){
-        .a_runs = describe_runs(&s, &s.a_order, s.a_run, a_run_vectors(&s)),
-        .e_runs = describe_runs(&s, &s.e_order, s.e_run, s.e_run.length / needs->vector),
-        .a_lowest = span.lowest,
-        .a_highest = span.highest,
-        .period = twk_make_divisor((uint32_t)s.box.modes[last].stride[TWK_MAP_E]),
-        .period_step = {[TWK_MAP_B] = (uint32_t)s.box.modes[last].stride[TWK_MAP_B],
-                        [TWK_BOX_SHARED] = (uint32_t)s.shared_stride[last]},
-        .ragged = is_ragged(&s, needs->vector),
-        .b_like_e = is_b_like_e(&s, folded, needs->vector),
-        .swapped = s.swapped,
-        .along = walk_over(&s, &s.e_order, 0, s.e_run.modes)};
+    state->args =
+        (twk_gpu_staged_args){.a_runs = describe_runs(&s, &s.a_order, s.a_run, a_run_vectors(&s)),
+                              .e_runs = describe_runs(&s, &s.e_order, s.e_run, s.e_run.length / needs->vector),
+                              .a_lowest = span.lowest,
+                              .a_highest = span.highest,
+                              .period = twk_make_divisor((uint32_t)s.box.modes[last].stride[TWK_MAP_E]),
+                              .period_step = {[TWK_MAP_B] = (uint32_t)s.box.modes[last].stride[TWK_MAP_B],
+                                              [TWK_BOX_SHARED] = (uint32_t)s.shared_stride[last]},
+                              .ragged = is_ragged(&s, needs->vector),
+                              .b_like_e = is_b_like_e(&s, folded, needs->vector),
+                              .swapped = s.swapped,
+                              .along = walk_over(&s, &s.e_order, 0, s.e_run.modes)};
     twi_fill_grid(&state->args.grid, &s.box, (twi_box_path)choice->value[TWI_CHOICE_PATH]);
 }
 

@@ -4,6 +4,7 @@
 #include "twk/gpu_turn.h"
 
 enum { SQUARE_INSTRUCTIONS = 70, VECTOR_INSTRUCTIONS = 12 };
+static const double SQUARE_SCATTER = 0.07; /* one access of a wave touches many rows of A */
 
 typedef struct turn_state {
     twi_box_launch launch;
@@ -38,7 +39,8 @@ static bool find_squares(squares *found, const twk_gpu_turn_needs *needs, const 
     const int a_mode = needs->vector == 1 ? 0 : box->lead_order.mode[0];
     const int alignment = (int)twi_min(folded->alignment[TWK_A], folded->alignment[TWK_E]);
     if (alignment < vector_bytes)
-        return twi_decline(why, "the pointers are aligned to %d bytes; this instance needs %d", alignment, vector_bytes);
+        return twi_decline(why, "the pointers are aligned to %d bytes; this instance needs %d", alignment,
+                           vector_bytes);
     if (needs->vector > 1 && a_mode == 0) return twi_decline(why, "A and E have the same fastest mode: nothing turns");
     if (!has_whole_vectors(box, TWK_MAP_A, a_mode, elements, why)) return false;
     if (!has_whole_vectors(box, TWK_MAP_E, 0, elements, why)) return false;
@@ -80,7 +82,7 @@ static twi_map_work measure(twi_box *box, const tw_instance *instance, const twi
     twi_map_work work = twi_box_work(box);
     work.instructions =
         work.blocks * (double)squares_in_tile(instance) * (SQUARE_INSTRUCTIONS + needs->vector * VECTOR_INSTRUCTIONS);
-    work.bytes_in_flight = (double)(twi_box_volume(box) * needs->vector * box->bytes[TWK_MAP_E]) / needs->threads;
+    work.scatter = needs->vector > 1 ? SQUARE_SCATTER : 0;
     return work;
 }
 

@@ -1,8 +1,8 @@
 /* The GPU map that stages one input's box in shared memory. That input is called A here; if it is the caller's B, the
  * two have changed places in the grid and the walks.
  *
- * In each tensor a box is a set of contiguous runs. A's are copied in aligned vectors, so each keeps its misalignment in
- * shared memory. E's are made a vector at a time from single elements there. */
+ * In each tensor a box is a set of contiguous runs. A's are copied in aligned vectors, so each keeps its misalignment
+ * in shared memory. E's are made a vector at a time from single elements there. */
 #ifndef TWK_GPU_STAGED_H
 #define TWK_GPU_STAGED_H
 
