@@ -25,19 +25,19 @@ instances:
   # Matrix times vector, along K.
   - {op: contraction, arch: [avx2, avx512, neon], family: dot, dtype: [f32, f64], tile: 4x3x4096}
 
-  # Transposes on GPUs. A plain one serves every type of its size, and its tile is a run of A by a run of E.
-  - {op: transpose, arch: gpu, family: turn, dtype: [i8, f16], tile: 128x128}
-  - {op: transpose, arch: gpu, family: turn, dtype: f32, tile: 64x64}
-  - {op: transpose, arch: gpu, family: turn, dtype: [f64, c128], tile: 32x32}
-  - {op: transpose, arch: gpu, family: staged, dtype: [i8, f16], tile: 64x128}
-  - {op: transpose, arch: gpu, family: staged, dtype: [f32], tile: 64x64}
-  - {op: transpose, arch: gpu, family: staged, dtype: [f64], tile: 32x64}
+  # Transposes on GPUs. A tile is a run of A by a run of E. One with no e_dtype serves every type of its size.
+  - {op: transpose, arch: gpu, family: staged, dtype: i8, tile: 128x128}
+  - {op: transpose, arch: gpu, family: staged, dtype: f16, tile: [64x64, 64x128]}
+  - {op: transpose, arch: gpu, family: staged, dtype: f32, tile: 64x64}
+  - {op: transpose, arch: gpu, family: staged, dtype: f64, tile: 32x64}
+  - {op: transpose, arch: gpu, family: staged, dtype: [f16, bf16], e_dtype: f32, tile: 64x64}
   - {op: transpose, arch: gpu, family: staged, dtype: f32, e_dtype: [f32, f16, bf16], tile: 64x64}
-  - {op: transpose, arch: gpu, family: flat, dtype: [i8], tile: 8192}
-  - {op: transpose, arch: gpu, family: flat, dtype: [f16], tile: 4096}
-  - {op: transpose, arch: gpu, family: flat, dtype: [f32], tile: 2048}
-  - {op: elementwise, arch: gpu, family: flat, dtype: [f16, bf16], tile: 4096}
-  - {op: elementwise, arch: gpu, family: flat, dtype: [f32, i32], tile: 2048}
-  - {op: elementwise, arch: gpu, family: flat, dtype: [f64, c64], tile: 1024}
-  - {op: elementwise, arch: gpu, family: staged, dtype: [f16, bf16, f32], tile: 64x64}
-  - {op: elementwise, arch: gpu, family: staged, dtype: [f64, c128], tile: 32x32}
+  - {op: transpose, arch: gpu, family: turn, dtype: [i8, f16], tile: 128x128}
+  - {op: transpose, arch: gpu, family: turn, dtype: c128, tile: 16x16, threads: 256}
+  - {op: transpose, arch: gpu, family: flat, dtype: i8, tile: 4096}
+  - {op: transpose, arch: gpu, family: flat, dtype: [f16, f32], tile: 2048, threads: 256}
+  # Elementwise on GPUs: flat for inputs that are laid out like E or broadcast, and staged for the rest.
+  - {op: elementwise, arch: gpu, family: flat, dtype: [f16, bf16], tile: 2048}
+  - {op: elementwise, arch: gpu, family: flat, dtype: [f32, i32, f64], tile: 1024}
+  - {op: elementwise, arch: gpu, family: staged, dtype: [f16, bf16, f32], tile: 64x64, threads: 256}
+  - {op: elementwise, arch: gpu, family: staged, dtype: [f64, c64, c128], tile: 32x32}
