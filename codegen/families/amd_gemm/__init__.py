@@ -149,14 +149,12 @@ class _MatrixGemm(AmdGemm):
 
     @cached_property
     def multiplier(self) -> Multiplier | None:
-        """The selector's choice among the instructions whose step fits the tile; or else the fastest, to blame."""
-        shape = self.spec.options.get("mma")
+        """The selector's choice for the smallest fragment whose step fits the tile; or else one to blame."""
+        shape, tile_k = self.spec.options.get("mma"), self.spec.tile[2]
         named = [each for each in _instructions(self.arch, self.spec.dtype) if shape in (None, each.shape)]
-        named.sort(key=lambda each: -each.flops_per_cycle)
-        multipliers = {each: matrix_multiplier(each) for each in named}
-        m, n, k = self.spec.tile
-        best = mma.best((each for each in named if multipliers[each].step_k <= k), m, n, k)
-        return multipliers[best] if best else next(iter(multipliers.values()), None)
+        fitting = [each for each in named if matrix_multiplier(each).step_k <= tile_k]
+        best = mma.best(fitting, 16, 16, tile_k) or mma.best(fitting, 32, 32, tile_k) or next(iter(named), None)
+        return matrix_multiplier(best) if best else None
 
 
 class MfmaGemm(_MatrixGemm):

@@ -1,6 +1,7 @@
 """How a wave multiplies two fragments: with a matrix instruction, or with plain FMAs dressed as one."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from codegen.hardware.amd import AmdArch
 from codegen.hardware.dtypes import DType
@@ -73,6 +74,7 @@ class Multiplier:
         return vector_ctype(_SIGNED_CTYPES[self.dtype.accumulator_name], self.result_count)
 
 
+@cache
 def matrix_multiplier(instruction: AmdInstruction) -> Multiplier:
     return Multiplier(
         instruction=instruction,
