@@ -62,7 +62,7 @@ class Block:
         elif tile_k // self.vector > gcd(self.threads, self.arch.wave_size):
             yield f"a tile of k={tile_k} is more than the {self.arch.wave_size * self.vector} that a wave loads at once"
         if self.threads > MAX_THREADS:
-            yield f"{self.wave_count} waves are {self.threads} threads; a block can have {MAX_THREADS}"
+            yield f"{self.wave_count} waves are {self.threads:,} threads; a block can have {MAX_THREADS:,}"
 
     def _operand(self, side: int, lds_start: int) -> Operand:
         return Operand(
@@ -166,7 +166,7 @@ class Block:
             yield from faults
             return
         if self.lds_bytes > self.arch.shared_bytes:
-            yield f"needs {self.lds_bytes} bytes of LDS; {self.arch} has {self.arch.shared_bytes}"
+            yield f"needs {self.lds_bytes:,} bytes of LDS; {self.arch} has {self.arch.shared_bytes:,}"
         files = 2 if self._has_accumulator_registers else 1
         limit = min(self.generation.simd_registers // self._block_waves_on_simd, files * LANE_REGISTERS)
         if self.registers > limit:
