@@ -1,6 +1,7 @@
 """A YAML file that builds just some of the instances."""
 
 import json
+import zlib
 from collections.abc import Mapping, Sequence
 
 from codegen.instance import Instance
@@ -22,14 +23,24 @@ def yaml_text(heading: str, instances: Sequence[Instance], element_ops: Mapping[
 
 
 def sample(instances: Sequence[Instance]) -> list[Instance]:
-    """One for each template, type and arch, at places in their lists that vary, so that tiles and layouts do too."""
-    groups: dict[tuple[str, ...], list[Instance]] = {}
-    for instance in instances:
-        kernel = instance.kernel
-        if not instance.always_built:
-            kind = (kernel.spec.op, kernel.family, kernel.template, kernel.dtype_name, kernel.spec.arch.name)
-            groups.setdefault(kind, []).append(instance)
-    return [group[index * 7 % len(group)] for index, group in enumerate(groups.values())]
+    """Few instances that between them have each family's every type and arch. Their tiles and layouts vary."""
+    covered = {trait for instance in instances if instance.always_built for trait in _traits(instance)}
+    shuffled = sorted(instances, key=lambda instance: zlib.crc32(instance.name.encode()))
+    chosen = set()
+    for is_enough in (all, any):
+        for instance in shuffled:
+            if is_enough(trait not in covered for trait in _traits(instance)):
+                chosen.add(instance.name)
+                covered.update(_traits(instance))
+    return [instance for instance in instances if instance.name in chosen]
+
+
+def _traits(instance: Instance) -> list[tuple[str, ...]]:
+    kernel, arch = instance.kernel, instance.kernel.spec.arch
+    kind = (kernel.spec.op, kernel.family, kernel.template)
+    if kernel.spec.op == "contraction":  # each arch has its own instruction for a type
+        return [(*kind, kernel.dtype_name, arch.name)]
+    return [(*kind, kernel.dtype_name, arch.backend), (*kind, arch.name)]
 
 
 def _definition(op: ElementOp) -> str:
