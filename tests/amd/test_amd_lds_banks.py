@@ -125,6 +125,8 @@ def test_writes_cover_each_tile_exactly_once(shipped):
 @pytest.mark.parametrize("layout", ["mk_nk", "km_kn"])
 def test_the_model_finds_conflicts_once_the_shuffle_is_gone(layout, tmp_path):
     block = kernel("gfx942", "f16", layout, (128, 128, 32)).block
-    shuffled, plain = addresses_of([(shape_of(block), block), (shape_of(block).replace("^ shuffle", ""), block)], tmp_path)
+    shuffled, plain = addresses_of(
+        [(shape_of(block), block), (shape_of(block).replace("^ shuffle", ""), block)], tmp_path
+    )
     assert count_conflicts(block, shuffled) == 0
     assert count_conflicts(block, plain) > 0
