@@ -4,10 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 
-from codegen.diagnostics import counted
+from codegen.diagnostics import counted, joined
 from codegen.expand import Expansion
-from codegen.hardware import ARCHES
 from codegen.load.keys import OPS
+
+_ARCHES_NAMED = 4
 
 
 def table(expansion: Expansion) -> Iterator[str]:
@@ -33,9 +34,10 @@ def totals(expansion: Expansion) -> Iterator[str]:
     if expansion.dropped:
         yield f"{counted(len(expansion.dropped), 'combination')} dropped; `python3 -m codegen list --dropped` says why"
     if expansion.unused_entries:
-        named = {arch for entry in expansion.unused_entries for arch in entry.choices["arch"]}
+        named = {str(arch) for entry in expansion.unused_entries for arch in entry.choices["arch"]}
         entries = counted(len(expansion.unused_entries), "entry", "entries")
-        yield f"{entries} left out, for other arches: {' '.join(name for name in ARCHES if name in named)}"
+        arches = joined(sorted(named), "and") if len(named) <= _ARCHES_NAMED else "other arches"
+        yield f"{entries} left out, being only for {arches}"
 
 
 def duration(seconds: float) -> str:

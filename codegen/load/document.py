@@ -88,7 +88,7 @@ class Reader:
 
     def read(self, path: Path) -> Node:
         self._file, self._anchors = str(path), {}
-        text = self._text(path)
+        text = self._text(path).replace("\N{NO-BREAK SPACE}", " ")  # text pasted from a web page has them
         try:
             self._events = iter(_PARSER(text).get_event, None)
             return self._document()
@@ -193,6 +193,8 @@ class Reader:
         line = "".join(text.split("\n")[location.line - 1 : location.line])
         if "\t" in line[: location.column]:
             message += "; indent with spaces, not tabs"
+        elif line.startswith("```"):
+            message += "; remove the Markdown fence"
         elif "expr" in line:
             message += "; put the expression in quotes"
         return InputError(location, message)
