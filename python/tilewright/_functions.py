@@ -44,7 +44,7 @@ def einsum(
     ds = d if d.__class__ is tuple else as_sequence(d)
     result: Array
     if b is None:
-        if not (ds or epilogue or b_op or compute or _sums_one_operand(spec)):
+        if not (_sums_one_operand(spec) or ds or epilogue or b_op or compute):
             request = ("transpose", spec, 1, None, a_op, None, tuple(conjugate), dtype, None)
             result = dispatch(request, (a,), out, scalars)
             return result
@@ -57,8 +57,6 @@ def einsum(
 
 def _times_a_scalar(spec: str) -> str:
     term, arrow, output = spec.partition("->")
-    if "," in term:
-        raise ArgumentError(f"{spec!r} names more than the one operand that was given")
     return f"{term},{arrow}{output}"
 
 

@@ -1,7 +1,5 @@
 """The options that Plan, rank and tune share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from ctypes import c_size_t, pointer
 from typing import Any, Literal, TypedDict

@@ -1,10 +1,8 @@
 """Plans, and the host reference, which runs on the same arguments."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import c_int64, pointer
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, Unpack, cast
 
 from . import _structs as c
 from ._arguments import set_scalars
@@ -17,9 +15,6 @@ from ._library import Handle, check, decode, lib
 from ._options import Options, call_with_options, in_range
 from ._problem import Problem, as_problem
 from ._registry import instance_name
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 Array = TypeVar("Array")
 
@@ -66,7 +61,7 @@ class Plan:
         self._submit(bound.args, bound.kind, bound.result)
         return cast(Array, bound.result)
 
-    def launch(
+    def bind(
         self,
         a: int | None,
         b: int | None = None,
@@ -78,8 +73,9 @@ class Plan:
         stream: int | None = None,
         length: int | None = None,
         **scalars: complex,
-    ) -> None:
-        """tw_plan_run, on raw addresses. A `workspace` with no size is taken to have the plan's."""
+    ) -> Callable[[], None]:
+        """A call of tw_plan_run on these raw addresses, with all of its set-up done. The caller keeps the memory alive.
+        A `workspace` with no size is taken to have the plan's."""
         if workspace_size is None:
             workspace_size = self._workspace_size if workspace else 0
         args = c.RunArgs(c.RUN_ARGS_SIZE, a, b, e=out, workspace=workspace, stream=stream)
@@ -89,7 +85,17 @@ class Plan:
         if length is not None:
             args.length = pointer(c_int64(in_range("length", length, 63)))
         set_scalars(args, scalars)
-        check(lib.tw_plan_run(self._handle, args))
+        run, handle, address_of_args = lib.tw_plan_run, self._handle, pointer(args)
+
+        def call() -> None:
+            if status := run(handle, address_of_args):
+                check(status)
+
+        return call
+
+    def launch(self, *addresses: int | None, **arguments: Any) -> None:
+        """Runs once on raw addresses. The arguments are those of `bind`."""
+        self.bind(*addresses, **arguments)()
 
     def verify(self) -> None:
         """Runs on buffers of its own, and raises Error if the result differs from the reference's."""

@@ -1,11 +1,9 @@
 """Ranking and timing the candidates for a problem."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from ctypes import c_void_p
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 from . import _structs as c
 from ._devices import open_device
@@ -14,9 +12,6 @@ from ._library import Handle, check, decode, lib
 from ._options import Options, call_with_options
 from ._problem import Problem, as_problem
 from ._registry import instance_name
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 @dataclass(frozen=True)

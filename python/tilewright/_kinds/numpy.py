@@ -22,12 +22,19 @@ def numpy_dtype(dtype: str) -> Any:
     return numpy.dtype(getattr(numpy, name, None) or getattr(importlib.import_module("ml_dtypes"), name))
 
 
+def _plain(array: Any) -> Any:
+    """From a subclass or a scalar."""
+    if hasattr(array, "mask"):
+        raise TypeError("masked arrays are not supported; use filled()")
+    return numpy.asarray(array)
+
+
 class NumPy(Kind):
     name = "NumPy"
 
     def view(self, array: Any) -> View:
         if type(array) is not _ndarray:
-            array = numpy.asarray(array)
+            array = _plain(array)
         return (array.dtype, array.shape, array.strides), _word_at(id(array) + _DATA_OFFSET).value, array
 
     def address(self, array: Any) -> int:

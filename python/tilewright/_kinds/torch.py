@@ -33,6 +33,10 @@ class Torch(Kind):
         signature = array.dtype, array.shape, array.stride(), array.device, array.is_conj(), array.is_neg()
         return signature, array.data_ptr(), None
 
+    def output_view(self, array: Any) -> View:
+        torch.autograd.graph.increment_version(array)
+        return self.view(array)
+
     def address(self, array: Any) -> int:
         return int(array.data_ptr())
 
