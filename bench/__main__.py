@@ -1,0 +1,160 @@
+"""python3 -m bench run WORKLOAD, and python3 -m bench report RESULTS."""
+
+import argparse
+import math
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import tilewright
+
+from . import cases, environment, peers, report, results
+from .arenas.arena import Setting
+from .ours import Planning
+from .race import OURS
+from .runner import Entry, Limits, Runner
+
+_RESULTS = Path(__file__).parent / "results" / "results.jsonl"
+
+
+def _names(text: str) -> list[str]:
+    return text.split(",")
+
+
+def _positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is less than 1")
+    return int(text)
+
+
+def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what to race").add_argument
+    add("workloads", nargs="+", metavar="WORKLOAD", help="a file, or the name of one in bench/workloads")
+    add("--dtype", type=_names, default=["f32"], help="types, such as bf16,f32; i8:i32 also gives the output's")
+    add("--device", help="cpu, cuda:N or hip:N (default: the first usable GPU, or else the CPU)")
+    add("--peers", type=_names, help=f"none, or some of {', '.join(peers.PEERS)} (default: those installed)")
+    add("--cases", type=cases.parse_numbers, default=[], help="their numbers in the file, such as 1,4-7")
+    add("--match", default="", metavar="REGEX", help="only problems whose text matches")
+    add("--max-gflop", type=float, default=math.inf, metavar="N", help="only problems with no more work than this")
+    add("--every", type=_positive, default=1, metavar="N", help="only every Nth of the cases left")
+
+    add = parser.add_argument_group("how").add_argument
+    add("--threads", type=_positive, help="for every library on the CPU")
+    add("--isa", choices=environment.INSTRUCTION_SETS, help="hold every library to this instruction set")
+    add("--cache", choices=("cold", "warm"), help="default: cold on a GPU, warm on the CPU")
+    add("--rounds", type=_positive, default=5, help="timed turns for each contender (default: 5)")
+    add("--budget", type=float, default=0.3, metavar="SECONDS", help="to tune each case; 0 takes the cost model's pick")
+    add("--instance", help="race this instance")
+    add("--choice", help="with --instance: run it this way")
+    add("--candidates", action="store_true", help="time every candidate, and record it with its estimate")
+    add("--verify", action="store_true", help="also check each candidate that the tuner times")
+
+    add = parser.add_argument_group("time and results").add_argument
+    add("--deadline", type=float, default=math.inf, metavar="SECONDS", help="stop by then, with what is finished")
+    add("--timeout", type=float, default=300, metavar="SECONDS", help="after which one case counts as hung")
+    add("--jobs", type=_positive, default=min(16, os.cpu_count() or 1), help="processes that compile for the peers")
+    add("--results", type=Path, default=_RESULTS, metavar="FILE", help="to append to (default: in bench/results)")
+    add("--resume", action="store_true", help="skip the cases that the results file has finished")
+    add("--known", type=Path, nargs="+", default=[], metavar="FILE", help="more results to learn fastest peers from")
+    add("--all-peers", action="store_true", help="race them all, even where the fastest is known")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python3 -m bench", description="Races Tilewright against other libraries.")
+    commands = parser.add_subparsers(required=True)
+    run = commands.add_parser("run", help="race the cases of workload files")
+    _add_run_arguments(run)
+    run.set_defaults(command=_run)
+    show = commands.add_parser("report", help="print the tables of result files")
+    show.add_argument("files", type=Path, nargs="*", default=[_RESULTS], metavar="FILE")
+    show.add_argument("--brief", action="store_true", help="leave out the rows of the cases")
+    show.add_argument("--plot", type=Path, metavar="IMAGE", help="also draw them, as PNG or SVG")
+    show.set_defaults(command=_report)
+    return parser
+
+
+def _device(name: str | None) -> tilewright.Device:
+    devices = tilewright.devices()
+    wanted = name or next((device.id for device in devices[1:] if not device.unusable), "cpu")
+    for device in devices:
+        if device.id == wanted and not device.unusable:
+            return device
+    raise ValueError(f"{wanted} cannot be used; the devices are {', '.join(d.id for d in devices if not d.unusable)}")
+
+
+def _cases(options: argparse.Namespace) -> list[cases.Case]:
+    subset = options.cases, options.match, options.max_gflop * 1e9, options.every
+    loaded = [list(cases.load(workload, dtype)) for workload in options.workloads for dtype in options.dtype]
+    if not (chosen := [case for table in loaded for case in cases.select(table, *subset)]):
+        raise ValueError("no case is selected")
+    return chosen
+
+
+def _entries(options: argparse.Namespace, setting: Setting) -> tuple[list[Entry], list[results.Record]]:
+    """The cases to race, and the records of those that are finished."""
+    chosen = peers.choose(options.peers, setting.device)
+    own = results.read([options.results] if options.results.exists() else [])
+    known = [] if options.all_peers else results.read(options.known) + own
+    entries, finished = [], []
+    for case in _cases(options):
+        asked = [name for name in chosen if case.problem.operation in peers.PEERS[name].operations]
+        done = [record for record in results.history(own, case, setting) if results.is_finished(record, asked)]
+        if options.resume and done:
+            finished.append(done[-1] | {"workload": case.workload, "number": case.number})
+        else:
+            entries.append(Entry(case, asked, results.peers_to_race(results.history(known, case, setting), asked)))
+    return entries, finished
+
+
+def _run(options: argparse.Namespace) -> int:
+    environment.configure(options.threads, options.isa)
+    device = _device(options.device)
+    on_cpu = device.id == "cpu"
+    cold = options.cache == "cold" if options.cache else not on_cpu
+    setting = Setting(device.id, device.model, device.arch, (options.threads or device.units) * on_cpu, cold)
+    planning = Planning(options.budget, options.instance, options.choice, options.candidates, options.verify)
+    limits = Limits(options.rounds, options.jobs, options.timeout, options.deadline)
+    entries, records = _entries(options, setting)
+    wanted, shown = len(entries) + len(records), None
+    for record in Runner(setting, device.cache_bytes, planning, limits).run(entries):
+        results.append(options.results, record)
+        records.append(record)
+        if shown != report.title(record):
+            print(shown := report.title(record), report.HEADER, sep="\n")
+        print(report.row(record), flush=True)
+    _print_tables(records, brief=True)
+    if len(records) < wanted:
+        print(f"The deadline left {wanted - len(records)} of {wanted} cases; --resume carries on.")
+    return int(any("error" in record[OURS] or record[OURS]["faults"] for record in records))
+
+
+def _print_tables(records: Sequence[results.Record], *, brief: bool) -> None:
+    for table in report.tables(records):
+        rows = [] if brief else [report.title(table[0]), report.HEADER, *map(report.row, table)]
+        print("", *rows, *report.summary(table), sep="\n")
+    print(report.software(records))
+
+
+def _report(options: argparse.Namespace) -> int:
+    records = results.read(options.files)
+    _print_tables(records, brief=options.brief)
+    if options.plot:
+        from .plot import plot
+
+        plot(report.tables(records), options.plot)
+    return 0
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_args()
+    try:
+        return int(options.command(options))
+    except (ValueError, OSError, ImportError, re.error, tilewright.Error) as error:
+        parser.exit(2, f"bench: {error}\n")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

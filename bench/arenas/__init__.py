@@ -1,0 +1,1 @@
+"""Where a race is run: each kind of device has its own way to make data, time calls and check results."""

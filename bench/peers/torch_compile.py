@@ -1,0 +1,64 @@
+"""torch.compile. A case is compiled ahead, in the process that will race it, while other processes compile theirs."""
+
+import fcntl
+import functools
+import importlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..arenas.arena import Arena, Call, Tensors
+from ..cases import Case
+from ..formula import Declined, Function
+from ..trial import Trial, Variant
+from .torch_library import as_torch, contiguous_formula
+
+# Every contender is launched from a graph, so the compiler need not make one.
+_DEFAULT, _AUTOTUNED = "default", "max-autotune-no-cudagraphs"
+_compiled: dict[tuple[str, str], Function] = {}
+
+
+@functools.cache
+def _configure() -> None:
+    config: Any = importlib.import_module("torch._dynamo.config")
+    config.recompile_limit = config.accumulated_recompile_limit = 10_000
+    _time_kernels_in_turn()
+
+
+def _time_kernels_in_turn() -> None:
+    """Processes that share a GPU would otherwise spoil each other's autotuning."""
+    benchmarker = importlib.import_module("torch._inductor.runtime.benchmarking").benchmarker
+    folder = importlib.import_module("torch._inductor.runtime.runtime_utils").cache_dir()
+    benchmark = benchmarker.benchmark_gpu
+
+    def in_turn(*arguments: Any, **options: Any) -> Any:
+        with Path(folder, "gpu.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return benchmark(*arguments, **options)
+
+    benchmarker.benchmark_gpu = in_turn
+
+
+def _compile(mode: str, case: Case, arena: Arena) -> None:
+    _configure()
+    tensors = as_torch(case, arena.tensors(case))
+    compute = contiguous_formula(case, tensors["e"].device, prefer_matmul=True)
+    compiled = torch.compile(compute, mode=mode, dynamic=False, fullgraph=True)
+    compiled(*(tensors[name] for name in case.input_names))
+    _compiled[mode, str(case.problem)] = compiled
+
+
+def _variants(mode: str, trial: Trial) -> Iterator[Variant]:
+    if (compiled := _compiled.get((mode, str(trial.case.problem)))) is None:
+        raise Declined("it was not compiled")
+
+    def bind(tensors: Tensors) -> Call:
+        return functools.partial(compiled, *trial.inputs(as_torch(trial.case, tensors)))
+
+    yield trial.variant("inductor", bind, writes_e=False)
+
+
+default, compile_default = functools.partial(_variants, _DEFAULT), functools.partial(_compile, _DEFAULT)
+autotuned, compile_autotuned = functools.partial(_variants, _AUTOTUNED), functools.partial(_compile, _AUTOTUNED)
