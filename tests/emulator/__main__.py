@@ -1,16 +1,36 @@
 """Runs programs, and checks instances, on emulated AMD GPUs. See docs/emulator.md."""
 
 import argparse
+import os
 import subprocess
 import sys
 from pathlib import Path
 
-from tests.emulator import kernels, machine, toolchain
+from tests.emulator import kernels, machine, sweep, toolchain
 
 
 def run(arguments: argparse.Namespace) -> int:
     with machine.emulate_build(arguments.devices, machine.Build(arguments.build), rocm=arguments.rocm) as environment:
         return subprocess.run(arguments.program, env=environment).returncode
+
+
+def build_every_amd_instance() -> Path:
+    """The emulator runs sources, so the code objects are left out, and this takes seconds."""
+    folder = toolchain.ROOT / "build" / "emulated"
+    options = ["-DTW_ARCHS=amd", "-DTW_COMPILE_GPU_CODE=OFF", "-DTW_BUILD_TESTS=OFF"]
+    subprocess.run(["cmake", "-S", toolchain.ROOT, "-B", folder, *options], check=True)
+    subprocess.run(["cmake", "--build", folder, "--parallel", str(os.cpu_count())], check=True)
+    return folder
+
+
+def check(arguments: argparse.Namespace) -> int:
+    build = machine.Build(arguments.build or build_every_amd_instance())
+    instances = sweep.select(sweep.amd_instances(build), arguments.match, arguments.sample)
+    if not instances:
+        sys.exit(f"no AMD instance of {build.folder} matches")
+    failed = sweep.Sweep(build, [] if arguments.thorough else ["--quick"]).run(instances, arguments.jobs)
+    print(sweep.report(instances, failed))
+    return 1 if failed else 0
 
 
 def provide(arguments: argparse.Namespace) -> int:
@@ -29,6 +49,14 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("devices", help='such as "gfx942", "gfx90a,gfx1100" or, with 38 compute units, "gfx942/38"')
     command.add_argument("program", nargs=argparse.REMAINDER, help="the program and its arguments")
     command.set_defaults(action=run)
+
+    command = commands.add_parser("check", help="check every AMD instance against the reference")
+    command.add_argument("build", type=Path, nargs="?", help="a build folder; by default every AMD arch is built")
+    command.add_argument("--match", action="append", default=[], metavar="GLOB", help="only instances with such names")
+    command.add_argument("--sample", action="store_true", help="only one for each arch, template and type")
+    command.add_argument("--thorough", action="store_true", help="all of selftest's problems, not just the quick ones")
+    command.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    command.set_defaults(action=check)
 
     command = commands.add_parser("provide", help="compile one kernel for the host; the HIP double calls this")
     for name in ("generated_dir", "cache_dir", "folder"):

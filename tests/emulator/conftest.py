@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.emulator import toolchain
+from tests.emulator import machine, sweep, toolchain
 
 
 @pytest.fixture(scope="session")
@@ -14,6 +14,14 @@ def cache_dir(tmp_path_factory):
         pytest.skip(reason)
     build_dir = os.environ.get("TW_BUILD_DIR")
     return Path(build_dir).resolve() / "emulator" if build_dir else tmp_path_factory.mktemp("emulator")
+
+
+@pytest.fixture(scope="session")
+def amd_build(cache_dir):
+    build = machine.Build(cache_dir.parent)
+    if "TW_BUILD_DIR" not in os.environ or not sweep.amd_instances(build):
+        pytest.skip("TW_BUILD_DIR is not a build with AMD arches")
+    return build
 
 
 @pytest.fixture(scope="session")

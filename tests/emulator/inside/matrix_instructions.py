@@ -16,9 +16,18 @@ from tests.emulator.inside import gpu
 TABLES = Path(os.environ["TW_MMA_LAYOUTS"])
 INDEX = list(csv.DictReader((TABLES / "index.csv").read_text().splitlines()))
 DTYPES = {
-    "f64": np.float64, "f32": np.float32, "xf32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16,
-    "i8": np.int8, "iu8": np.int8, "i32": np.int32, "e4m3": ml_dtypes.float8_e4m3fn, "e5m2": ml_dtypes.float8_e5m2,
-    "e4m3fnuz": ml_dtypes.float8_e4m3fnuz, "e5m2fnuz": ml_dtypes.float8_e5m2fnuz,
+    "f64": np.float64,
+    "f32": np.float32,
+    "xf32": np.float32,
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "i8": np.int8,
+    "iu8": np.int8,
+    "i32": np.int32,
+    "e4m3": ml_dtypes.float8_e4m3fn,
+    "e5m2": ml_dtypes.float8_e5m2,
+    "e4m3fnuz": ml_dtypes.float8_e4m3fnuz,
+    "e5m2fnuz": ml_dtypes.float8_e5m2fnuz,
 }
 FAMILIES = {"cdna1": 1, "cdna2": 2, "cdna3": 4, "cdna4": 8, "rdna3": 32, "rdna4": 64}
 FORMAT_OF_BYTES = {8: 0, 4: 1, 2: 3, 1: 7}

@@ -1,0 +1,179 @@
+"""Streams, graphs, threads and forks."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import tilewright as tw
+from tests.properties.marks import on_cpu, on_gpu
+from tests.properties.memory import Memory, garbage_workspace
+from tests.properties.streams import Driver
+from tests.properties.trial import DEVICE, EMULATED, Trial
+
+THREADED = [
+    "contraction mk,kn->mn m=300 n=260 k=520",
+    "contraction mk,nk->mn m=8 n=8 k=200000",
+    "transpose hw->wh h=1100 w=900",
+    "elementwise mn,n->mn m=1100 n=900",
+]
+threaded_problems = pytest.mark.parametrize("text", THREADED)
+
+
+def in_child(work):
+    """Whether `work` finishes in a forked process, without raising or hanging."""
+    child = os.fork()
+    if child == 0:
+        signal.alarm(60)
+        try:
+            work()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+    return os.waitpid(child, 0)[1] == 0
+
+
+@on_gpu
+@pytest.mark.parametrize("shift", [0, 1])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "contraction mk,kn->mn m=64 n=64 k=64 dtype=f16",
+        "contraction mk,nk->mn m=16 n=64 k=4096 dtype=bf16",
+        "transpose hw->wh h=128 w=64 dtype=f16",
+    ],
+)
+def test_the_first_run_may_be_captured_and_replayed(text, shift):
+    trial = Trial(text, shifts={"a": shift})
+    driver = Driver(DEVICE)
+    stream = driver.stream()
+    plan = trial.plan()
+    workspace = garbage_workspace(DEVICE, plan.workspace_size)
+    with driver.capture(stream) as graph:
+        trial.launch(plan, workspace, stream.value)
+    for replay in range(5):
+        trial.reset()
+        driver.call("GraphLaunch", graph, stream)
+        driver.call("StreamSynchronize", stream)
+        trial.result()
+        trial.judge(f"replay {replay} of {plan.instance}")
+
+
+@on_gpu
+def test_a_plan_may_be_made_while_a_stream_is_captured():
+    trial = Trial("contraction km,kn->mn m=40 n=24 k=56 dtype=f64")
+    trial.reset()
+    driver = Driver(DEVICE)
+    stream = driver.stream()
+    with driver.capture(stream) as graph:
+        plan = tw.Plan(trial.problem, DEVICE, tuning="on", stream=stream.value)
+        trial.launch(plan, stream=stream.value)
+    driver.call("GraphLaunch", graph, stream)
+    driver.call("StreamSynchronize", stream)
+    trial.result()
+    trial.judge(plan.instance)
+
+
+@on_gpu
+def test_a_split_plan_runs_on_two_streams_of_a_busy_gpu():
+    text = "contraction mk,nk->mn m=32 n=128 k=4096 dtype=f16 e.dtype=f32"
+    trials = [Trial(text), Trial(text, values={"b": 2})]
+    driver = Driver(DEVICE)
+    *streams, busy_stream = (driver.stream() for _ in range(3))
+    size = 16 if EMULATED else 8192
+    busy = tw.Plan(f"contraction mk,nk->mn m={size} n={size} k={size} dtype=f16", DEVICE, tuning="model")
+    busy_tensors = [Memory(DEVICE, 2 * size * size) for _ in "abe"]
+    plans = list(
+        trials[0].plans(most=8, keep=lambda candidate: "split" in candidate.choice and candidate.workspace_size)
+    )
+    if not plans:
+        pytest.skip("no instance of this build splits K")
+    for plan in plans:
+        workspaces = [garbage_workspace(DEVICE, plan.workspace_size) for _ in trials]
+        for trial in trials:
+            trial.reset()
+        busy.launch(*(tensor.address for tensor in busy_tensors), stream=busy_stream.value)
+        for trial, workspace, stream in zip(trials, workspaces, streams, strict=True):
+            trial.launch(plan, workspace, stream.value)
+        for trial, stream in zip(trials, streams, strict=True):
+            driver.call("StreamSynchronize", stream)
+            trial.result()
+            trial.judge(f"{plan.instance} [{plan.choice}]")
+    driver.call("StreamSynchronize", busy_stream)
+
+
+def test_new_threads_share_a_plan():
+    text = "contraction mk,kn->mn m=70 n=50 k=90 dtype=f16"
+    trials = [Trial(text, values={"b": value}) for value in range(4)]
+    plan = trials[0].plan()
+    with ThreadPoolExecutor(len(trials)) as pool:
+        list(pool.map(lambda trial: trial.check_plan(plan), trials))
+
+
+@on_gpu
+def test_a_new_thread_is_left_as_it_was():
+    trial = Trial("transpose hw->wh h=40 w=24")
+    driver = Driver(DEVICE)
+
+    def before_and_after():
+        before = driver.current()
+        trial.check_plan(trial.plan())
+        return before, driver.current()
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(before_and_after).result() == (None, None)
+
+
+@on_cpu
+@threaded_problems
+def test_a_threaded_plan_runs_on_both_sides_of_a_fork(text):
+    trial = Trial(text)
+    plan = trial.plan(threads=4)
+    trial.check_plan(plan)
+    assert in_child(lambda: trial.check_plan(plan))
+    trial.check_plan(plan)
+
+
+@on_gpu
+def test_a_gpu_is_refused_after_a_fork():
+    trial = Trial("transpose hw->wh h=40 w=24")
+    plan = trial.plan()
+
+    def is_refused():
+        with pytest.raises(tw.Error, match="fork"):
+            trial.launch(plan)
+
+    assert in_child(is_refused)
+    trial.check_plan(plan)
+
+
+@on_cpu
+@threaded_problems
+def test_a_threaded_plan_runs_inside_the_callers_parallel_region(text):
+    openmp = ctypes.CDLL(os.environ["TW_LIBRARY"])  # its symbols include those of the runtime that it links
+    trials = [Trial(text), Trial(text, values={"a": 1})]
+    plan = trials[0].plan(threads=4)
+    settings = openmp.omp_get_max_threads(), openmp.omp_get_dynamic(), openmp.omp_get_max_active_levels()
+    region = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: trials[openmp.omp_get_thread_num()].run(plan))
+    openmp.GOMP_parallel(region, None, len(trials), 0)
+    for trial in trials:
+        trial.judge("a nested run")
+    trials[0].check_plan(plan)
+    assert (openmp.omp_get_max_threads(), openmp.omp_get_dynamic(), openmp.omp_get_max_active_levels()) == settings
+
+
+@on_cpu
+@pytest.mark.parametrize("setting", [{"OMP_THREAD_LIMIT": "3"}, {"OMP_DYNAMIC": "true"}], ids=str)
+def test_a_threaded_plan_runs_with_the_threads_that_arrive(setting):
+    program = f"""
+from tests.properties.trial import Trial
+for trial in map(Trial, {THREADED}):
+    trial.check_plan(trial.plan(threads=4))"""
+    environment = {**os.environ, **setting, "PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.run([sys.executable, "-c", program], env=environment, timeout=120).returncode == 0
