@@ -13,7 +13,7 @@ bool twi_map_has_types(const twk_map_types *types, const twi_folded *folded, twi
     if (twi_map_is_plain(folded)) return twi_decline(why, "a plain transpose keeps every bit; this instance computes");
     for (int t = 0; t < TWK_MAP_TENSORS; t++) {
         const tw_dtype dtype = folded->dtype[twi_map_tensor(t)];
-        if (dtype && (int)dtype != types->dtype[t])
+        if (dtype && types->dtype[t] && (int)dtype != types->dtype[t])
             return twi_decline(why, "%c is %s; this instance needs %s", twi_map_letter(t), tw_dtype_name(dtype),
                                tw_dtype_name((tw_dtype)types->dtype[t]));
     }

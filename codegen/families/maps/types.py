@@ -21,6 +21,7 @@ class Math:
     name: str
     c_type: str
     binary_ops: tuple[str, ...]
+    input_ops = ("TWK_SCALE", "TWK_NEGATE", "TWK_ABS", "TWK_SQUARE", "TWK_INPUT_RELU")
 
     @property
     def dtype(self) -> DType:
@@ -30,9 +31,13 @@ class Math:
     def is_complex(self) -> bool:
         return self.name in ("c64", "c128")
 
+    @property
+    def scalar_type(self) -> str:
+        return "float" if self.name in ("f32", "c64") else "double"
+
     def scalar(self, name: str) -> str:
         """A scalar of `ops`, as this type's functions in twk/ops.h take it."""
-        precision = "f32" if self.name in ("f32", "c64") else "f64"
+        precision = "f32" if self.scalar_type == "float" else "f64"
         return f"ops->{precision}.{name}" + ("" if self.is_complex else "[0]")
 
     def __str__(self) -> str:

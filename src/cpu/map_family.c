@@ -1,0 +1,192 @@
+/* Plans a transpose or an elementwise problem for the CPU, and estimates its time. */
+#include <math.h>
+
+#include "base/arith.h"
+#include "cpu/map.h"
+
+enum { CHOICE_E_RUN, CHOICE_PATH, CHOICE_STREAM, CHOICE_THREADS };
+
+enum {
+    MAX_VOLUME = 1 << 15,
+    LONG_RUN_BYTES = 2048,    /* an input's runs of this length are read in place, even if E's could be longer */
+    SECTOR_BYTES = 256,       /* streaming pays only for runs of E that are mostly whole lines */
+    THREAD_BYTES = 128 * 1024 /* less work than this is not worth waking a thread for */
+};
+
+static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
+    (void)target;
+    const twk_cpu_map_needs *needs = instance->needs;
+    if (instance->general) return true;
+    if (!twi_map_has_types(&needs->types, folded, why)) return false;
+    const int size = (int)tw_dtype_size(folded->dtype[TWK_E]);
+    return !needs->types.plain_bytes || size == needs->types.plain_bytes ||
+           twi_decline(why, "an element has %d bytes; this instance moves %d", size, needs->types.plain_bytes);
+}
+
+/* How many of the box's modes, in E's order, are one contiguous run in the tensor. */
+static int contiguous_modes(const twi_box *box, int tensor, int64_t *length) {
+    int modes = 0;
+    for (*length = 1; modes < box->count && box->modes[modes].stride[tensor] == *length; modes++) {
+        const twi_box_mode *mode = &box->modes[modes];
+        if (mode->extent == 1 && modes > 0) break;
+        *length *= mode->extent;
+        if (mode->extent < mode->length) return modes + 1;
+    }
+    return modes;
+}
+
+static int choose_run_modes(const twi_box *box) {
+    int64_t length = 0;
+    int modes = contiguous_modes(box, TWK_MAP_E, &length);
+    for (int t = 0; t < TWI_MAP_INPUTS; t++) {
+        const int input_modes = contiguous_modes(box, t, &length);
+        const bool repeats = input_modes < box->count && box->modes[input_modes].stride[t] == 0;
+        if (length * box->bytes[t] >= LONG_RUN_BYTES && !repeats) modes = (int)twi_min(modes, input_modes);
+    }
+    return (int)twi_max(modes, 1);
+}
+
+/* False if the box is too large for the buffers or the tables. */
+static bool plan_inputs(twi_cpu_map *map, const twk_cpu_map_needs *needs, const twi_folded *folded) {
+    const twi_box *box = &map->box;
+    int64_t used = 0;
+    int64_t buffer_bytes = 0;
+    map->run_modes = choose_run_modes(box);
+    for (int t = 0; t < TWI_MAP_INPUTS; t++) {
+        twi_staging *staging = &map->staging[t];
+        *staging = (twi_staging){.kind = TWI_IN_PLACE};
+        if (!box->bytes[t]) continue;
+        staging->order = twi_box_order(box, t);
+        int64_t length = 0;
+        if (contiguous_modes(box, t, &length) >= map->run_modes) continue;
+        if (twi_plan_staging(staging, box, t, needs->turn_sizes & (unsigned)box->bytes[t]) > TWI_MAP_TABLE_SIZE)
+            return false;
+        staging->highest = twi_map_span(folded, t).highest;
+        staging->buffer_offset = (size_t)used;
+        buffer_bytes += twi_box_volume(box) * box->bytes[t];
+        used += twi_round_up(twi_box_volume(box) * box->bytes[t], TWI_MAP_LINE_BYTES) + TWK_CPU_MAP_SLACK_BYTES;
+    }
+    return buffer_bytes <= TWI_MAP_BUFFER_BYTES;
+}
+
+static void plan_box(twi_cpu_map *map, const tw_instance *instance, const twi_folded *folded, int64_t e_run) {
+    int64_t volume = twi_min(twi_tile_volume(instance), MAX_VOLUME);
+    do {
+        twi_box_start(&map->box, folded);
+        twi_box_grow(&map->box, volume, e_run);
+        volume /= 2;
+    } while (!plan_inputs(map, instance->needs, folded));
+    map->is_plain = twi_map_is_plain(folded);
+}
+
+static const double WAKE_SECONDS = 1.5e-6;
+static const double BOX_CYCLES = 200;
+static const double RUN_CYCLES = 40;
+static const double GENERAL_ELEMENT_CYCLES = 6;
+static const double READ_START_BYTES = 16; /* what starting a run costs memory, as bytes that could have been moved */
+static const double WRITE_START_BYTES = 48;
+
+/* For one element. */
+static double staging_cycles(const twi_cpu_map *map, int input, int vector_bytes) {
+    const twi_box_mode *fastest = &map->box.modes[0];
+    const double size = map->box.bytes[input];
+    switch (map->staging[input].kind) {
+    case TWI_IN_PLACE: return 0;
+    case TWI_BY_TURNING:
+        return size / TWK_CPU_MAP_TURN_BYTES + (1 + log2(TWK_CPU_MAP_TURN_BYTES / size)) * size / vector_bytes;
+    case TWI_BY_RUNS:
+        if (fastest->stride[input] == 0 || fastest->stride[input] == 1)
+            return 3.0 / (double)fastest->extent + size / vector_bytes;
+        return 2;
+    default: return 1.5;
+    }
+}
+
+static double core_cycles(const twi_cpu_map *map, const tw_instance *instance, const twi_folded *folded) {
+    const twk_cpu_map_needs *needs = instance->needs;
+    const twi_box *box = &map->box;
+    double run = 1;
+    for (int i = 0; i < map->run_modes; i++) run *= (double)box->modes[i].extent;
+    double element = RUN_CYCLES / run + (double)box->bytes[TWK_MAP_E] / needs->vector_bytes;
+    if (box->modes[0].stride[TWK_MAP_E] != 1) element += 1;
+    if (!map->is_plain)
+        element += instance->general ? GENERAL_ELEMENT_CYCLES
+                                     : 2.0 * (double)tw_dtype_size(folded->math) / needs->vector_bytes;
+    for (int t = 0; t < TWI_MAP_INPUTS; t++) element += staging_cycles(map, t, needs->vector_bytes);
+    return element * (double)folded->group[TWI_G].size + BOX_CYCLES * (double)twi_box_count(box);
+}
+
+static double tensor_bytes(const twi_box *box, const twi_folded *folded, int tensor) {
+    return (double)twi_elements(folded, twi_map_tensor(tensor)) * box->bytes[tensor];
+}
+
+/* An ordinary store reads its line first. */
+static double memory_bytes(const twi_box *box, const twi_folded *folded, const twi_target *target, bool streams) {
+    const double written = tensor_bytes(box, folded, TWK_MAP_E);
+    const double moved = twi_folded_bytes(folded);
+    double bytes = moved + written * (WRITE_START_BYTES / (double)twi_box_runs(box, TWK_MAP_E).bytes + !streams);
+    if (box->lead != TWK_MAP_E)
+        bytes += tensor_bytes(box, folded, box->lead) * READ_START_BYTES / (double)twi_box_runs(box, box->lead).bytes;
+    const double missing = fmin(moved / (double)target->cache_bytes, 1); /* the share that is not found in a cache */
+    return streams ? written + (bytes - written) * missing : bytes * missing;
+}
+
+static int usual_threads(const twi_box *box, const twi_folded *folded, const twi_target *target) {
+    const double most =
+        fmin(twi_folded_bytes(folded) / THREAD_BYTES, (double)twi_min(twi_box_count(box), target->units));
+    return (int)fmax(most, 1);
+}
+
+static int add_choices(const twi_cpu_map *map, const tw_instance *instance, const twi_folded *folded,
+                       const twi_target *target, int32_t e_run, twi_choice *found) {
+    const twk_cpu_map_needs *needs = instance->needs;
+    const twi_box *box = &map->box;
+    const int threads = usual_threads(box, folded, target);
+    const double core = core_cycles(map, instance, folded) / (threads * target->clock_hz);
+    const double cache_share = twi_folded_bytes(folded) / (double)target->cache_bytes;
+    const bool may_stream = needs->streams && cache_share > 0.25 && box->modes[0].stride[TWK_MAP_E] == 1 &&
+                            twi_box_runs(box, TWK_MAP_E).bytes >= SECTOR_BYTES;
+    int count = 0;
+    for (int streams = may_stream && cache_share > 4; streams <= may_stream; streams++) {
+        const double memory = memory_bytes(box, folded, target, streams) / target->bytes_per_second;
+        const double seconds = (threads > 1 ? WAKE_SECONDS : 0) + hypot(core, memory);
+        found[count++] = (twi_choice){.value = {e_run, TWI_ALONG_LEAD, streams, threads}, .seconds = seconds};
+    }
+    return count;
+}
+
+static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                   size_t workspace_limit, twi_choice found[TWI_MAX_CHOICES]) {
+    (void)workspace_limit;
+    int count = 0;
+    int64_t previous_run = 0;
+    const int32_t usual = instance->tile[1];
+    for (int32_t e_run = (usual + 1) / 2; e_run <= 2 * usual; e_run *= 2) {
+        twi_cpu_map map;
+        plan_box(&map, instance, folded, e_run);
+        const int64_t run = twi_box_runs(&map.box, TWK_MAP_E).bytes;
+        if (run != previous_run) count += add_choices(&map, instance, folded, target, e_run, found + count);
+        if (map.box.lead == TWK_MAP_E || instance->general) break;
+        previous_run = run;
+    }
+    return count;
+}
+
+static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                    const twi_choice *choice, void *state) {
+    twi_cpu_map *map = state;
+    plan_box(map, instance, folded, choice->value[CHOICE_E_RUN]);
+    map->functions = instance->functions;
+    map->path = (twi_box_path)choice->value[CHOICE_PATH];
+    map->streams = choice->value[CHOICE_STREAM];
+    map->threads = choice->value[CHOICE_THREADS];
+    for (int t = 0; t < TWK_MAP_TENSORS; t++)
+        map->prefetches[t] = tensor_bytes(&map->box, folded, t) > (double)target->l2_bytes * map->threads;
+}
+
+const twi_family twi_cpu_map_family = {.supports = supports,
+                                       .choices = choices,
+                                       .choice_names = {"e_run", "path", "stream", "threads"},
+                                       .state_bytes = sizeof(twi_cpu_map),
+                                       .prepare = prepare,
+                                       .run = twi_run_cpu_map};

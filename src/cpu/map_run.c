@@ -1,0 +1,228 @@
+/* Runs a map on the CPU. While a thread writes one box it prefetches the next, so that memory is read and written at
+ * once, however far apart the runs lie. */
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/parallel.h"
+#include "cpu/map.h"
+
+enum { LINE = TWI_MAP_LINE_BYTES, CHUNK_BYTES = 1024 };
+
+typedef struct job {
+    const twi_cpu_map *map;
+    const twi_call *call;
+    bool streams;
+} job;
+
+/* Walks the lines of one tensor's part of a box. */
+typedef struct prefetcher {
+    const char *origin; /* null when it has finished */
+    int tensor, size;
+    bool ends_only; /* the lines that a run shares with others: streaming stores cannot write those */
+    int64_t run_bytes;
+    int64_t done_bytes; /* of the current run */
+    int64_t lines_per_chunk;
+    twi_odometer runs;
+} prefetcher;
+
+typedef struct worker {
+    job job;
+    char *tensor[TWK_MAP_TENSORS];
+    twi_mode_order grid_order;
+    twi_odometer grid;
+    prefetcher prefetchers[TWK_MAP_TENSORS];
+    twi_stager stagers[TWI_MAP_INPUTS];
+    _Alignas(LINE) char chunk[CHUNK_BYTES];
+    _Alignas(LINE) char buffers[TWI_MAP_BUFFER_BYTES + TWI_MAP_INPUTS * (TWK_CPU_MAP_SLACK_BYTES + LINE)];
+} worker;
+
+static void start_grid(worker *w, int64_t box_index) {
+    const twi_box *box = &w->job.map->box;
+    const int count = twi_box_grid_order(box, w->job.map->path, &w->grid_order);
+    twi_odometer_clear(&w->grid);
+    for (int i = 0; i < count; i++) {
+        const twi_box_mode *mode = &box->modes[w->grid_order.mode[i]];
+        struct twi_wheel *wheel = &w->grid.wheels[w->grid.count++];
+        wheel->length = twi_ceil_div(mode->length, mode->extent);
+        wheel->digit = box_index % wheel->length;
+        box_index /= wheel->length;
+        for (int t = 0; t < TWK_MAP_TENSORS; t++) {
+            wheel->stride[t] = mode->stride[t] * mode->extent;
+            w->grid.offset[t] += wheel->digit * wheel->stride[t];
+        }
+    }
+}
+
+static void find_place(twi_map_place *place, const worker *w) {
+    const twi_box *box = &w->job.map->box;
+    memcpy(place->origin, w->grid.offset, sizeof place->origin);
+    for (int i = 0; i < box->count; i++) place->extent[i] = (int32_t)box->modes[i].extent;
+    for (int i = 0; i < w->grid.count; i++) {
+        const twi_box_mode *mode = &box->modes[w->grid_order.mode[i]];
+        place->extent[w->grid_order.mode[i]] =
+            (int32_t)twi_min(mode->extent, mode->length - w->grid.wheels[i].digit * mode->extent);
+    }
+}
+
+static void start_prefetch(prefetcher *p, const worker *w, int tensor, const twi_map_place *place) {
+    const twi_cpu_map *map = w->job.map;
+    int64_t run = 1;
+    int64_t runs = 1;
+    int64_t volume = 1;
+    twi_odometer_clear(&p->runs);
+    for (int i = 0; i < map->box.count; i++) {
+        const int mode = tensor == TWK_MAP_E ? i : map->staging[tensor].order.mode[i];
+        const int64_t *stride = map->box.modes[mode].stride;
+        volume *= place->extent[mode];
+        if (stride[tensor] == run && p->runs.count == 0) {
+            run *= place->extent[mode];
+        } else if (stride[tensor] != 0) {
+            twi_odometer_add(&p->runs, place->extent[mode], stride);
+            runs *= place->extent[mode];
+        }
+    }
+    p->tensor = tensor;
+    p->size = map->box.bytes[tensor];
+    p->origin = w->tensor[tensor] + place->origin[tensor] * p->size;
+    p->ends_only = tensor == TWK_MAP_E && w->job.streams;
+    p->run_bytes = run * p->size;
+    p->done_bytes = 0;
+    const int64_t lines = runs * (p->ends_only ? 2 : twi_ceil_div(p->run_bytes, LINE) + 1);
+    p->lines_per_chunk = twi_ceil_div(lines * CHUNK_BYTES, volume * map->box.bytes[TWK_MAP_E]);
+}
+
+static void prefetch_line(const char *address) { __builtin_prefetch(address, 0, 2); }
+
+static void prefetch(prefetcher *p, int64_t lines) {
+    while (p->origin && lines > 0) {
+        const char *run = p->origin + p->runs.offset[p->tensor] * p->size;
+        if (p->ends_only) {
+            if ((uintptr_t)run % LINE) prefetch_line(run);
+            if ((uintptr_t)(run + p->run_bytes) % LINE) prefetch_line(run + p->run_bytes - 1);
+            lines -= 2;
+        } else {
+            int64_t done = p->done_bytes;
+            for (; done < p->run_bytes && lines > 0; done += LINE, lines--) prefetch_line(run + done);
+            p->done_bytes = done;
+            if (done < p->run_bytes) return;
+            prefetch_line(run + p->run_bytes - 1);
+            lines--;
+        }
+        p->done_bytes = 0;
+        if (!twi_odometer_step(&p->runs)) p->origin = NULL;
+    }
+}
+
+static inline void scatter_as(char *to, const char *from, int64_t count, int64_t step, int size) {
+    for (int64_t i = 0; i < count; i++) memcpy(to + i * step * size, from + i * size, (size_t)size);
+}
+
+static void scatter(char *to, const char *from, int64_t count, int64_t step, int size) {
+    switch (size) {
+    case 1: scatter_as(to, from, count, step, 1); break;
+    case 2: scatter_as(to, from, count, step, 2); break;
+    case 4: scatter_as(to, from, count, step, 4); break;
+    case 8: scatter_as(to, from, count, step, 8); break;
+    default: scatter_as(to, from, count, step, 16); break;
+    }
+}
+
+static void write_chunk(worker *w, char *e, const char *a, const char *b, int64_t count) {
+    const twi_cpu_map *map = w->job.map;
+    const int size = map->box.bytes[TWK_MAP_E];
+    const int64_t step = map->box.modes[0].stride[TWK_MAP_E];
+    const char *result = a;
+    if (!map->is_plain) {
+        const bool is_direct = step == 1 && !w->job.streams;
+        map->functions->compute(&w->job.call->ops, is_direct ? e : w->chunk, a, b, (int)count);
+        if (is_direct) return;
+        result = w->chunk;
+    }
+    if (step != 1) scatter(e, result, count, step, size);
+    else if (w->job.streams) map->functions->stream(e, result, (size_t)(count * size));
+    else memcpy(e, result, (size_t)(count * size));
+}
+
+/* Chunks end at lines of E, so that only a run's own ends share one. */
+static void write_run(worker *w, char *const at[TWK_MAP_TENSORS], int64_t length) {
+    const twi_box *box = &w->job.map->box;
+    const int log2_size = __builtin_ctz((unsigned)box->bytes[TWK_MAP_E]);
+    const int64_t e_step = box->modes[0].stride[TWK_MAP_E] * box->bytes[TWK_MAP_E];
+    const int64_t most = twi_min(CHUNK_BYTES >> log2_size, TWK_CPU_MAP_CHUNK);
+    for (int64_t done = 0, count = 0; done < length; done += count) {
+        char *e = at[TWK_MAP_E] + done * e_step;
+        count = length - done <= most ? length - done : most - (int64_t)((uintptr_t)e % LINE >> log2_size);
+        for (int t = 0; t < TWK_MAP_TENSORS; t++) {
+            prefetcher *p = &w->prefetchers[t];
+            if (p->origin) prefetch(p, (p->lines_per_chunk * (count << log2_size) + CHUNK_BYTES - 1) / CHUNK_BYTES);
+        }
+        write_chunk(w, e, at[TWK_MAP_A] + done * box->bytes[TWK_MAP_A], at[TWK_MAP_B] + done * box->bytes[TWK_MAP_B],
+                    count);
+    }
+}
+
+static void write_box(worker *w, const twi_map_place *place) {
+    const twi_cpu_map *map = w->job.map;
+    char *origin[TWK_MAP_TENSORS];
+    bool is_staged[TWK_MAP_TENSORS] = {false};
+    for (int t = 0; t < TWK_MAP_TENSORS; t++) {
+        is_staged[t] = t < TWI_MAP_INPUTS && map->staging[t].kind != TWI_IN_PLACE;
+        origin[t] = is_staged[t] ? w->buffers + map->staging[t].buffer_offset
+                                 : w->tensor[t] + place->origin[t] * map->box.bytes[t];
+        if (is_staged[t]) twi_stage(&w->stagers[t], map, t, w->tensor[t], place, origin[t]);
+    }
+    twi_odometer runs;
+    twi_odometer_clear(&runs);
+    int64_t length = 1;
+    for (int i = 0; i < map->box.count; i++) {
+        if (i < map->run_modes) length *= place->extent[i];
+        else twi_odometer_add(&runs, place->extent[i], map->box.modes[i].stride);
+    }
+    int64_t written = 0;
+    do {
+        char *at[TWK_MAP_TENSORS];
+        for (int t = 0; t < TWK_MAP_TENSORS; t++)
+            at[t] = origin[t] + (is_staged[t] ? written : runs.offset[t]) * map->box.bytes[t];
+        write_run(w, at, length);
+        written += length;
+    } while (twi_odometer_step(&runs));
+}
+
+static void start_worker(worker *w, const job *shared) {
+    w->job = *shared;
+    for (int t = 0; t < TWK_MAP_TENSORS; t++) {
+        w->tensor[t] = shared->call->tensor[shared->map->box.bytes[t] ? twi_map_tensor(t) : TWK_A];
+        w->prefetchers[t].origin = NULL;
+    }
+    for (int t = 0; t < TWI_MAP_INPUTS; t++) w->stagers[t].staged = NULL;
+}
+
+static void work(void *context, int index, int count) {
+    worker w;
+    start_worker(&w, context);
+    const twi_cpu_map *map = w.job.map;
+    const int64_t boxes = twi_box_count(&map->box);
+    const int64_t share = boxes / count + (index < boxes % count);
+    start_grid(&w, boxes / count * index + twi_min(index, boxes % count));
+    twi_map_place places[2];
+    find_place(&places[0], &w);
+    for (int64_t i = 0; i < share; i++) {
+        twi_map_place *next = &places[(i + 1) % 2];
+        twi_odometer_step(&w.grid);
+        find_place(next, &w);
+        for (int t = 0; t < TWK_MAP_TENSORS && i + 1 < share; t++)
+            if (map->prefetches[t]) start_prefetch(&w.prefetchers[t], &w, t, next);
+        write_box(&w, &places[i % 2]);
+    }
+    if (w.job.streams) map->functions->fence();
+}
+
+tw_status twi_run_cpu_map(const void *state, const twi_call *call) {
+    const twi_cpu_map *map = state;
+    /* In place, E's lines are in the cache already. */
+    const bool in_place = call->tensor[TWK_E] == call->tensor[TWK_A] || call->tensor[TWK_E] == call->tensor[TWK_B];
+    job shared = {map, call, map->streams && !in_place};
+    if (map->threads == 1) work(&shared, 0, 1);
+    else twi_parallel(map->threads, work, &shared);
+    return TW_OK;
+}
