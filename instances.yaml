@@ -80,3 +80,12 @@ instances:
   - {op: elementwise, arch: gpu, family: flat, dtype: [f32, i32, f64], tile: 1024}
   - {op: elementwise, arch: gpu, family: staged, dtype: [f16, bf16, f32], tile: 64x64, threads: 256}
   - {op: elementwise, arch: gpu, family: staged, dtype: [f64, c64, c128], tile: 32x32}
+  # On CPUs, one instance that computes serves every type that shares its arithmetic.
+  - {op: transpose, arch: &map_cpus [generic, avx2, avx512, neon], dtype: i8, tile: 64x512}
+  - {op: transpose, arch: *map_cpus, dtype: f16, tile: 64x256}
+  - {op: transpose, arch: *map_cpus, dtype: f32, tile: 32x256}
+  - {op: transpose, arch: *map_cpus, dtype: [f64, c128], tile: 32x128}
+  - {op: transpose, arch: *map_cpus, dtype: f32, e_dtype: f32, tile: 32x256}
+  - {op: transpose, arch: *map_cpus, dtype: f64, e_dtype: f64, tile: 32x128}
+  - {op: elementwise, arch: *map_cpus, dtype: [f32, i32], tile: 32x256}
+  - {op: elementwise, arch: *map_cpus, dtype: [f64, c64, c128], tile: 32x128}
