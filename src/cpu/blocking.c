@@ -11,7 +11,7 @@ enum {
     REGION_COLUMNS = 1024, /* when its sums take memory */
     FEW_ROWS = 192,        /* with no more, fetching right takes a good share of the time */
     TURNED_SLAB_ROWS = 48,
-    STREAMS = 16 /* rows that the hardware's prefetchers follow at once */
+    STREAMS = 8 /* rows that the hardware's prefetchers follow at once */
 };
 
 static bool is_as_stored(const twi_folded *folded, int tensor, int dtype) {
@@ -105,15 +105,15 @@ static void choose_right_block(const twi_cpu_setting *setting, const twi_cpu_met
     int64_t depth = setting->instance->tile[2];
     int64_t widest = WIDEST_BLOCK;
 
-    to->streams_right =
-        !is_dot && !method->pack_right && is_large && layout->right_depth.stride * bytes > 16 * (int64_t)LINE;
+    to->streams_right = rows <= setting->instance->tile[0] && layout->left_depth.even && !is_dot &&
+                        !method->pack_right && is_large && layout->right_depth.stride * bytes > 16 * (int64_t)LINE;
     to->prefetches_right = rows <= FEW_ROWS && !to->streams_right;
     if (to->streams_right) {
         depth = STREAMS;
-        widest = twi_max(WIDEST_BLOCK, 4 * WIDEST_BLOCK / rows);
+        widest = twi_max(WIDEST_BLOCK, budget / 2 / rows);
     } else if (rows <= FEW_ROWS && is_large && !is_dot) {
         budget = l2_bytes / 4 / bytes;
-        if (layout->right_columns.distance == 1) depth = twi_min(depth, budget / twi_min(columns, WIDEST_BLOCK / 2));
+        if (layout->right_columns.distance == 1) depth = twi_min(depth, budget / twi_min(columns, WIDEST_BLOCK / 4));
     }
     const int64_t narrowest = twi_min(columns, granule[TWI_COLUMNS]);
     depth = twi_min(depth, twi_max(budget / narrowest, 2 * (int64_t)DEPTH_GRANULE));
@@ -129,9 +129,17 @@ static int64_t choose_slab(const twi_cpu_setting *setting, const twi_cpu_method 
     if (granule != mr) return granule;
     if (!to->prefetches && !method->pack_left && setting->e_fits) return to->region_rows;
     const bool turns = (method->pack_left && layout->left_rows.run > 0) || layout->e_rows.run > 0;
-    if (turns && setting->needs->kind != TWK_CPU_TILES) return twi_round_up(TURNED_SLAB_ROWS, mr);
-    const int64_t row_bytes = (to->block_columns + to->block_depth) * twk_dtype_bytes(setting->needs->sum_dtype);
-    return twi_round_up(twi_max(1, setting->target->l1_bytes / 2 / row_bytes), mr);
+    const int64_t row_bytes =
+        (to->block_columns + (setting->needs->kind == TWK_CPU_DOT && !method->pack_left ? 0 : to->block_depth)) *
+        twk_dtype_bytes(setting->needs->sum_dtype);
+    int64_t rows = setting->target->l1_bytes / 2 / row_bytes;
+    if (turns && setting->needs->kind != TWK_CPU_TILES) rows = twi_max(rows, TURNED_SLAB_ROWS);
+    rows = twi_round_up(twi_max(1, rows), mr);
+
+    /* An outer product of one or two rows takes nearly as long as a whole strip. */
+    const int64_t last = to->region_rows % rows;
+    const bool ends_badly = setting->needs->kind == TWK_CPU_OUTER && last > 0 && last <= mr / 3;
+    return ends_badly && to->region_rows < 8 * rows ? twi_ceil_div(to->region_rows, to->region_rows / rows + 1) : rows;
 }
 
 static void choose_blocks(const twi_cpu_setting *setting, const twi_cpu_method *method, twi_cpu_blocking *to) {

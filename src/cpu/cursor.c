@@ -121,6 +121,17 @@ static inline void find_view(const twi_cpu_cursor *cursor, const twi_cpu_block_p
     view->columns = axis_of(&nest->walk[columns][tensor], tables[columns]->offsets[tensor], place->block[columns]);
 }
 
+/* Takes every n-th index of the part in place of a range, so that each row of a block is followed in memory by the same
+ * row of the next block. The hardware then prefetches a few long streams rather than many short ones. */
+static void spread_depth(const twi_cpu_blocking *blocking, const twi_cpu_block_place *place, twk_cpu_view *view,
+                         twk_cpu_axis *depth) {
+    const twi_cpu_range part = place->part[TWI_DEPTH];
+    const int64_t blocks = twi_ceil_div(part.end - part.first, blocking->block_depth);
+    const int64_t first = part.first + (depth->first - part.first) / blocking->block_depth;
+    view->data = twk_cpu_address(view, first * depth->stride);
+    *depth = (twk_cpu_axis){.stride = depth->stride * blocks, .count = twi_ceil_div(part.end - first, blocks)};
+}
+
 void twi_cpu_find_views(twi_cpu_cursor *cursor, const twi_cpu_block_place *place, twk_cpu_view views[TWK_TENSORS]) {
     const twi_cpu_layout *layout = &cursor->nest->layout;
     const twi_cpu_tables *tables[TWI_CPU_AXES];
@@ -130,4 +141,8 @@ void twi_cpu_find_views(twi_cpu_cursor *cursor, const twi_cpu_block_place *place
     find_view(cursor, place, tables, TWK_E, TWI_ROWS, TWI_COLUMNS, &views[TWK_E]);
     for (int d = TWK_D0; d < TWK_D0 + cursor->nest->d_count; d++)
         find_view(cursor, place, tables, d, TWI_ROWS, TWI_COLUMNS, &views[d]);
+    const twi_cpu_blocking *blocking = &cursor->nest->blocking;
+    if (!blocking->streams_right || place->part[TWI_DEPTH].end == 0) return;
+    spread_depth(blocking, place, &views[layout->left], &views[layout->left].columns);
+    spread_depth(blocking, place, &views[layout->right], &views[layout->right].rows);
 }

@@ -63,7 +63,8 @@ class OuterProductKernel(MicroKernel):
     def tile_faults(self) -> Iterator[str]:
         if self.nr % self.simd.lanes:
             yield f"a tile width of {self.nr} is not a multiple of {self.simd.lanes} lanes"
-        yield from self.register_faults((self.mr + 1) * self.vectors + 1)  # sums, a row of B, one value of A
+        row_of_b = self.vectors if self.mr > 1 else 1  # a single row of sums uses each vector as it is loaded
+        yield from self.register_faults(self.mr * self.vectors + row_of_b + 1)  # and one value of A
 
 
 class DotProductKernel(MicroKernel):
