@@ -11,7 +11,7 @@ typedef struct gemm_state {
     uint32_t blocks, reduce_blocks, threads;
 } gemm_state;
 
-static twk_divisor divisor(int64_t value) { return twk_make_divisor((twk_u32)value); }
+static twk_divisor divisor(int64_t value) { return twk_make_divisor((twk_u32)twi_max(value, 1)); }
 
 static void start_group(twk_amd_gemm_group *group) {
     group->length[0] = divisor(1);
@@ -100,6 +100,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     add_modes_but(&args->outer, folded, TWI_G, -1);
     args->plain = twi_has_plain_store(folded);
     args->contiguous = view.contiguous;
+    args->constant = view.constant;
 
     const twi_amd_gemm_split split = twi_amd_gemm_split_of(instance, &view, choice->value[TWI_AMD_GEMM_SPLIT_K]);
     describe_k(args, &view, &split);

@@ -21,8 +21,8 @@ typedef struct twi_amd_gemm_view {
     twi_amd_gemm_side side[TWK_AMD_GEMM_SIDES];
     int k_mode;
     int64_t k, runs;
-    int64_t tiles;       /* of E, in all batches */
-    unsigned contiguous; /* as in twk_amd_gemm_args */
+    int64_t tiles;                 /* of E, in all batches */
+    unsigned contiguous, constant; /* as in twk_amd_gemm_args */
 } twi_amd_gemm_view;
 
 /* K in `count` parts, none empty: of whole runs if there are several, or else of whole tiles. */

@@ -34,9 +34,8 @@ typedef struct costing {
 } costing;
 
 static bool moves_in_vectors(const costing *c, int tensor) {
-    const int dtype = (int)c->folded->dtype[tensor];
-    return (c->view.contiguous >> tensor & 1) &&
-           (dtype == c->needs->wide_dtypes[0] || dtype == c->needs->wide_dtypes[1]);
+    if (c->view.constant >> tensor & 1) return true;
+    return (c->view.contiguous >> tensor & 1) && (c->needs->wide_dtypes >> c->folded->dtype[tensor] & 1);
 }
 
 static double epilogue_cycles(const costing *c) {

@@ -123,14 +123,15 @@ static bool measure_reach(const tw_instance *instance, const twi_folded *folded,
     return true;
 }
 
-static unsigned contiguous_outputs(const twk_amd_gemm_needs *needs, const twi_folded *folded,
-                                   const twi_amd_gemm_side *columns) {
+/* A bit for each of the Ds and E whose elements lie `stride` apart within every vector of columns. */
+static unsigned outputs_with_stride(const twk_amd_gemm_needs *needs, const twi_folded *folded,
+                                    const twi_amd_gemm_side *columns, int64_t stride) {
     const int count = folded->group[TWI_N].count;
     if (count == 0 || (count > 1 && columns->padded_length % needs->store_vector != 0)) return 0;
-    unsigned contiguous = 0;
+    unsigned found = 0;
     for (int tensor = TWK_D0; tensor < TWK_TENSORS; tensor++)
-        if (twi_modes(folded, TWI_N)[columns->first_mode].stride[tensor] == 1) contiguous |= 1U << tensor;
-    return contiguous;
+        if (twi_modes(folded, TWI_N)[columns->first_mode].stride[tensor] == stride) found |= 1U << tensor;
+    return found;
 }
 
 static bool takes_mode_counts(const twi_folded *folded, twi_reason *why) {
@@ -156,7 +157,8 @@ bool twi_amd_gemm_view_of(const tw_instance *instance, const twi_folded *folded,
         if (!measure_reach(instance, folded, side, view, why)) return false;
         view->side[side].tiles = twi_ceil_div(view->side[side].size, instance->tile[side]);
     }
-    view->contiguous = contiguous_outputs(needs, folded, &view->side[TWK_B]);
+    view->contiguous = outputs_with_stride(needs, folded, &view->side[TWK_B], 1);
+    view->constant = outputs_with_stride(needs, folded, &view->side[TWK_B], 0);
 
     const double batch = (double)folded->group[TWI_G].size;
     const double tiles = batch * (double)view->side[TWK_A].tiles * (double)view->side[TWK_B].tiles;

@@ -20,7 +20,10 @@ STAGES = Key("stages", "int", "tiles of K in LDS: 1 or 2")
 MMA = Key("mma", "shape", "the matrix instruction's M, N and K, such as 32x32x8", rank=3)
 
 _WAVE_COUNTS = (4, 8, 16, 2, 1)  # in order of preference
-_LIGHT_SUM_REGISTERS = 64  # WMMA and FMA kernels hide latency with other waves, so they should leave room for some
+
+# WMMA and FMA kernels hide latency with other waves, so they should leave room for some.
+_LIGHT_SUM_REGISTERS = 64
+_LIGHT_REGISTERS = 224
 
 
 def _instructions(arch: AmdArch, dtype: DType) -> list[AmdInstruction]:
@@ -59,9 +62,9 @@ class AmdGemm(Kernel):
         if "stages" in self.spec.options:
             return replace(single, stages=cast("int", self.spec.options["stages"]))
         double = replace(single, stages=2)
-        if any(double.faults()) or double.resident_blocks < min(single.resident_blocks, 2):
+        if any(double.faults()) or self._is_heavy(double):
             return single
-        return double
+        return double if double.resident_blocks >= min(single.resident_blocks, 2) else single
 
     @cached_property
     def block(self) -> Block:
@@ -88,7 +91,9 @@ class AmdGemm(Kernel):
         return self._with_best_stages(nearest[1])
 
     def _is_heavy(self, block: Block) -> bool:
-        return self.family != "mfma" and block.sum_registers > _LIGHT_SUM_REGISTERS
+        return self.family != "mfma" and (
+            block.sum_registers > _LIGHT_SUM_REGISTERS or block.registers > _LIGHT_REGISTERS
+        )
 
     def faults(self) -> Iterator[str]:
         if not self.multiplier:
@@ -116,7 +121,7 @@ class AmdGemm(Kernel):
             "k_contiguous": block.k_contiguous,
             "math": epilogue.math.constant,
             "store_vector": epilogue.width,
-            "wide_dtypes": [wide.dtype.constant for wide in epilogue.wide],
+            "wide_dtypes": " | ".join(f"1U << {wide.dtype.constant}" for wide in epilogue.wide),
             "buffer_flags": f"{block.generation.buffer_flags:#010x}",
             "loops_over_runs": block.loops_over_runs,
             "threads": block.threads,

@@ -14,18 +14,34 @@ class WideType:
     """A type of D or E that moves in whole vectors. The others move element by element."""
 
     dtype: DType
-    ctype: str
-    decode: str  # to the epilogue's real type, as a function or a cast
-    encode: str
+    math: DType  # of the epilogue
+
+    @property
+    def ctype(self) -> str:
+        return "double" if self.dtype.name == "f64" else f"twk_u{8 * self.dtype.bytes}"
+
+    def decode(self, bits: str) -> str:
+        return self._convert("decode", bits)
+
+    def encode(self, value: str) -> str:
+        return self._convert("encode", value)
+
+    def _convert(self, verb: str, argument: str) -> str:
+        if self.dtype.name == "f64":
+            return argument
+        return f"twk_{verb}{'_f64' if self.math.name == 'f64' else ''}({argument}, {self.dtype.constant})"
 
 
-_F64 = WideType(DTYPES["f64"], "double", "", "")
-_F32 = WideType(DTYPES["f32"], "float", "", "")
-_F16 = WideType(DTYPES["f16"], "twk_u16", "twk_f16_to_f32", "twk_f32_to_f16")
-_BF16 = WideType(DTYPES["bf16"], "twk_u16", "twk_bf16_to_f32", "twk_f32_to_bf16")
-_I32 = WideType(DTYPES["i32"], "twk_i32", "(real)", "twk_f64_to_i32")
-
-_WIDE_TYPES = {"f64": (_F64,), "f32": (_F32,), "tf32": (_F32,), "f16": (_F16, _F32), "i8": (_I32,)}
+# By the type of A and B. Sixteen bytes of the first make a vector. Each costs compile time in every kernel.
+_WIDE_TYPES = {
+    "f64": ("f64",),
+    "f32": ("f32",),
+    "tf32": ("f32",),
+    "f16": ("f16", "f32"),
+    "bf16": ("bf16", "f32"),
+    "i8": ("i32", "f32", "f16", "bf16", "i8"),
+}
+_WIDE_TYPES_OF_8_BIT_FLOATS = ("bf16", "f16", "f32")
 
 
 def _divisors(number: int) -> list[int]:
@@ -51,14 +67,13 @@ class Epilogue:
         return "float" if self.math.name == "f32" else "double"
 
     @property
-    def signed_sums(self) -> str:
-        """A cast that gives a vector of sums their sign back."""
-        integer = self.multiplier.dtype.accumulator_name == "i32"
-        return "(i32_elements)" if integer else ""
+    def has_integer_sums(self) -> bool:
+        return self.multiplier.dtype.accumulator_name == "i32"
 
-    @property
+    @cached_property
     def wide(self) -> tuple[WideType, ...]:
-        return _WIDE_TYPES.get(self.multiplier.dtype.name, (_BF16, _F32))
+        names = _WIDE_TYPES.get(self.multiplier.dtype.name, _WIDE_TYPES_OF_8_BIT_FLOATS)
+        return tuple(WideType(DTYPES[name], self.math) for name in names)
 
     @property
     def width(self) -> int:

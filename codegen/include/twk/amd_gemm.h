@@ -15,7 +15,7 @@ typedef struct twk_amd_gemm_needs {
     twk_i32 k_contiguous[TWK_AMD_GEMM_SIDES]; /* or else contiguous along M or N */
     twk_i32 math;                             /* the type of the epilogue's arithmetic */
     twk_i32 store_vector;                     /* columns of E that a lane stores at once */
-    twk_i32 wide_dtypes[2];                   /* the types of E and D that move in whole vectors */
+    twk_u32 wide_dtypes;                      /* a bit for each type of E and D that moves in whole vectors */
     twk_i32 buffer_flags;
     twk_i32 loops_over_runs; /* K may have several modes */
     twk_i32 threads;
@@ -69,6 +69,7 @@ typedef struct twk_amd_gemm_args {
     twk_i32 phase, splits;
     twk_i32 plain;      /* the sums are only converted to E's type */
     twk_u32 contiguous; /* bit t is set if tensor t has adjacent elements in a vector of columns */
+    twk_u32 constant;   /* likewise if it has one element for them all */
     twk_amd_gemm_side side[TWK_AMD_GEMM_SIDES];
     twk_amd_gemm_group outer; /* the runs of K, then the batch */
     twk_ops ops;
