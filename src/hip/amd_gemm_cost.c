@@ -7,10 +7,11 @@
 #include "hip/amd_gemm.h"
 
 #define LAUNCH_SECONDS 4e-6
-#define MEMORY_CYCLES 700.0    /* from a load to its data */
-#define START_CYCLES 1500.0    /* for a block to read its arguments and find its rows */
-#define L1_BYTES_IN_CYCLE 64.0 /* of a compute unit */
-#define LINE_BYTES 64.0        /* the least that a scattered access moves */
+#define MEMORY_CYCLES 700.0      /* from a load to its data */
+#define START_CYCLES 1500.0      /* for a block to read its arguments and find its rows */
+#define LOAD_BYTES_IN_CYCLE 32.0 /* from L2 to a compute unit, when they all load */
+#define LINE_BYTES 64.0          /* the least that a scattered access moves */
+#define SHARED_ISSUE 0.25        /* multiplying, LDS and loads compete for issue slots and power */
 #define MEMORY_EFFICIENCY 0.8
 #define OVERLAP_LOSS 0.1 /* the share of the lesser of compute and memory time that is not hidden */
 
@@ -67,6 +68,13 @@ static void measure(costing *c) {
     c->least_bytes = twi_folded_bytes(c->folded) + scattered_store_bytes(c);
 }
 
+/* Of a compute unit, for one tile of K. */
+static double busy_cycles(const costing *c) {
+    const double multiply = c->needs->multiply_cycles, lds = c->needs->lds_cycles;
+    const double load = c->load_bytes / LOAD_BYTES_IN_CYCLE, longest = fmax(fmax(multiply, lds), load);
+    return longest + SHARED_ISSUE * (multiply + lds + load - longest);
+}
+
 /* The busiest compute unit runs its blocks a few at a time, and each hides the others' waits. */
 static double compute_seconds(const costing *c, int64_t blocks, const twi_amd_gemm_split *split) {
     const twk_amd_gemm_needs *needs = c->needs;
@@ -74,7 +82,7 @@ static double compute_seconds(const costing *c, int64_t blocks, const twi_amd_ge
     const double together = fmin(turns, needs->resident_blocks);
     const double block_simds = fmin((double)needs->threads / c->instance->arch->wave_size, needs->simds);
 
-    const double busy = fmax(fmax(needs->multiply_cycles, needs->lds_cycles), c->load_bytes / L1_BYTES_IN_CYCLE);
+    const double busy = busy_cycles(c);
     const double alone = fmax(busy, needs->multiply_cycles * needs->simds / block_simds) + needs->stall_cycles;
     const double tiles = (double)split->runs * (double)twi_ceil_div(split->k, c->instance->tile[2]);
     const double block_busy = tiles * busy + c->epilogue_cycles;
