@@ -48,8 +48,10 @@ function(_tw_run_generator)
     if(failed)
         message(FATAL_ERROR "The generator stopped, for the reason above.")
     endif()
-    string(REPLACE "\n" "\n-- Tilewright: " summary "${summary}")
-    message(STATUS "Tilewright: ${summary}")
+    if(target STREQUAL "tilewright_kernels") # the others belong to tests
+        string(REPLACE "\n" "\n-- Tilewright: " summary "${summary}")
+        message(STATUS "Tilewright: ${summary}")
+    endif()
 endfunction()
 
 function(_tw_add_cpu_kernels)
