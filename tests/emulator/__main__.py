@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from codegen.hardware import amd
 from tests.emulator import kernels, machine, sweep, toolchain
 
 
@@ -17,7 +18,8 @@ def run(arguments: argparse.Namespace) -> int:
 def build_every_amd_instance() -> Path:
     """The emulator runs sources, so the code objects are left out, and this takes seconds."""
     folder = toolchain.ROOT / "build" / "emulated"
-    options = ["-DTW_ARCHS=amd", "-DTW_COMPILE_GPU_CODE=OFF", "-DTW_BUILD_TESTS=OFF"]
+    arches = ",".join(arch.name for arch in amd.ARCHES if arch.in_all)
+    options = [f"-DTW_ARCHS={arches}", "-DTW_COMPILE_GPU_CODE=OFF", "-DTW_BUILD_TESTS=OFF"]
     subprocess.run(["cmake", "-S", toolchain.ROOT, "-B", folder, *options], check=True)
     subprocess.run(["cmake", "--build", folder, "--parallel", str(os.cpu_count())], check=True)
     return folder

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tilewright as tw
-from tests.properties.marks import some_dtypes
+from tests.properties.marks import large, some_dtypes
 from tests.properties.trial import DEVICE, Trial
 
 ONES = {"a": 1, "b": 1}
@@ -67,6 +67,7 @@ def test_bias_and_activation_apply_once_after_a_split_sum():
     Trial("contraction mk,nk->mn m=4 n=64 k=8192 dtype=f16 d0=n epilogue=add_relu", values=values, expected=1).check()
 
 
+@large
 def test_a_long_fp8_sum_keeps_all_the_bits_of_f32():
     Trial("contraction mk,nk->mn m=64 n=64 k=32768 dtype=fp8 e.dtype=f32", values=ONES, expected=32768).check(most=40)
 

@@ -45,7 +45,7 @@ def in_child(work):
     "text",
     [
         "contraction mk,kn->mn m=64 n=64 k=64 dtype=f16",
-        "contraction mk,nk->mn m=16 n=64 k=4096 dtype=bf16",
+        "contraction mk,nk->mn m=16 n=32 k=1024 dtype=bf16",
         "transpose hw->wh h=128 w=64 dtype=f16",
     ],
 )

@@ -74,34 +74,44 @@ static void check_off_stack(uintptr_t address, size_t bytes, bool is_write) {
     if (is_write || !twe_span_holds(twe_now.launch->kernel->image, address)) twe_check_global(address, bytes, is_write);
 }
 
-static inline void check(uintptr_t address, size_t bytes, bool is_write) {
-    if (!twe_is_on_stack(address) && bytes > 0) check_off_stack(address, bytes, is_write);
+/* The sanitizer keeps a mark for every eight bytes: 0 if all may be used, 1 to 7 if that many may, and negative if
+ * none. Reading the marks here saves calling it for every access. */
+static inline bool is_addressable(uintptr_t address, size_t bytes) {
+    const signed char *const marks = (const signed char *)0x7fff8000;
+    const uintptr_t last = address + bytes - 1;
+    for (uintptr_t granule = address / 8; granule < last / 8; granule++)
+        if (marks[granule] != 0) return false;
+    return marks[last / 8] == 0 || (int)(last % 8) < marks[last / 8];
 }
 
-#define ON_ACCESS(kind, is_write, bytes)           \
-    void __asan_##kind##bytes(uintptr_t address);  \
-    void twe_on_##kind##bytes(uintptr_t address) { \
-        check(address, bytes, is_write);           \
-        __asan_##kind##bytes(address);             \
-    }
-#define ON_ACCESSES(kind, is_write)                          \
-    ON_ACCESS(kind, is_write, 1)                             \
-    ON_ACCESS(kind, is_write, 2)                             \
-    ON_ACCESS(kind, is_write, 4)                             \
-    ON_ACCESS(kind, is_write, 8)                             \
-    ON_ACCESS(kind, is_write, 16)                            \
-    void __asan_##kind##N(uintptr_t address, size_t bytes);  \
-    void twe_on_##kind##N(uintptr_t address, size_t bytes) { \
-        check(address, bytes, is_write);                     \
-        __asan_##kind##N(address, bytes);                    \
-    }
-ON_ACCESSES(load, false)
-ON_ACCESSES(store, true)
+void __asan_loadN(uintptr_t address, size_t bytes);
+void __asan_storeN(uintptr_t address, size_t bytes);
+
+static inline void check(uintptr_t address, size_t bytes, bool is_write) {
+    if (bytes == 0) return;
+    if (!twe_is_on_stack(address)) check_off_stack(address, bytes, is_write);
+    if (!is_addressable(address, bytes)) (is_write ? __asan_storeN : __asan_loadN)(address, bytes);
+}
+
+#define ON_ACCESS(suffix, bytes, ...)                                       \
+    void twe_on_load##suffix(__VA_ARGS__) { check(address, bytes, false); } \
+    void twe_on_store##suffix(__VA_ARGS__) { check(address, bytes, true); }
+ON_ACCESS(1, 1, uintptr_t address)
+ON_ACCESS(2, 2, uintptr_t address)
+ON_ACCESS(4, 4, uintptr_t address)
+ON_ACCESS(8, 8, uintptr_t address)
+ON_ACCESS(16, 16, uintptr_t address)
+ON_ACCESS(N, bytes, uintptr_t address, size_t bytes)
 
 void *twe_on_memmove(void *to, const void *from, size_t bytes) {
     check((uintptr_t)from, bytes, false);
     check((uintptr_t)to, bytes, true);
-    return memmove(to, from, bytes);
+    switch (bytes) { /* a move of constant size avoids the sanitizer's slow memmove */
+    case 4: return memmove(to, from, 4);
+    case 8: return memmove(to, from, 8);
+    case 16: return memmove(to, from, 16);
+    default: return memmove(to, from, bytes);
+    }
 }
 
 void *twe_on_memcpy(void *to, const void *from, size_t bytes) { return twe_on_memmove(to, from, bytes); }

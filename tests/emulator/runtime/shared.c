@@ -147,8 +147,8 @@ void twe_shared_pass_barrier(void) {
 }
 
 void twe_fence(int order, const char *scope) {
-    if (strncmp(scope, "wavefront", strlen("wavefront")) == 0 || strncmp(scope, "single", strlen("single")) == 0)
-        return;
+    const bool within_wave = scope[0] == 's' || (scope[0] == 'w' && scope[1] == 'a'); /* "singlethread", "wavefront" */
+    if (within_wave) return;
     if (order != __ATOMIC_ACQUIRE) twe_shared_release();
     if (order != __ATOMIC_RELEASE) acquired[twe_now.thread] = barriers;
 }
