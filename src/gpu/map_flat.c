@@ -52,7 +52,7 @@ static bool is_aligned(const twi_box *box, const twi_folded *folded, int64_t lan
 
 static int64_t row_slots(const twi_box *box, const twi_folded *folded, int64_t lanes) {
     const int64_t length = row_length(box, TWK_MAP_E);
-    const int64_t singles = rows_are_aligned(box, folded, TWK_MAP_E, lanes) ? length % lanes : 2 * (lanes - 1);
+    const int64_t singles = length % lanes + (rows_are_aligned(box, folded, TWK_MAP_E, lanes) ? 0 : lanes);
     return length / lanes + twi_min(singles, length);
 }
 

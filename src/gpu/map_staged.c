@@ -147,7 +147,9 @@ static twi_map_work measure(twi_box *box, const tw_instance *instance, const twi
     const int64_t lane = needs->types.plain_bytes ? LANE_INSTRUCTIONS : COMPUTING_LANE_INSTRUCTIONS;
     const int64_t loads =
         twi_round_up(volume / s.a_run.length * a_run_vectors(&s), (int64_t)TWK_STAGED_LOADS * needs->threads);
-    const int64_t ends = is_ragged(&s, needs->vector) ? volume / s.e_run.length * 2 * needs->vector : 0;
+    const int64_t ends = is_ragged(&s, needs->vector)
+                             ? volume / s.e_run.length * (s.e_run.length % needs->vector ? 2 : 1) * needs->vector
+                             : 0;
     const int64_t slots = loads + volume / needs->vector + ends + 2 * (int64_t)needs->threads;
     twi_map_work work = twi_box_work(box);
     work.instructions = work.blocks * (double)(slots * SLOT_INSTRUCTIONS + volume * lane);
