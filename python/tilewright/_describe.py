@@ -5,6 +5,7 @@ from ctypes import c_int32, c_int64, pointer
 from typing import NamedTuple
 
 from . import _structs as c
+from ._call import Arrays
 from ._dtypes import DTYPES, promote
 from ._errors import ArgumentError
 from ._kinds.kind import Layout, packed_strides
@@ -17,7 +18,6 @@ class Request(NamedTuple):
 
     operation: str
     spec: str
-    operand_count: int
     op: str | None
     a_op: str | None
     b_op: str | None
@@ -26,33 +26,24 @@ class Request(NamedTuple):
     compute: object
 
 
-def input_names(operand_count: int, input_count: int) -> tuple[str, ...]:
-    d_count = input_count - operand_count
-    if d_count > c.MAX_D:
-        raise ArgumentError(f"there are {d_count} D tensors; the limit is {c.MAX_D}")
-    return c.TENSOR_NAMES[:operand_count] + c.TENSOR_NAMES[2 : 2 + d_count]
-
-
-def describe(request: Request, inputs: Sequence[Layout], out: Layout | None) -> tuple[c.ProblemDesc, Layout]:
-    """The description, and the layout of the result. `inputs` are the operands, then the D tensors."""
-    names = input_names(request.operand_count, len(inputs))
-    operands = inputs[: request.operand_count]
+def describe(request: Request, arrays: Arrays) -> tuple[c.ProblemDesc, Layout]:
+    """The description, and the layout of the result."""
+    inputs = {name: layout for name, layout in zip(c.TENSOR_NAMES, arrays.inputs, strict=False) if layout}
+    operands = [inputs[name] for name in "ab" if name in inputs]
+    if "a" not in inputs or None in arrays.inputs[2:]:
+        raise TypeError("expected an array, not None")
+    if unknown := set(request.conjugate) - set(inputs):
+        raise ArgumentError(f"conjugate names {sorted(unknown)}, but the inputs are {list(inputs)}")
     labels = resolve(request.spec, [operand.shape for operand in operands], sums=request.operation == "contraction")
-    promoted = promote(operands[0].dtype, operands[-1].dtype)
-    result = _result_layout(request, labels, promoted, inputs[0].device, out)
-    if unknown := set(request.conjugate) - set(names):
-        raise ArgumentError(f"conjugate names {sorted(unknown)}, but the inputs are {list(names)}")
+    result = _result_layout(request, labels, promote(operands[0].dtype, operands[-1].dtype), arrays.device, arrays.out)
 
     desc = c.ProblemDesc(op_code(request.operation), dtype_code(request.compute), element_op=encode(request.op))
     desc.e = pointer(_tensor(result, labels.output))
-    for index, (name, layout) in enumerate(zip(names, inputs, strict=True)):
-        if index < len(operands):
-            tensor = _operand(layout, labels.inputs[index], labels.lengths)
-            tensor.op = encode((request.a_op, request.b_op)[index])
-        else:
-            tensor = _tensor(layout, None)
-        if layout.dtype in ("c64", "c128") and layout.conjugate != (name in request.conjugate):
-            tensor.flags = c.TENSOR_CONJUGATE
+    terms, ops = dict(zip("ab", labels.inputs, strict=False)), {"a": request.a_op, "b": request.b_op}
+    for name, layout in inputs.items():
+        tensor = _operand(layout, terms[name], labels.lengths) if name in terms else _tensor(layout, None)
+        tensor.op = encode(ops.get(name))
+        tensor.flags = c.TENSOR_CONJUGATE if layout.conjugate != (name in request.conjugate) else 0
         setattr(desc, name, pointer(tensor))
     return desc, result
 

@@ -6,10 +6,10 @@ import operator
 from collections.abc import Sequence
 from typing import Any, TypeVar, overload
 
-from ._dispatch import dispatch
+from ._call import call, d_tensors
+from ._dispatch import prepare
 from ._errors import ArgumentError
 from ._kinds import kind_of
-from ._problem import as_sequence
 from ._spec import permutation_spec, sums_one_operand, tensordot_spec
 
 Array = TypeVar("Array")
@@ -41,17 +41,17 @@ def einsum(
     `dtype` is the result's type and `compute` the products'. `scalars` are alpha, beta, a_scale, b_scale and those of
     ops defined in instances.yaml.
     """
-    ds = d if d.__class__ is tuple else as_sequence(d)
+    ds = d_tensors(d)
     result: Array
+    request: tuple[Any, ...]
     if b is None:
         if not (_sums_one_operand(spec) or ds or epilogue or b_op or compute):
-            request = ("transpose", spec, 1, None, a_op, None, tuple(conjugate), dtype, None)
-            result = dispatch(request, (a,), out, scalars)
+            request = ("transpose", spec, None, a_op, None, tuple(conjugate), dtype, None)
+            result = call(prepare, request, (a,), out, scalars)
             return result
         spec, b = _times_a_scalar(spec), kind_of(a.__class__).one(a)
-    result = dispatch(
-        ("contraction", spec, 2, epilogue, a_op, b_op, tuple(conjugate), dtype, compute), (a, b, *ds), out, scalars
-    )
+    request = ("contraction", spec, epilogue, a_op, b_op, tuple(conjugate), dtype, compute)
+    result = call(prepare, request, (a, b, *ds), out, scalars)
     return result
 
 
@@ -105,7 +105,7 @@ def transpose(  # type: ignore[misc]
         spec = _permutation_spec(len(_shape(a)), None if axes is None else tuple(axes))
     elif axes is not None:
         raise TypeError("transpose takes a spec or axes, not both")
-    return dispatch(("transpose", spec, 1, None, a_op, None, tuple(conjugate), dtype, None), (a,), out, scalars)
+    return call(prepare, ("transpose", spec, None, a_op, None, tuple(conjugate), dtype, None), (a,), out, scalars)
 
 
 def elementwise(
@@ -123,8 +123,8 @@ def elementwise(
     **scalars: complex,
 ) -> Array:
     """op(a_op(a), b_op(b)), with each operand broadcast along the modes that it lacks or has with length 1."""
-    request = ("elementwise", spec, 2, op, a_op, b_op, tuple(conjugate), dtype, compute)
-    result: Array = dispatch(request, (a, b), out, scalars)
+    request = ("elementwise", spec, op, a_op, b_op, tuple(conjugate), dtype, compute)
+    result: Array = call(prepare, request, (a, b), out, scalars)
     return result
 
 

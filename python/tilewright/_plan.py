@@ -1,20 +1,20 @@
 """Plans, and the host reference, which runs on the same arguments."""
 
+import functools
 from collections.abc import Callable, Sequence
 from ctypes import c_int64, pointer
-from typing import Any, TypeVar, Unpack, cast
+from typing import Any, TypeVar, Unpack
 
+from . import _matching
 from . import _structs as c
-from ._arguments import set_scalars
-from ._binding import bind
-from ._describe import input_names
+from ._call import call, d_tensors, set_scalars
 from ._devices import device_id, open_device
-from ._errors import ArgumentError
-from ._kinds.kind import Kind, host_workspace
 from ._library import Handle, check, decode, lib
 from ._options import Options, call_with_options, in_range
 from ._problem import Problem, as_problem
 from ._registry import instance_name
+
+_CACHED_LAYOUTS = 1024  # a range has one for each length
 
 Array = TypeVar("Array")
 
@@ -31,6 +31,8 @@ class Plan:
         handles = open_device(name), self._problem._handle
         call_with_options(options, lambda native: lib.tw_plan_create(*handles, native, self._handle))
         self._workspace_size: int = lib.tw_plan_workspace_size(self._handle)
+        target = _matching.Target(self._problem, lib.tw_plan_run, self._handle, self._workspace_size, self._device)
+        self._prepare = functools.lru_cache(_CACHED_LAYOUTS)(functools.partial(_matching.prepare, target))
 
     @property
     def problem(self) -> Problem:
@@ -53,13 +55,10 @@ class Plan:
     def workspace_size(self) -> int:
         return self._workspace_size
 
-    def run(self, a: Array, b: Any = None, out: Any = None, *, d: Sequence[Any] = (), **scalars: complex) -> Array:
+    def run(self, a: Array, b: Any = None, out: Any = None, *, d: Any = (), **scalars: complex) -> Array:
         """Runs on arrays with the problem's layouts, in the current stream. A range takes its length from them."""
-        bound = bind(self._problem, a, b, out, d, scalars)
-        if bound.device != self._device:
-            raise ArgumentError(f"the arrays are on {bound.device}, but the plan is for {self._device}")
-        self._submit(bound.args, bound.kind, bound.result)
-        return cast(Array, bound.result)
+        result: Array = call(self._prepare, None, (a, b, *d_tensors(d)), out, scalars)
+        return result
 
     def bind(
         self,
@@ -80,18 +79,18 @@ class Plan:
             workspace_size = self._workspace_size if workspace else 0
         args = c.RunArgs(c.RUN_ARGS_SIZE, a, b, e=out, workspace=workspace, stream=stream)
         args.workspace_size = in_range("workspace_size", workspace_size, 64)
-        for name, address in zip(input_names(0, len(d)), d, strict=True):
+        for name, address in zip(c.TENSOR_NAMES[2:], d_tensors(d), strict=False):
             setattr(args, name, address)
         if length is not None:
             args.length = pointer(c_int64(in_range("length", length, 63)))
         set_scalars(args, scalars)
         run, handle, address_of_args = lib.tw_plan_run, self._handle, pointer(args)
 
-        def call() -> None:
+        def bound() -> None:
             if status := run(handle, address_of_args):
                 check(status)
 
-        return call
+        return bound
 
     def launch(self, *addresses: int | None, **arguments: Any) -> None:
         """Runs once on raw addresses. The arguments are those of `bind`."""
@@ -101,31 +100,15 @@ class Plan:
         """Runs on buffers of its own, and raises Error if the result differs from the reference's."""
         check(lib.tw_plan_verify(self._handle))
 
-    def _submit(self, args: c.RunArgs, kind: Kind, like: Any) -> None:
-        """Adds the workspace and stream of the arrays' library to `args`, and runs."""
-        device, size = self._device, self._workspace_size
-        on_host = device == "cpu"
-        if size:
-            args.workspace, _owner = host_workspace(size) if on_host else kind.workspace(device, size, like)
-            args.workspace_size = size
-        if not on_host:
-            args.stream = kind.stream(device)
-        if status := lib.tw_plan_run(self._handle, args):
-            check(status)
-        if kind.waits and not on_host:
-            check(lib.tw_device_synchronize(open_device(device), args.stream))
-
     def __repr__(self) -> str:
         return f"Plan({str(self.problem)!r}, {self.device!r}, instance={self.instance!r}, choice={self.choice!r})"
 
 
 def reference(
-    problem: Problem | str, a: Array, b: Any = None, out: Any = None, *, d: Sequence[Any] = (), **scalars: complex
+    problem: Problem | str, a: Array, b: Any = None, out: Any = None, *, d: Any = (), **scalars: complex
 ) -> Array:
     """What Plan.run should give: computed plainly in double precision, from arrays in host memory, and rounded once."""
     problem = as_problem(problem)
-    bound = bind(problem, a, b, out, d, scalars)
-    if bound.device != "cpu":
-        raise ArgumentError(f"the arrays are on {bound.device}, but the reference runs on the CPU")
-    check(lib.tw_reference_run(problem._handle, bound.args))
-    return cast(Array, bound.result)
+    target = _matching.Target(problem, lib.tw_reference_run, problem._handle, 0, "cpu")
+    result: Array = call(functools.partial(_matching.prepare, target), None, (a, b, *d_tensors(d)), out, scalars)
+    return result

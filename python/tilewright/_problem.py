@@ -11,7 +11,7 @@ from types import MappingProxyType
 from typing import Any
 
 from . import _structs as c
-from ._arguments import common_device, see
+from ._call import d_tensors, make_key, read_key
 from ._describe import Request, describe
 from ._library import Handle, check, decode, dtype_code, dtype_name, encode, lib
 
@@ -47,7 +47,7 @@ class Problem:
         b: Any = None,
         out: Any = None,
         *,
-        d: Sequence[Any] = (),
+        d: Any = (),
         op: str | None = None,
         a_op: str | None = None,
         b_op: str | None = None,
@@ -57,13 +57,9 @@ class Problem:
     ) -> Problem:
         """A "contraction", "transpose" or "elementwise" problem with these arrays' layouts, planned by default for
         their device. `op` is the epilogue or the elementwise op, and the rest are as for einsum."""
-        operands = [a] if b is None else [a, b]
-        inputs = [see(array) for array in (*operands, *as_sequence(d))]
-        outputs = [] if out is None else [see(out, output=True)]
-        request = Request(operation, spec, len(operands), op, a_op, b_op, conjugate, dtype, compute)
-        device = common_device([seen.kind for seen in inputs + outputs], [seen.layout for seen in inputs + outputs])
-        desc, _ = describe(request, [seen.layout for seen in inputs], outputs[0].layout if outputs else None)
-        return from_desc(desc, device)
+        arrays = read_key(make_key((a, b, *d_tensors(d), out)))
+        desc, _ = describe(Request(operation, spec, op, a_op, b_op, conjugate, dtype, compute), arrays)
+        return from_desc(desc, arrays.device)
 
     @functools.cached_property
     def _info(self) -> c.ProblemInfo:
@@ -133,16 +129,10 @@ def as_problem(problem: Problem | str) -> Problem:
     return problem if isinstance(problem, Problem) else Problem(problem)
 
 
-def as_sequence(d: Any) -> Sequence[Any]:
-    """Takes one D tensor as well as several."""
-    return d if isinstance(d, tuple | list) else (d,)
-
-
 def range_mode(problem: Problem) -> str | None:
     return chr(problem._info.range_mode) if problem._info.range_longest else None
 
 
-@functools.lru_cache(maxsize=1024)
 def at_length(problem: Problem, length: int) -> Problem:
     """A problem with a range, at one length of it."""
     return Problem(re.sub(r"=\d+\.\.\d+", f"={length}", str(problem)))

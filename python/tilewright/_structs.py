@@ -142,10 +142,6 @@ class Candidate(Sized):
     )
 
 
-class Scalar(Structure):
-    _fields_ = (("real", c_double), ("imag", c_double))
-
-
 class NamedScalar(Structure):
     _fields_ = (("name", c_char_p), ("value", c_double))
 
@@ -159,10 +155,10 @@ class RunArgs(Structure):
         ("workspace", c_void_p),
         ("workspace_size", c_size_t),
         ("stream", c_void_p),
-        ("alpha", POINTER(Scalar)),
-        ("beta", POINTER(Scalar)),
-        ("a_scale", POINTER(Scalar)),
-        ("b_scale", POINTER(Scalar)),
+        ("alpha", POINTER(c_double)),  # a tw_scalar is two doubles
+        ("beta", POINTER(c_double)),
+        ("a_scale", POINTER(c_double)),
+        ("b_scale", POINTER(c_double)),
         ("scalars", POINTER(NamedScalar)),
         ("scalar_count", c_size_t),
         ("length", POINTER(c_int64)),

@@ -7,7 +7,7 @@ from typing import Unpack
 
 from . import _structs as c
 from ._devices import open_device
-from ._dispatch import forget_plans
+from ._dispatch import prepare
 from ._library import Handle, check, decode, lib
 from ._options import Options, call_with_options
 from ._problem import Problem, as_problem
@@ -60,4 +60,4 @@ def tune(
     try:
         call_with_options(options, lambda native: lib.tw_tune(opened, handles, len(handles), native))
     finally:
-        forget_plans()
+        prepare.cache_clear()  # so that the functions plan again, with what was learnt

@@ -34,10 +34,10 @@ class CuPy(Kind):
 
     def view(self, array: Any) -> View:
         data = array.data
-        return (array.dtype, array.shape, array.strides, data.device_id), data.ptr, None
+        return (self, array.dtype, array.shape, array.strides, data.device_id), data.ptr, None
 
     def layout(self, signature: Any) -> Layout:
-        dtype, shape, strides, ordinal = signature
+        _, dtype, shape, strides, ordinal = signature
         return Layout(of_array(dtype), shape, element_strides(shape, strides, dtype.itemsize), f"{_GPU}:{ordinal}")
 
     def allocator(self, layout: Layout) -> Callable[[Any], Any]:

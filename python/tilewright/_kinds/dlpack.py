@@ -7,7 +7,7 @@ from typing import Any
 
 from .._dtypes import DTYPES
 from .._errors import ArgumentError
-from .kind import Kind, Layout, View, packed_strides
+from .kind import Kind, Layout, View, packed_strides, walk
 
 _CPU, _CUDA, _CUDA_HOST, _ROCM, _ROCM_HOST, _CUDA_MANAGED = 1, 2, 3, 10, 11, 13
 _DEVICES = {
@@ -90,7 +90,7 @@ class DLPack(Kind):
         tensor, _ = _open(capsule)
         shape = tuple(tensor.shape[: tensor.ndim])
         strides = tuple(tensor.strides[: tensor.ndim]) if tensor.strides else None
-        signature = (tensor.code, tensor.bits, tensor.lanes), shape, strides, tensor.device_type, tensor.device_id
+        signature = self, (tensor.code, tensor.bits, tensor.lanes), shape, strides, tensor.device_type, tensor.device_id
         return signature, (tensor.data or 0) + tensor.byte_offset, capsule
 
     def output_view(self, array: Any) -> View:
@@ -100,7 +100,7 @@ class DLPack(Kind):
         return signature, address, capsule
 
     def layout(self, signature: Any) -> Layout:
-        dtype, shape, strides, device_type, ordinal = signature
+        _, dtype, shape, strides, device_type, ordinal = signature
         if dtype not in _TYPES:
             raise TypeError(f"arrays of DLPack's type (code, bits, lanes) = {dtype} are not supported")
         if device_type not in _DEVICES:
@@ -113,7 +113,7 @@ class DLPack(Kind):
             dtype = getattr(namespace, DTYPES[layout.dtype].array_name)
             array = namespace.empty(layout.shape, dtype=dtype, device=like.device)
             made = self.layout(self.view(array)[0])
-            if made.dtype != layout.dtype or _moving(made) != _moving(layout):
+            if made.dtype != layout.dtype or walk(made.shape, made.strides) != walk(layout.shape, layout.strides):
                 raise ArgumentError(f"{self.name} made {made} when asked for {layout}")
             return array
 
@@ -121,12 +121,6 @@ class DLPack(Kind):
 
     def one(self, like: Any) -> Any:
         return _namespace(like).ones((), dtype=like.dtype, device=like.device)
-
-
-def _moving(layout: Layout) -> list[int]:
-    """The strides that lead to another element."""
-    pairs = zip(layout.shape, layout.strides, strict=True)
-    return [] if 0 in layout.shape else [stride for length, stride in pairs if length > 1]
 
 
 KIND = DLPack()

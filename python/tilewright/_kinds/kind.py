@@ -36,7 +36,7 @@ class Kind(ABC):
 
     @abstractmethod
     def view(self, array: Any) -> View:
-        """The signature is a hashable record of the layout, in whatever form is quickest to get."""
+        """The signature is a tuple of this kind, then the layout in whatever hashable form is quickest to get."""
 
     @abstractmethod
     def layout(self, signature: Any) -> Layout: ...
@@ -90,6 +90,11 @@ def packed_strides(shape: Sequence[int]) -> tuple[int, ...]:
     for axis in range(len(shape) - 1, 0, -1):
         strides[axis - 1] = strides[axis] * max(shape[axis], 1)
     return tuple(strides)
+
+
+def walk(shape: Sequence[int], strides: Sequence[int]) -> list[tuple[int, int]] | None:
+    """The lengths and strides that decide which addresses an array has. None if it has no elements."""
+    return None if 0 in shape else [pair for pair in zip(shape, strides, strict=True) if pair[0] > 1]
 
 
 def element_strides(shape: Sequence[int], byte_strides: Sequence[int], item_size: int) -> tuple[int, ...]:

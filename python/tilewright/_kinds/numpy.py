@@ -35,7 +35,7 @@ class NumPy(Kind):
     def view(self, array: Any) -> View:
         if type(array) is not _ndarray:
             array = _plain(array)
-        return (array.dtype, array.shape, array.strides), _word_at(id(array) + _DATA_OFFSET).value, array
+        return (self, array.dtype, array.shape, array.strides), _word_at(id(array) + _DATA_OFFSET).value, array
 
     def address(self, array: Any) -> int:
         return _word_at(id(array) + _DATA_OFFSET).value
@@ -46,7 +46,7 @@ class NumPy(Kind):
         return self.view(array)
 
     def layout(self, signature: Any) -> Layout:
-        dtype, shape, strides = signature
+        _, dtype, shape, strides = signature
         return Layout(of_array(dtype), shape, element_strides(shape, strides, dtype.itemsize), "cpu")
 
     def allocator(self, layout: Layout) -> Callable[[Any], Any]:

@@ -30,7 +30,7 @@ class Torch(Kind):
     def view(self, array: Any) -> View:
         if array.requires_grad and torch.is_grad_enabled():
             raise ArgumentError("a tensor requires a gradient, which is not recorded; use torch.no_grad() or detach()")
-        signature = array.dtype, array.shape, array.stride(), array.device, array.is_conj(), array.is_neg()
+        signature = self, array.dtype, array.shape, array.stride(), array.device, array.is_conj(), array.is_neg()
         return signature, array.data_ptr(), None
 
     def output_view(self, array: Any) -> View:
@@ -41,7 +41,7 @@ class Torch(Kind):
         return int(array.data_ptr())
 
     def layout(self, signature: Any) -> Layout:
-        dtype, shape, strides, device, conjugate, negated = signature
+        _, dtype, shape, strides, device, conjugate, negated = signature
         if device.type not in ("cpu", "cuda"):
             raise ArgumentError(f"tensors on {device} are not supported")
         if negated:

@@ -1,0 +1,128 @@
+"""Runs a problem on arrays. This is the path whose microseconds count, so all that depends only on the arrays' layouts
+is left to a `prepare` function, which the caller caches."""
+
+from collections.abc import Callable, Mapping, Sequence
+from ctypes import c_double
+from typing import Any, NamedTuple
+
+from ._devices import open_device
+from ._errors import ArgumentError
+from ._kinds import Kind, Layout, kind_of
+from ._kinds.kind import host_workspace
+from ._library import check, encode, lib
+from ._structs import MAX_D, RUN_ARGS_SIZE, NamedScalar, RunArgs
+
+_FULL_ALIGNMENT = 16
+_BUILT_IN_SCALARS = frozenset(("alpha", "beta", "a_scale", "b_scale"))
+_Pair = c_double * 2
+
+
+class Prepared(NamedTuple):
+    function: Callable[[Any, RunArgs], int]  # tw_plan_run or tw_reference_run
+    handle: object
+    workspace_size: int
+    device: str
+    kind: Kind
+    new_result: Callable[[Any], Any] | None
+    length: object = None
+
+
+class Arrays(NamedTuple):
+    """The arrays of a call, apart from their addresses."""
+
+    inputs: list[Layout | None]
+    out: Layout | None
+    kind: Kind
+    device: str
+
+
+def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Any], out: Any, scalars: Any) -> Any:
+    """`inputs` are A, B and the D tensors, with None for one that is absent. `prepare` is given `request`, the
+    pointers' alignment, and a key that `read_key` understands."""
+    key: list[Any] = []
+    owners, addresses, address_bits = [], [0] * (2 + MAX_D), _FULL_ALIGNMENT
+    for index, array in enumerate(inputs):
+        if array is None:
+            key.append(None)
+            continue
+        signature, addresses[index], owner = kind_of(array.__class__).view(array)
+        key.append(signature)
+        owners.append(owner)
+        address_bits |= addresses[index]
+    signature = None
+    if out is not None:
+        signature, out_address, owner = kind_of(out.__class__).output_view(out)
+        address_bits |= out_address
+    prepared = prepare(request, address_bits & -address_bits, *key, signature)
+    function, handle, workspace_size, device, kind, new_result, length = prepared
+    if new_result:
+        out = new_result(inputs[0])
+        out_address = kind.address(out)
+
+    args = RunArgs(RUN_ARGS_SIZE, *addresses, out_address)
+    on_gpu = device != "cpu"
+    if on_gpu:
+        args.stream = kind.stream(device)
+    if workspace_size:
+        args.workspace, _owner = (
+            kind.workspace(device, workspace_size, out) if on_gpu else host_workspace(workspace_size)
+        )
+        args.workspace_size = workspace_size
+    if scalars:
+        set_scalars(args, scalars)
+    if length:
+        args.length = length
+    if status := function(handle, args):
+        check(status)
+    if on_gpu and kind.waits:
+        check(lib.tw_device_synchronize(open_device(device), args.stream))
+    return out
+
+
+def make_key(arrays: Sequence[Any]) -> list[Any]:
+    """For the inputs, then `out`."""
+    return [None if array is None else kind_of(array.__class__).view(array)[0] for array in arrays]
+
+
+def read_key(key: Sequence[Any]) -> Arrays:
+    """On a GPU the arrays must be of one kind, since each library has its own current stream."""
+    layouts = [signature and signature[0].layout(signature) for signature in key]
+    given = [(signature[0], layout.device) for signature, layout in zip(key, layouts, strict=True) if layout]
+    if not given:
+        raise TypeError("expected an array, not None")
+    first_kind, first_device = given[0]
+    for kind, device in given:
+        if device != first_device:
+            raise ArgumentError(f"the arrays are on both {first_device} and {device}")
+        if device != "cpu" and kind is not first_kind:
+            raise ArgumentError(f"{first_kind.name} and {kind.name} arrays cannot be mixed on a GPU; use from_dlpack")
+    return Arrays(layouts[:-1], layouts[-1], first_kind, first_device)
+
+
+def d_tensors(d: Any) -> Sequence[Any]:
+    """Takes one D tensor as well as several."""
+    if not isinstance(d, (tuple, list)):
+        return (d,)
+    if len(d) > MAX_D:
+        raise ArgumentError(f"there are {len(d)} D tensors; the limit is {MAX_D}")
+    return d
+
+
+def set_scalars(args: RunArgs, scalars: Mapping[str, Any]) -> None:
+    named = []
+    for name, value in scalars.items():
+        number = value if isinstance(value, (float, int)) else _number(name, value)
+        if name in _BUILT_IN_SCALARS:
+            setattr(args, name, _Pair(number.real, number.imag))
+        elif number.imag:
+            raise ArgumentError(f"the scalar {name!r} must be real")
+        else:
+            named.append(NamedScalar(encode(name), number.real))
+    if named:
+        args.scalars, args.scalar_count = (NamedScalar * len(named))(*named), len(named)
+
+
+def _number(name: str, value: Any) -> complex:
+    if not (hasattr(value, "__float__") or hasattr(value, "__complex__")):
+        raise TypeError(f"unexpected keyword argument {name!r}: a scalar must be a number, not {type(value).__name__}")
+    return complex(value)
