@@ -52,7 +52,9 @@ def _installed(package: str) -> str:
 def software(*, on_cpu: bool) -> dict[str, Any]:
     """Of the libraries that this process has loaded."""
     loaded = [name for name in ("tilewright", "numpy", "torch", "triton", "jax", "pytblis") if name in sys.modules]
-    found = {name: getattr(sys.modules[name], "__version__", None) or _installed(name) for name in loaded}
+    found: dict[str, Any] = {
+        name: getattr(sys.modules[name], "__version__", None) or _installed(name) for name in loaded
+    }
     found |= {name: os.environ[name] for name in INSTRUCTION_SETS["avx2"] if name in os.environ}
     if on_cpu and (torch := sys.modules.get("torch")):
         found["torch.cpu"] = torch.backends.cpu.get_cpu_capability()

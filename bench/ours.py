@@ -39,7 +39,8 @@ def _rank(trial: Trial, planning: Planning) -> list[tilewright.Candidate]:
 
 def _time_by_laps(trial: Trial, planning: Planning, ranking: list[tilewright.Candidate]) -> list[tilewright.Candidate]:
     """For a library that has timed nothing itself."""
-    end, timed = time.monotonic() + planning.budget_seconds, []
+    end = time.monotonic() + planning.budget_seconds
+    timed: list[tilewright.Candidate] = []
     for candidate in ranking:
         if timed and not planning.candidates and time.monotonic() > end:
             break
