@@ -112,14 +112,18 @@ def joined(words: Iterable[object], conjunction: str = "or") -> str:
     return f"{', '.join(rest)} {conjunction} {last}" if rest else last
 
 
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    word = word[:_MAX_QUOTED].lower()
+    close = difflib.get_close_matches(word, list(choices))
+    return min(close, key=lambda choice: not choice.startswith(word), default=None)
+
+
 def unknown(what: str, word: str, choices: Iterable[str], also: Iterable[str] = ()) -> str:
     """Says that `word` is not known, with the nearest of `choices` and `also`, or else with all of `choices`."""
     listed = list(choices)
-    close = difflib.get_close_matches(word[:_MAX_QUOTED].lower(), [*listed, *also])
-    nearest = [choice for choice in close if choice.startswith(word.lower())] or close
     problem = f"unknown {what} {quote(word)}"
-    if nearest:
-        return f"{problem}; did you mean '{nearest[0]}'?"
+    if suggestion := nearest(word, [*listed, *also]):
+        return f"{problem}; did you mean '{suggestion}'?"
     if len(listed) > _MAX_LISTED:
         listed[_MAX_LISTED:] = [f"one of {len(listed) - _MAX_LISTED:,} more"]
     return f"{problem}; use {joined(listed)}" if listed else problem

@@ -141,7 +141,7 @@ def _instance(op: str, family: type[Kernel], combination: Combination) -> Instan
 
 
 def _needs_compiling(op: str, arch: Arch, role: str) -> bool:
-    """Whether only a kernel that has the op can serve it. Packing applies input ops, and a CPU's write-back the rest."""
+    """Whether a kernel must have the op itself. Packing applies input ops, and a CPU's write-back the rest."""
     return arch.backend != "cpu" and (op != "contraction" or role == "e_op")
 
 

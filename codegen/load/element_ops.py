@@ -21,11 +21,11 @@ FIELDS = {
     "expr": "A C expression over the inputs and scalars.",
 }
 
-INPUT_OPS = ("identity", "none", "scale", "negate", "abs", "square", "relu")
-ELEMENTWISE_OPS = ("add", "subtract", "multiply", "divide", "min", "max", "bilinear")
-ACTIVATIONS = ("relu", "gelu", "fast_gelu", "silu")
-
-_WORD = "|".join((*INPUT_OPS, *ELEMENTWISE_OPS, *ACTIVATIONS))
+BUILT_IN_WORDS = (
+    *("identity", "none", "scale", "negate", "abs", "square", "relu", "gelu", "fast_gelu", "silu"),
+    *("add", "subtract", "multiply", "divide", "min", "max", "bilinear"),
+)
+_WORD = "|".join(BUILT_IN_WORDS)
 BUILT_IN = re.compile(f"(?:{_WORD})(?:_(?:{_WORD}))*")
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from operator import countOf
 from typing import TypeAlias
 
-from codegen.diagnostics import InputError, Location, Report, counted, joined, unknown
+from codegen.diagnostics import InputError, Location, Report, counted, joined, nearest, unknown
 from codegen.kernel import Value
 from codegen.load import element_ops
 from codegen.load.document import MAX_DEPTH, MAX_NODES, List, Node, Scalar, Table, as_items, as_table
 from codegen.load.element_ops import ElementOp
-from codegen.load.keys import OP_KEY, OPS, ROLES, EntryKey, entry_keys
+from codegen.load.keys import OP_KEY, OPS, ROLES, EntryKey, WordKey, entry_keys
 
 MAX_INSTANCES = 100_000
 REQUIRED = ("op", "arch", "dtype", "tile")
@@ -66,12 +66,11 @@ class EntryReader:
                 yield Entry(table.location, op, choices, exclusions)
 
     def _check_keys(self, table: Table) -> None:
-        hints = ""
-        for key, _ in table.pairs.values():
-            if key.text not in self._known_keys:
-                hints += (hint := unknown("key", key.text, self._known_keys))
-                self._error(key.location, hint)
-        if missing := [f"'{name}'" for name in REQUIRED if name not in table.pairs and f"mean '{name}'" not in hints]:
+        strangers = [key for key, _ in table.pairs.values() if key.text not in self._known_keys]
+        for key in strangers:
+            self._error(key.location, unknown("key", key.text, self._known_keys))
+        meant = {*table.pairs, *(nearest(key.text, self._known_keys) for key in strangers)}
+        if missing := [f"'{name}'" for name in REQUIRED if name not in meant]:
             self._error(table.location, f"the entry needs {joined(missing, 'and')}")
 
     def _choices(self, op: str, table: Table) -> Choices:
@@ -95,7 +94,13 @@ class EntryReader:
                 self._error(key.location, unknown("key", key.text, entry_keys(op)))
             elif key.text not in choices and key.text not in ("layout", "family"):
                 self._error(key.location, f"the entry has no '{key.text}' to exclude; list its values there first")
-        return self._choices(op, table)
+        rule = self._choices(op, table)
+        for name, values in rule.items():
+            if self._is_sound and name in choices and values.keys().isdisjoint(choices[name]):
+                self._report.warning(
+                    table.pairs[name][1].location, f"this excludes nothing: the entry has no such {name}"
+                )
+        return rule
 
     def _items(self, key: EntryKey, node: Node) -> list[Node]:
         items = list(self._flattened(key, node, depth=0))
@@ -111,7 +116,7 @@ class EntryReader:
                 for value in key.read(item):
                     values.setdefault(self._op(key.name, str(value), item.location) if is_op else value, item.location)
             except InputError as error:
-                self._error(item.location, self._with_list_hint(item, error.diagnostic.text))
+                self._error(item.location, self._explained(key, item, error))
         return values
 
     def _flattened(self, key: EntryKey, node: Node, depth: int) -> Iterator[Node]:
@@ -132,24 +137,22 @@ class EntryReader:
         if name not in self._ops:
             if element_ops.BUILT_IN.fullmatch(name.lower()):
                 return BUILT_IN
-            built_in = (*element_ops.INPUT_OPS, *element_ops.ELEMENTWISE_OPS, *element_ops.ACTIVATIONS)
-            raise InputError(
-                location, unknown("element op", name, [*self._ops, "one that you add to element_ops"], built_in)
-            )
+            choices = [*self._ops, "one that you add to element_ops"]
+            raise InputError(location, unknown("element op", name, choices, element_ops.BUILT_IN_WORDS))
         op, wanted = self._ops[name], {"a_op": 1, "b_op": 1, "element_op": 2}.get(key)
         if op is None:
             self._is_sound = False
         elif wanted not in (None, len(op.inputs)):
-            raise InputError(
-                location, f"'{name}' has {counted(len(op.inputs), 'input')}; '{key}' needs an op with {wanted}"
-            )
+            inputs = counted(len(op.inputs), "input")
+            raise InputError(location, f"'{name}' has {inputs}; '{key}' needs an op with {wanted}")
         return name
 
-    def _with_list_hint(self, item: Node, text: str) -> str:
-        if isinstance(item, Scalar) and "did you mean" not in text:
-            hint = unknown("list", item.text, (), self._lists)
-            return hint if "did you mean" in hint else text
-        return text
+    def _explained(self, key: EntryKey, item: Node, error: InputError) -> str:
+        """A bad value may be the misspelled name of a list."""
+        words = key.words if isinstance(key, WordKey) else {}
+        if isinstance(item, Scalar) and nearest(item.text, [*words, *self._ops, *self._lists]) in self._lists:
+            return unknown("list", item.text, self._lists)
+        return error.diagnostic.text
 
     def _error(self, location: Location, text: str) -> None:
         self._is_sound = False

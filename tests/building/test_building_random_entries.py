@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -13,10 +14,11 @@ from codegen.expand import expand
 from codegen.families import all_families
 from codegen.hardware import ARCHES
 from codegen.hardware.dtypes import DTYPES
-from codegen.instance import value_text
+from codegen.instance import Instance, value_text
 from codegen.kernel import LAYOUTS
 from codegen.load import load
 from codegen.load.keys import OPS, ROLES
+from codegen.render import render_source
 
 ENTRIES = int(os.environ.get("TW_RANDOM_ENTRIES", "1"))  # for each family and back end
 SEED = os.environ.get("TW_RANDOM_SEED", "1")
@@ -93,7 +95,7 @@ def accepted_entries(family, backend, path):
         line, arch = random_entry(family, served, generator)
         path.write_text(HEAD + line)
         if instances := expand(load(path, Report()), [arch], Report()).instances:
-            accepted |= {item.name: (line, arch.name) for item in instances if not item.always_built}
+            accepted |= {item.name: (item, line) for item in instances if not item.always_built}
         if len(accepted) >= ENTRIES:
             break
     return accepted
@@ -112,8 +114,8 @@ def test_accepted_entries_compile(family, backend, tmp_path, tmp_path_factory, c
     path, rules = tmp_path / "random.yaml", tmp_path_factory.getbasetemp() / "rules"
     accepted = accepted_entries(family, backend, path)
     assert accepted, "no random entry was accepted"
-    path.write_text(HEAD + "".join(line for line, _ in accepted.values()))
-    arches = ",".join(arch for _, arch in accepted.values())
+    path.write_text(HEAD + "".join(line for _, line in accepted.values()))
+    arches = ",".join(instance.kernel.spec.arch.name for instance, _ in accepted.values())
     status = main(["configure", str(path), f"--arch={arches}", f"--out={tmp_path}", f"--rules={rules}"])
     messages = capsys.readouterr().err
     if "cannot build" in messages:
@@ -127,5 +129,18 @@ def test_accepted_entries_compile(family, backend, tmp_path, tmp_path_factory, c
             command = [*compiler, *kernel["command"], kernel["source"], "-o", tmp_path / "kernel.o"]
             result = subprocess.run(command, capture_output=True, text=True, check=False)
             if result.returncode != 0:
-                failures.append(accepted[kernel["name"]][0] + result.stderr[:600])
+                failures.append(accepted[kernel["name"]][1] + result.stderr[:600])
     assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize(("family", "backend"), CASES)
+def test_a_key_that_changes_a_kernel_changes_its_name(family, backend, tmp_path):
+    generator = random.Random(SEED)
+    for instance, _ in accepted_entries(family, backend, tmp_path / "random.yaml").values():
+        spec = replace(instance.kernel.spec, a_op=None, b_op=None, e_op=None)
+        options = [{key.name: random_value(key, generator)} for key in family.keys for _ in range(40)]
+        kernels = [family(replace(spec, options={**spec.options, **option})) for option in options]
+        contents = {}
+        for variant in (Instance.of(kernel) for kernel in kernels if not any(kernel.faults())):
+            content = (render_source(variant, {}).text, variant.kernel.needs())
+            assert contents.setdefault(variant.name, content) == content, variant.entry()

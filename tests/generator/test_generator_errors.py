@@ -120,6 +120,11 @@ def test_a_tile_that_is_always_dropped_gets_a_warning(codegen, entry):
     assert codegen("check --strict", yaml).status == 1
 
 
+def test_an_exclusion_that_matches_nothing_gets_a_warning(codegen, entry):
+    result = codegen("check", entry(exclude="{tile: 256x128x23}"))
+    assert result.err == "my.yaml:2:98: warning: this excludes nothing: the entry has no such tile\n"
+
+
 def test_an_entry_that_works_only_on_an_arch_left_out_is_no_error(codegen, entry):
     result = codegen("check --arch gfx90a", entry(arch="cdna", tile="256x128x128"))
     assert (result.status, result.err) == (0, "")

@@ -11,7 +11,13 @@ import pytest
 import yaml
 
 from codegen import paths
+from codegen.diagnostics import Report
+from codegen.expand import expand
+from codegen.hardware import ARCHES
+from codegen.load import load
+from codegen.render import render_source
 
+ONE_OF_EACH_KIND = ("avx2", "amx", "gfx942", "gfx1030", "gfx1201", "sm_80", "sm_90a")
 GENERATE = "generate --arch gfx90a,generic --out out"
 
 
@@ -41,6 +47,15 @@ def test_output_does_not_depend_on_the_process_or_the_folder(tmp_path):
         trees.append({path.relative_to(tmp_path / seed): path.read_bytes() for path in (tmp_path / seed).rglob("*.*")})
     assert len(trees[0]) > 50
     assert trees[0] == trees[1]
+
+
+def test_no_shipped_instance_is_another_under_a_second_name():
+    catalog = load(paths.SHIPPED_INSTANCES, Report())
+    names = {}
+    for instance in expand(catalog, [ARCHES[name] for name in ONE_OF_EACH_KIND], Report()).instances:
+        text = render_source(instance, catalog.element_ops).text.replace(instance.name, "")
+        names.setdefault((instance.kernel.spec.arch, text, str(instance.kernel.needs())), []).append(instance.name)
+    assert [twins for twins in names.values() if len(twins) > 1] == []
 
 
 def test_a_comment_rewrites_nothing(codegen, entry):
