@@ -60,7 +60,7 @@ typedef struct tw_run_args {
     size_t struct_size;
     const void *a, *b, *d[TW_MAX_D]; /* a tensor marked TW_TENSOR_IS_E, or with no elements, may be null */
     void *e;
-    void *workspace; /* aligned to 16 bytes, with any contents. Without enough of it a slower way is taken. */
+    void *workspace; /* with any alignment and contents. Without enough of it a slower way is taken. */
     size_t workspace_size;
     void *stream;
     const tw_scalar *alpha, *beta;      /* of "scale" and "bilinear"; null means 1 */

@@ -2,6 +2,7 @@
 
 #include "plan/pick.h"
 #include "plan/plan.h"
+#include "plan/tuning.h"
 
 static tw_status add_variant(tw_plan *plan, const twi_folded *folded, const twi_pick *pick, twi_variant variant) {
     if (plan->variant_count == plan->variant_capacity) {
@@ -96,8 +97,10 @@ tw_status tw_plan_create(tw_device *device, const tw_problem *problem, const tw_
     if (!problem) return twi_fail_null("problem");
     tw_plan_options ours;
     twi_request request;
-    TWI_TRY(twi_read_request(device, options, &ours, &request));
+    TWI_TRY(twi_read_options(device, options, &ours, &request));
     TWI_TRY(twi_check_runnable(device));
+    if (ours.tuning == TW_TUNING_ON && !request.instance)
+        twi_tune_problems(&request, &ours, &problem, 1); /* or do without */
     tw_plan *made = calloc(1, sizeof *made);
     if (!made) return twi_fail_memory();
     made->request = request;

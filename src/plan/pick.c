@@ -2,6 +2,11 @@
 
 #include <stdlib.h>
 
+#include "cache/cache.h"
+
+/* A close shape's winner is taken unless the model thinks it this much slower here than its own pick. */
+static const double neighbour_margin = 1.15;
+
 static tw_status pick_by_name(const twi_request *request, const char *choice, const twi_folded *folded,
                               twi_pick *pick) {
     const tw_status status = twi_find_candidate(request, folded, request->instance, choice, &pick->candidate);
@@ -21,19 +26,51 @@ static tw_status pick_by_model(const twi_request *request, const twi_folded *fol
     return TW_OK;
 }
 
+typedef struct cached_picks {
+    const twi_request *request;
+    const twi_folded *folded;
+    twi_pick *picks;
+    int wanted, count;
+} cached_picks;
+
+/* The fastest of the record's candidates that this build still has. */
+static void take_fastest(const twi_record *record, void *context) {
+    cached_picks *c = context;
+    for (size_t i = 0; i < record->count && record->facts[i].kind == TWI_TIMED && c->count < c->wanted; i++) {
+        const twi_fact *fact = &record->facts[i];
+        const tw_instance *instance = twi_find_identity(c->request->device, fact->identity);
+        twi_pick *pick = &c->picks[c->count];
+        if (!instance || twi_find_candidate(c->request, c->folded, instance, fact->choice, &pick->candidate) != TW_OK)
+            continue;
+        pick->measured_seconds = 1e-9 * (double)fact->nanoseconds;
+        c->count++;
+    }
+}
+
+static void consider_neighbour(const twi_request *request, const twi_folded *folded, const twi_cache_key *key,
+                               twi_pick *best) {
+    twi_pick winner;
+    cached_picks c = {request, folded, &winner, 1, 0};
+    twi_cache_find(key, TWI_NEAREST, take_fastest, &c);
+    if (c.count > 0 && winner.candidate.seconds <= neighbour_margin * best->candidate.seconds)
+        best->candidate = winner.candidate;
+}
+
 tw_status twi_pick_candidates(const twi_request *request, const tw_plan_options *options, const twi_folded *folded,
                               twi_pick *picks, int wanted, int *count) {
     *count = 1;
     picks[0].measured_seconds = 0;
     if (request->instance) return pick_by_name(request, options->choice, folded, picks);
-    return pick_by_model(request, folded, picks, wanted, count);
-}
-
-/* ..., 192, 128, 96, 64, 48, 32, 16, 8, 4, 2, 1 */
-int64_t twi_next_bucket(const tw_problem *problem, int64_t length) {
-    if (problem->range_mode == TWI_NO_RANGE || length <= 1) return -1;
-    int64_t next = 1;
-    while (2 * next < length) next *= 2;
-    if (next >= 32 && next + next / 2 < length) next += next / 2;
-    return next >= problem->range_shortest ? next : -1;
+    if (options->tuning == TW_TUNING_MODEL) return pick_by_model(request, folded, picks, wanted, count);
+    twi_cache_key key;
+    twi_make_key(request, folded, &key);
+    cached_picks c = {request, folded, picks, wanted, 0};
+    twi_cache_find(&key, TWI_AS_KNOWN, take_fastest, &c);
+    if (c.count > 0) {
+        *count = c.count;
+        return TW_OK;
+    }
+    TWI_TRY(pick_by_model(request, folded, picks, wanted, count));
+    if (options->tuning != TW_TUNING_FROZEN) consider_neighbour(request, folded, &key, &picks[0]);
+    return TW_OK;
 }

@@ -26,4 +26,7 @@ struct tw_plan {
     size_t variant_count, variant_capacity;
 };
 
+/* The device must be current. */
+tw_status twi_run_plan(const tw_plan *plan, const twi_arguments *arguments);
+
 #endif

@@ -1,14 +1,6 @@
 #include "plan/log.h"
-#include "plan/pick.h"
 #include "plan/plan.h"
-
-static tw_status usable_workspace(const tw_plan *plan, const tw_run_args *args, size_t *bytes) {
-    *bytes = args->workspace_size < plan->workspace_bytes ? args->workspace_size : plan->workspace_bytes;
-    if (args->workspace_size > 0 && !args->workspace)
-        return twi_fail(TW_ERROR_ARGUMENT, "workspace is null, but workspace_size is %zu", args->workspace_size);
-    if ((uintptr_t)args->workspace % 16 != 0) *bytes = 0;
-    return TW_OK;
-}
+#include "plan/tuning.h"
 
 static tw_status run_fixed(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes) {
     const twi_variant *variant = plan->variants;
@@ -56,19 +48,30 @@ static tw_status run_ranged(const tw_plan *plan, const twi_arguments *arguments,
     return twi_recipe_run_adapted(best->recipe, &request, &route, arguments);
 }
 
+tw_status twi_run_plan(const tw_plan *plan, const twi_arguments *arguments) {
+    const size_t given = arguments->given.workspace_size;
+    const size_t usable = given < plan->workspace_bytes ? given : plan->workspace_bytes;
+    return plan->problem.range_mode == TWI_NO_RANGE ? run_fixed(plan, arguments, usable)
+                                                    : run_ranged(plan, arguments, usable);
+}
+
+static tw_status check_workspace(const tw_run_args *args) {
+    if (args->workspace_size > 0 && !args->workspace)
+        return twi_fail(TW_ERROR_ARGUMENT, "workspace is null, but workspace_size is %zu", args->workspace_size);
+    return TW_OK;
+}
+
 tw_status tw_plan_run(const tw_plan *plan, const tw_run_args *args) {
     if (!plan) return twi_fail_null("plan");
     tw_problem scratch;
     twi_arguments arguments;
     TWI_TRY(twi_read_arguments(&plan->problem, args, &scratch, &arguments));
     if (arguments.empty) return TW_OK;
-    size_t workspace_bytes;
-    TWI_TRY(usable_workspace(plan, &arguments.given, &workspace_bytes));
+    TWI_TRY(check_workspace(&arguments.given));
     twi_log_once((tw_plan *)plan);
     intptr_t previous;
     TWI_TRY(twi_device_enter(plan->request.device, &previous));
-    const tw_status status = plan->problem.range_mode == TWI_NO_RANGE ? run_fixed(plan, &arguments, workspace_bytes)
-                                                                      : run_ranged(plan, &arguments, workspace_bytes);
+    const tw_status status = twi_run_plan(plan, &arguments);
     twi_device_leave(plan->request.device, previous);
     return status;
 }

@@ -45,7 +45,7 @@ static tw_status read_scalars(twi_arguments *arguments) {
     const tw_problem *problem = arguments->problem;
     const tw_run_args *given = &arguments->given;
     const twi_element_ops *ops = &problem->ops;
-    const bool bilinear = ops->e_op == TWK_BILINEAR || ops->step[0] == TWK_STEP_ADD_BETA;
+    const bool bilinear = twi_is_bilinear(ops);
     TWI_TRY(read_scalar(problem, given->alpha, "alpha", bilinear || ops->uses_alpha, &arguments->alpha));
     TWI_TRY(read_scalar(problem, given->beta, "beta", bilinear, &arguments->beta));
     TWI_TRY(read_scalar(problem, given->a_scale, "a_scale", ops->a_op == TWK_SCALE, &arguments->a_scale));

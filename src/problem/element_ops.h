@@ -13,6 +13,10 @@ typedef struct twi_element_ops {
     bool uses_alpha; /* the epilogue starts with "scale" or "bilinear" */
 } twi_element_ops;
 
+static inline bool twi_is_bilinear(const twi_element_ops *ops) {
+    return ops->e_op == TWK_BILINEAR || ops->step[0] == TWK_STEP_ADD_BETA;
+}
+
 /* Null for a built-in code. */
 static inline const twi_yaml_op *twi_yaml_op_of(int code) {
     return code >= TWK_YAML_OP ? twi_yaml_ops[code - TWK_YAML_OP] : NULL;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The caller's workspace need only be aligned to 16 bytes, so this much more is asked for. */
-enum { WORKSPACE_SLACK = TWI_WORKSPACE_ALIGNMENT - 16 };
+/* The caller's workspace need not be aligned, so this much more is asked for. */
+enum { WORKSPACE_SLACK = TWI_WORKSPACE_ALIGNMENT };
 
 /* Gathers every candidate, or keeps only the best. */
 typedef struct collector {

@@ -1,0 +1,173 @@
+#include "cache/cache.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/process.h"
+#include "cache/disk.h"
+
+/* Memory is bounded: the record used longest ago in a set, or the shelf made longest ago, gives way. */
+enum { SETS = 1024, WAYS = 8, SHELVES = 256, MAX_UNSAVED_FILES = SETS * WAYS };
+
+/* Shapes are close if the ratios of their G, M, N and K multiply to no more than this. */
+static const double close_ratio = 1.5;
+
+/* The files of one kind, as last listed. A record that only memory holds has an entry with the root TWI_ROOTS. */
+typedef struct shelf {
+    bool used;
+    uint64_t kind;
+    twi_file_list list;
+} shelf;
+
+static struct {
+    uint64_t roots;
+    twi_record *records[SETS][WAYS]; /* in each set, the latest first */
+    shelf shelves[SHELVES];
+    size_t next_shelf;
+    bool has_content;
+} memory;
+
+static void forget(void) {
+    if (!memory.has_content) return;
+    for (size_t i = 0; i < SETS; i++)
+        for (size_t way = 0; way < WAYS; way++) twi_record_destroy(memory.records[i][way]);
+    for (size_t i = 0; i < SHELVES; i++) free(memory.shelves[i].list.files);
+    memset(&memory, 0, sizeof memory);
+}
+
+static void lock_cache(void) {
+    const uint64_t roots = twi_roots_signature();
+    twi_lock(TWI_CACHE_LOCK);
+    if (roots != memory.roots) forget();
+    memory.roots = roots;
+    memory.has_content = true;
+}
+
+void twi_cache_forget(void) {
+    twi_lock(TWI_CACHE_LOCK);
+    forget();
+    twi_unlock(TWI_CACHE_LOCK);
+}
+
+static void move_to_front(twi_record **set, size_t way, twi_record *record) {
+    memmove(set + 1, set, way * sizeof(twi_record *));
+    set[0] = record;
+}
+
+static twi_record *recall(uint64_t key) {
+    twi_record **set = memory.records[key % SETS];
+    for (size_t way = 0; way < WAYS && set[way]; way++) {
+        if (set[way]->index.key != key) continue;
+        move_to_front(set, way, set[way]);
+        return set[0];
+    }
+    return NULL;
+}
+
+/* Takes a record whose key is not in memory. */
+static void remember(twi_record *record) {
+    twi_record **set = memory.records[record->index.key % SETS];
+    twi_record_destroy(set[WAYS - 1]);
+    move_to_front(set, WAYS - 1, record);
+}
+
+static void list_shelf(shelf *s) {
+    size_t kept = 0;
+    for (size_t i = 0; i < s->list.count; i++)
+        if (s->list.files[i].root == TWI_ROOTS) s->list.files[kept++] = s->list.files[i];
+    s->list.count = kept;
+    char root[TWI_PATH_BYTES];
+    for (twi_root_id id = 0; id < TWI_ROOTS; id++)
+        if (twi_cache_root(id, root)) twi_list_files(root, id, &s->kind, &s->list);
+}
+
+static shelf *find_shelf(uint64_t kind, bool afresh) {
+    shelf *s = memory.shelves;
+    while (s < memory.shelves + SHELVES && s->used && s->kind != kind) s++;
+    if (s == memory.shelves + SHELVES) s = &memory.shelves[memory.next_shelf++ % SHELVES];
+    if (!s->used || s->kind != kind) {
+        free(s->list.files);
+        *s = (shelf){.used = true, .kind = kind};
+        afresh = true;
+    }
+    if (afresh) list_shelf(s);
+    return s;
+}
+
+/* Merges the shelf's files of this key into `*record`, and takes those that cannot be read off the shelf. Returns
+ * whether one of them has gone, as it does when another process writes a better one. */
+static bool read_files(shelf *s, uint64_t key, twi_record **record) {
+    bool gone = false;
+    char root[TWI_PATH_BYTES];
+    for (size_t i = s->list.count; i-- > 0;) {
+        const twi_record_file *file = &s->list.files[i];
+        if (file->index.key != key || file->root == TWI_ROOTS || !twi_cache_root(file->root, root)) continue;
+        const tw_status status = twi_read_record_file(root, file, record);
+        gone |= status == TW_ERROR_IO;
+        if (status != TW_OK && status != TW_ERROR_MEMORY) s->list.files[i] = s->list.files[--s->list.count];
+    }
+    return gone;
+}
+
+static twi_record *load(const twi_cache_index *index, bool afresh) {
+    twi_record *const known = recall(index->key);
+    if (known && !afresh) return known;
+    shelf *s = find_shelf(index->kind, afresh);
+    twi_record *record = known;
+    if (read_files(s, index->key, &record)) {
+        list_shelf(s);
+        read_files(s, index->key, &record);
+    }
+    if (record && !known) remember(record);
+    return record;
+}
+
+static twi_record *load_nearest(const twi_cache_index *index) {
+    const twi_file_list *list = &find_shelf(index->kind, false)->list;
+    twi_cache_index nearest = *index;
+    double least = close_ratio;
+    for (size_t i = 0; i < list->count; i++) {
+        const twi_cache_index *other = &list->files[i].index;
+        double ratio = 1;
+        for (int group = 0; group < TWI_GROUPS && ratio <= least; group++) {
+            const double x = (double)index->sizes[group] + 1, y = (double)other->sizes[group] + 1;
+            ratio *= fmax(x, y) / fmin(x, y);
+        }
+        if (other->key == index->key || ratio > least || (ratio == least && other->key > nearest.key)) continue;
+        nearest = *other;
+        least = ratio;
+    }
+    return nearest.key == index->key ? NULL : load(&nearest, false);
+}
+
+bool twi_cache_find(const twi_cache_key *key, twi_lookup lookup, void (*use)(const twi_record *record, void *context),
+                    void *context) {
+    lock_cache();
+    const twi_record *record =
+        lookup == TWI_NEAREST ? load_nearest(&key->index) : load(&key->index, lookup == TWI_AFRESH);
+    const bool found = record && (lookup == TWI_NEAREST || strcmp(record->key, key->text) == 0);
+    if (found) use(record, context);
+    twi_unlock(TWI_CACHE_LOCK);
+    return found;
+}
+
+static void shelve(const twi_cache_index *index) {
+    twi_file_list *list = &find_shelf(index->kind, false)->list;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->files[i].index.key == index->key) return;
+    if (list->count < MAX_UNSAVED_FILES) twi_add_file(list, &(twi_record_file){.index = *index, .root = TWI_ROOTS});
+}
+
+tw_status twi_cache_save(twi_record *record) {
+    const tw_status status = twi_store_record(record);
+    twi_reason why;
+    twi_set_reason(&why, "%s", tw_last_error());
+    lock_cache();
+    twi_record *const known = load(&record->index, false), *merged = known;
+    twi_record_merge(&merged, record);
+    if (merged && !known) remember(merged);
+    shelve(&record->index);
+    twi_unlock(TWI_CACHE_LOCK);
+    return status == TW_OK ? TW_OK : twi_fail(status, "%s", why.text);
+}

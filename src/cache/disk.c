@@ -1,0 +1,207 @@
+#include "cache/disk.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { ROOT_BYTES = TWI_PATH_BYTES - 256, MAX_FILES = 1 << 20 };
+
+static const char *const variables[] = {"TW_CACHE_DIR", "TW_SITE_CACHE_DIR", "XDG_CACHE_HOME", "HOME"};
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool is_own_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+bool twi_cache_root(twi_root_id id, char root[TWI_PATH_BYTES]) {
+    const char *base = variable(variables[id]), *below = "";
+    if (!base && id == TWI_USER_ROOT) {
+        const char *xdg = variable("XDG_CACHE_HOME"), *home = variable("HOME");
+        base = xdg ? xdg : home && is_own_folder(home) ? home : NULL;
+        below = xdg ? "/tilewright" : "/.cache/tilewright";
+    }
+    return base && snprintf(root, ROOT_BYTES, "%s%s", base, below) < ROOT_BYTES;
+}
+
+uint64_t twi_roots_signature(void) {
+    uint64_t signature = 0;
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *value = variable(variables[i]);
+        signature = 31 * signature + (value ? twi_hash(value, strlen(value)) : 0);
+    }
+    return signature;
+}
+
+static twi_text kind_path(const char *root, const uint64_t *kind, char path[TWI_PATH_BYTES]) {
+    twi_text text = twi_text_in(path, TWI_PATH_BYTES);
+    twi_append(&text, "%s/v" TWI_CACHE_VERSION, root);
+    if (kind) twi_append(&text, "/%016" PRIx64, *kind);
+    return text;
+}
+
+static void file_path(const char *root, const twi_record_file *file, char path[TWI_PATH_BYTES]) {
+    twi_text text = kind_path(root, &file->index.kind, path);
+    twi_append(&text, "/%016" PRIx64, file->index.key);
+    for (int group = 0; group < TWI_GROUPS; group++)
+        twi_append(&text, "%c%" PRId64, group ? 'x' : '-', file->index.sizes[group]);
+    twi_append(&text, "-%016" PRIx64 ".tuning", file->unique);
+}
+
+static bool take_field(const char **name, int base, char separator, uint64_t *value) {
+    const size_t digits = strspn(*name, base == 16 ? "0123456789abcdef" : "0123456789");
+    if ((base == 16 ? digits != 16 : digits == 0 || digits > 18) || (*name)[digits] != separator) return false;
+    *value = strtoull(*name, NULL, base);
+    *name += digits + (separator != '\0');
+    return true;
+}
+
+/* Returns what follows the name's first dot, or null if it is not one of ours. */
+static const char *parse_name(const char *name, twi_record_file *file) {
+    if (!take_field(&name, 16, '-', &file->index.key)) return NULL;
+    for (int group = 0; group < TWI_GROUPS; group++) {
+        uint64_t size;
+        if (!take_field(&name, 10, group == TWI_K ? '-' : 'x', &size)) return NULL;
+        file->index.sizes[group] = (int64_t)size;
+    }
+    return take_field(&name, 16, '.', &file->unique) ? name : NULL;
+}
+
+bool twi_add_file(twi_file_list *list, const twi_record_file *file) {
+    if (list->count == list->capacity) {
+        const size_t capacity = list->capacity ? 2 * list->capacity : 16;
+        twi_record_file *grown = capacity <= MAX_FILES ? realloc(list->files, capacity * sizeof *grown) : NULL;
+        if (!grown) return false;
+        list->files = grown;
+        list->capacity = capacity;
+    }
+    list->files[list->count++] = *file;
+    return true;
+}
+
+static tw_status list_kind(const char *root, twi_root_id id, uint64_t kind, twi_file_list *list) {
+    char path[TWI_PATH_BYTES];
+    kind_path(root, &kind, path);
+    DIR *folder = opendir(path);
+    bool room = true;
+    for (const struct dirent *entry; room && folder && (entry = readdir(folder));) {
+        twi_record_file file = {.index.kind = kind, .root = id};
+        const char *suffix = parse_name(entry->d_name, &file);
+        if (suffix && strcmp(suffix, "tuning") == 0) room = twi_add_file(list, &file);
+    }
+    if (folder) closedir(folder);
+    return room ? TW_OK : twi_fail_memory();
+}
+
+/* The next entry of ROOT/v1 that is named like a kind. */
+static bool next_kind(DIR *folder, uint64_t *kind) {
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        if (take_field(&name, 16, '\0', kind)) return true;
+    }
+    return false;
+}
+
+tw_status twi_list_files(const char *root, twi_root_id id, const uint64_t *kind, twi_file_list *list) {
+    if (kind) return list_kind(root, id, *kind, list);
+    char path[TWI_PATH_BYTES];
+    kind_path(root, NULL, path);
+    DIR *folder = opendir(path);
+    tw_status status = TW_OK;
+    for (uint64_t found; status == TW_OK && next_kind(folder, &found);) status = list_kind(root, id, found, list);
+    if (folder) closedir(folder);
+    return status;
+}
+
+tw_status twi_read_record_file(const char *root, const twi_record_file *file, twi_record **record) {
+    char path[TWI_PATH_BYTES], *text;
+    size_t length;
+    file_path(root, file, path);
+    TWI_TRY(twi_read_file(path, TWI_MAX_RECORD_BYTES, &text, &length));
+    twi_tidy_records(text, length);
+    char *rest = text;
+    twi_record *read;
+    tw_status status = twi_record_parse(&rest, &read);
+    free(text);
+    if (status == TW_ERROR_IO || (status == TW_OK && read->index.key != file->index.key)) status = TW_ERROR_PROBLEM;
+    if (status == TW_OK && !*record) {
+        *record = read;
+        return TW_OK;
+    }
+    if (status == TW_OK && !twi_record_merge(record, read)) status = twi_fail_memory();
+    twi_record_destroy(read);
+    return status;
+}
+
+static tw_status write_record(const char *root, const twi_record *record) {
+    twi_text text = twi_text_in(NULL, 0);
+    twi_record_format(record, &text);
+    char *bytes = malloc(text.length + 1);
+    if (!bytes) return twi_fail_memory();
+    text = twi_text_in(bytes, text.length + 1);
+    twi_record_format(record, &text);
+    char path[TWI_PATH_BYTES];
+    kind_path(root, &record->index.kind, path);
+    tw_status status = twi_make_folders(path);
+    file_path(root, &(twi_record_file){.index = record->index, .unique = twi_unique_number()}, path);
+    if (status == TW_OK) status = twi_write_file(path, bytes, text.length);
+    free(bytes);
+    return status;
+}
+
+tw_status twi_store_record(twi_record *record) {
+    char root[TWI_PATH_BYTES], path[TWI_PATH_BYTES];
+    if (!twi_cache_root(TWI_USER_ROOT, root))
+        return twi_fail(TW_ERROR_IO, "there is no folder for the tuning cache; set TW_CACHE_DIR");
+    twi_file_list list = {0};
+    twi_list_files(root, TWI_USER_ROOT, &record->index.kind, &list);
+    size_t absorbed = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        if (list.files[i].index.key != record->index.key) continue;
+        const tw_status read = twi_read_record_file(root, &list.files[i], &record);
+        if (read == TW_OK || read == TW_ERROR_PROBLEM) list.files[absorbed++] = list.files[i];
+    }
+    const tw_status status = write_record(root, record);
+    for (size_t i = 0; status == TW_OK && i < absorbed; i++) {
+        file_path(root, &list.files[i], path);
+        unlink(path);
+    }
+    free(list.files);
+    return status;
+}
+
+static tw_status clear_kind(const char *root, uint64_t kind) {
+    char path[TWI_PATH_BYTES];
+    kind_path(root, &kind, path);
+    DIR *folder = opendir(path);
+    if (!folder) return TW_OK;
+    tw_status status = TW_OK;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        twi_record_file file;
+        const char *suffix = parse_name(entry->d_name, &file);
+        if (!suffix || (strcmp(suffix, "tuning") != 0 && !strstr(suffix, TWI_UNFINISHED_SUFFIX))) continue;
+        if (unlinkat(dirfd(folder), entry->d_name, 0) != 0 && errno != ENOENT)
+            status = twi_fail(TW_ERROR_IO, "cannot remove %.500s/%s: %s", path, entry->d_name, strerror(errno));
+    }
+    closedir(folder);
+    rmdir(path);
+    return status;
+}
+
+tw_status twi_remove_records(const char *root) {
+    char path[TWI_PATH_BYTES];
+    kind_path(root, NULL, path);
+    DIR *folder = opendir(path);
+    tw_status status = TW_OK;
+    for (uint64_t kind; status == TW_OK && next_kind(folder, &kind);) status = clear_kind(root, kind);
+    if (folder) closedir(folder);
+    return status;
+}

@@ -1,0 +1,98 @@
+#include "cache/key.h"
+
+#include <string.h>
+
+#include "problem/problem.h"
+
+/* Lists the modes slowest first, group by group, so that a plain GEMM reads as one. */
+static void add_group(const twi_folded *folded, twi_group_id group, tw_problem *problem) {
+    static const char *const letters[TWI_GROUPS] = {"gabcd", "mefhi", "njlop", "kqrst"};
+    static const char spare[] = "uvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZgabcdmefhinjlopkqrst";
+    for (int i = folded->group[group].count - 1; i >= 0; i--) {
+        const twi_mode *mode = &twi_modes(folded, group)[i];
+        const int index = problem->mode_count++;
+        const bool crowded = folded->group[TWI_G].count > 5 || folded->group[TWI_M].count > 5 ||
+                             folded->group[TWI_N].count > 5 || folded->group[TWI_K].count > 5;
+        problem->label[index] = crowded ? spare[index] : letters[group][i];
+        problem->length[index] = mode->length;
+        const bool in_no_input = folded->op != TW_ELEMENTWISE && mode->stride[TWK_A] == 0 && mode->stride[TWK_B] == 0;
+        for (int t = 0; t < TWK_TENSORS; t++) {
+            twi_tensor *tensor = &problem->tensor[t];
+            if ((mode->stride[t] == 0 && !(t == TWK_A && in_no_input)) || tensor->rank == TW_MAX_RANK) continue;
+            tensor->mode[tensor->rank] = (uint8_t)index;
+            tensor->stride[tensor->rank++] = mode->stride[t];
+        }
+    }
+}
+
+/* Puts a tensor's modes in the order of its strides, so that packed strides need not be written. */
+static void order_by_stride(twi_tensor *tensor) {
+    for (int i = 1; i < tensor->rank; i++) {
+        const int64_t stride = tensor->stride[i];
+        const uint8_t mode = tensor->mode[i];
+        int at = i;
+        for (; at > 0 && tensor->stride[at - 1] < stride; at--) {
+            tensor->stride[at] = tensor->stride[at - 1];
+            tensor->mode[at] = tensor->mode[at - 1];
+        }
+        tensor->stride[at] = stride;
+        tensor->mode[at] = mode;
+    }
+}
+
+/* A problem that folds to `folded`, good only for formatting. */
+static void unfold(const twi_folded *folded, tw_problem *problem) {
+    *problem = (tw_problem){.op = folded->op,
+                            .compute = folded->compute,
+                            .ops = {.a_op = folded->a_op,
+                                    .b_op = folded->b_op,
+                                    .e_op = folded->e_op,
+                                    .activation = folded->activation,
+                                    .uses_alpha = folded->scaled},
+                            .d_count = folded->d_count,
+                            .range_mode = TWI_NO_RANGE};
+    memcpy(problem->ops.step, folded->step, sizeof folded->step);
+    for (twi_group_id group = TWI_G; group < TWI_GROUPS; group++) add_group(folded, group, problem);
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        problem->tensor[t].dtype = folded->dtype[t];
+        problem->tensor[t].conjugate = folded->conjugate >> t & 1;
+        order_by_stride(&problem->tensor[t]);
+    }
+}
+
+/* Hashes the key without its numbers of the problem line, which are its lengths and strides. */
+static uint64_t hash_kind(const char *key, size_t problem_start, size_t problem_end) {
+    char kind[TWI_KEY_BYTES];
+    size_t length = 0;
+    bool in_number = false;
+    for (size_t i = 0; key[i]; i++) {
+        const bool is_numeric = (key[i] >= '0' && key[i] <= '9') || key[i] == '-' || key[i] == ',';
+        in_number = i > problem_start && i < problem_end && is_numeric && (in_number || key[i - 1] == '=');
+        if (!in_number) kind[length++] = key[i];
+    }
+    return twi_hash(kind, length);
+}
+
+void twi_make_key(const twi_request *request, const twi_folded *folded, twi_cache_key *key) {
+    twi_text text = twi_text_in(key->text, sizeof key->text);
+    twi_append(&text, "device %s; %s; %d units\nproblem ", request->target.model,
+               request->device->tables[0]->arch->name, request->target.units);
+    tw_problem problem;
+    unfold(folded, &problem);
+    const size_t problem_start = text.length;
+    text.length += tw_problem_format(&problem, key->text + text.length, text.size - text.length);
+    const size_t problem_end = text.length;
+    twi_append(&text, "\noptions alignment=%zu", request->alignment);
+    if (request->workspace_limit != SIZE_MAX) twi_append(&text, " workspace=%zu", request->workspace_limit);
+    twi_append(&text, "%s\n", request->nondeterministic ? " nondeterministic=1" : "");
+    key->index.key = twi_hash(key->text, strlen(key->text));
+    key->index.kind = hash_kind(key->text, problem_start, problem_end);
+    for (int group = 0; group < TWI_GROUPS; group++) key->index.sizes[group] = folded->group[group].size;
+}
+
+uint64_t twi_build_identity(const tw_device *device) {
+    uint64_t sum = 0;
+    for (int t = 0; t < device->table_count; t++)
+        for (size_t i = 0; i < device->tables[t]->count; i++) sum += device->tables[t]->instances[i].identity;
+    return sum;
+}

@@ -1,0 +1,159 @@
+#include "plan/tuning.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <tilewright/tune.h>
+
+#include "base/arith.h"
+#include "base/process.h"
+
+/* Kept back from a budget, at most, for freeing the buffers and writing the record. */
+static const double closing_seconds = 10e-3, closing_share = 0.1;
+
+tw_status twi_read_options(tw_device *device, const tw_plan_options *given, tw_plan_options *options,
+                           twi_request *request) {
+    static const char *const modes[] = {
+        [TW_TUNING_AUTO] = "auto", [TW_TUNING_ON] = "on", [TW_TUNING_FROZEN] = "frozen"};
+    TWI_TRY(twi_read_request(device, given, options, request));
+    const char *setting = getenv("TW_TUNE");
+    const int mode = setting && *setting ? twi_find_word(setting, modes, TWI_COUNT(modes)) : TW_TUNING_AUTO;
+    if (mode < 0) return twi_fail(TW_ERROR_ARGUMENT, "TW_TUNE is '%.40s'; use auto, on or frozen", setting);
+    if (options->tuning == TW_TUNING_DEFAULT || (mode == TW_TUNING_FROZEN && options->tuning != TW_TUNING_MODEL))
+        options->tuning = (tw_tuning)mode;
+    return TW_OK;
+}
+
+/* ..., 192, 128, 96, 64, 48, 32, 16, 8, 4, 2, 1 */
+int64_t twi_next_bucket(const tw_problem *problem, int64_t length) {
+    if (problem->range_mode == TWI_NO_RANGE || length <= 1) return -1;
+    int64_t next = 1;
+    while (2 * next < length) next *= 2;
+    if (next >= 32 && next + next / 2 < length) next += next / 2;
+    return next >= problem->range_shortest ? next : -1;
+}
+
+tw_status twi_check_can_time(const twi_request *request, const tw_plan_options *options) {
+    intptr_t previous;
+    TWI_TRY(twi_device_enter(request->device, &previous));
+    const bool capturing = request->device->backend->is_capturing(options->stream);
+    twi_device_leave(request->device, previous);
+    return capturing ? twi_fail(TW_ERROR_UNSUPPORTED, "nothing can be timed while the stream is being captured")
+                     : TW_OK;
+}
+
+twi_search twi_begin_search(const tw_plan_options *options) {
+    const double budget = options->budget_seconds;
+    const double deadline =
+        budget > 0 ? twi_now_seconds() + budget - fmin(closing_seconds, closing_share * budget) : INFINITY;
+    return (twi_search){.options = options,
+                        .deadline = deadline,
+                        .share_ends = deadline,
+                        .progress = {.struct_size = sizeof(tw_progress), .problem_count = 1},
+                        .share = 1};
+}
+
+tw_status twi_search_problem(const twi_request *request, const tw_problem *problem, bool may_time, twi_search *search) {
+    twi_folded folded;
+    twi_cache_key key;
+    twi_fold(problem, request->alignment, &folded);
+    twi_make_key(request, &folded, &key);
+    TWI_TRY(twi_list_trials(request, &folded, search));
+    const bool from_scratch = may_time && (search->options->flags & (TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY));
+    search->finished = may_time && !from_scratch && twi_is_tuned(request, &key, TWI_AFRESH);
+    if (search->options->tuning != TW_TUNING_MODEL && !from_scratch) twi_recall_trials(request, &key, search);
+    if (!may_time || search->finished) return TW_OK;
+    const tw_status status = twi_run_search(request, problem, &folded, search);
+    twi_reason why;
+    twi_set_reason(&why, "%s", tw_last_error());
+    if (!request->instance) twi_save_trials(request, &key, search);
+    return status == TW_OK ? TW_OK : twi_fail(status, "%s", why.text);
+}
+
+/* One pass over the problems, each bucket of a range being a job. */
+typedef struct tuning_pass {
+    const twi_request *request;
+    twi_search outline;
+    size_t jobs, jobs_done, unfinished;
+    tw_status trouble; /* that cost one problem its timing, and did not stop the others' */
+    twi_reason why;
+} tuning_pass;
+
+static bool needs_timing(const twi_request *request, const tw_plan_options *options, const tw_problem *problem) {
+    if (twi_is_empty(problem, TWK_E)) return false;
+    if (options->flags & (TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY)) return true;
+    twi_folded folded;
+    twi_cache_key key;
+    twi_fold(problem, request->alignment, &folded);
+    twi_make_key(request, &folded, &key);
+    return !twi_is_tuned(request, &key, TWI_AS_KNOWN);
+}
+
+/* Each job has an equal share of the time that is left. */
+static tw_status run_job(tuning_pass *pass, const tw_problem *problem) {
+    twi_search search = pass->outline;
+    const double now = twi_now_seconds();
+    search.share_ends = now + (search.deadline - now) / (double)(pass->jobs - pass->jobs_done);
+    search.share = 1 / (double)pass->jobs;
+    search.progress.fraction = fmax(search.progress.fraction, (double)pass->jobs_done * search.share);
+    if (search.progress.fraction >= 1) search.share = 0;
+    const tw_status status = now < search.deadline ? twi_search_problem(pass->request, problem, true, &search) : TW_OK;
+    free(search.trials);
+    pass->jobs_done++;
+    pass->unfinished += status == TW_OK && !search.finished;
+    if (status != TW_ERROR_MEMORY && status != TW_ERROR_UNSUPPORTED) return status;
+    if (pass->trouble == TW_OK)
+        twi_set_reason(&pass->why, "problem %zu: %s", search.progress.problem_index + 1, tw_last_error());
+    if (pass->trouble == TW_OK) pass->trouble = status;
+    return TW_OK;
+}
+
+static tw_status run_pass(tuning_pass *pass, const tw_problem *const *problems, size_t count, bool only_count) {
+    for (size_t i = 0; i < count; i++) {
+        pass->outline.progress.problem_index = i;
+        for (int64_t length = twi_longest(problems[i]); length >= 0; length = twi_next_bucket(problems[i], length)) {
+            tw_problem scratch;
+            const tw_problem *problem = twi_at_length(problems[i], length, &scratch);
+            if (!needs_timing(pass->request, pass->outline.options, problem)) continue;
+            if (only_count || pass->jobs_done == pass->jobs) pass->jobs++;
+            if (!only_count) TWI_TRY(run_job(pass, problem));
+        }
+    }
+    return TW_OK;
+}
+
+/* Time that the first pass leaves over goes, in a second, to the jobs that their shares cut short. */
+tw_status twi_tune_problems(const twi_request *request, const tw_plan_options *options,
+                            const tw_problem *const *problems, size_t count) {
+    tuning_pass pass = {.request = request, .outline = twi_begin_search(options)};
+    pass.outline.progress.problem_count = count;
+    TWI_TRY(run_pass(&pass, problems, count, true));
+    if (pass.jobs == 0) return TW_OK;
+    TWI_TRY(twi_check_can_time(request, options));
+    TWI_TRY(run_pass(&pass, problems, count, false));
+    if (pass.unfinished > 0 && !(options->flags & (TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY))) {
+        pass.jobs = pass.unfinished;
+        pass.jobs_done = 0;
+        pass.outline.progress.fraction = 1;
+        TWI_TRY(run_pass(&pass, problems, count, false));
+    }
+    return pass.trouble == TW_OK ? TW_OK : twi_fail(pass.trouble, "%s", pass.why.text);
+}
+
+tw_status tw_tune(tw_device *device, const tw_problem *const *problems, size_t count, const tw_plan_options *options) {
+    if (count > 0 && !problems) return twi_fail_null("problems");
+    for (size_t i = 0; i < count; i++)
+        if (!problems[i]) return twi_fail(TW_ERROR_ARGUMENT, "problem %zu is null", i + 1);
+    tw_plan_options ours;
+    twi_request request;
+    TWI_TRY(twi_read_options(device, options, &ours, &request));
+    if (ours.tuning == TW_TUNING_FROZEN || ours.tuning == TW_TUNING_MODEL)
+        return twi_fail(TW_ERROR_UNSUPPORTED, "nothing is timed when TW_TUNE, or the options' tuning, is %s",
+                        ours.tuning == TW_TUNING_FROZEN ? "frozen" : "the cost model");
+    if (request.instance)
+        return twi_fail(TW_ERROR_ARGUMENT, "tuning chooses the instance, so the options cannot name one");
+    const tw_status status = twi_tune_problems(&request, &ours, problems, count);
+    const tw_progress done = {
+        .struct_size = sizeof done, .problem_index = count - 1, .problem_count = count, .fraction = 1};
+    if (status == TW_OK && count > 0 && ours.progress) ours.progress(&done, ours.user_data);
+    return status;
+}

@@ -1,0 +1,28 @@
+/* When and for how long to time: the tuning mode, the budget, and the buckets of a range. */
+#ifndef TWI_PLAN_TUNING_H
+#define TWI_PLAN_TUNING_H
+
+#include "cache/trials.h"
+
+/* twi_read_request, with `options->tuning` settled by the environment: it is never TW_TUNING_DEFAULT. */
+tw_status twi_read_options(tw_device *device, const tw_plan_options *given, tw_plan_options *options,
+                           twi_request *request);
+
+/* The lengths that a range is tuned at go down from its longest by this step, which gives -1 after the last. A problem
+ * with no range has the one length 0. */
+int64_t twi_next_bucket(const tw_problem *problem, int64_t length);
+
+/* Refuses a stand-in device, or a stream that is being captured. */
+tw_status twi_check_can_time(const twi_request *request, const tw_plan_options *options);
+
+/* A search with the options' budget, starting now, for the whole of the progress bar. */
+twi_search twi_begin_search(const tw_plan_options *options);
+
+/* Lists a problem's trials with what the cache knows, times them if `may_time`, and remembers the result. The caller
+ * frees `search->trials`, even after a failure. */
+tw_status twi_search_problem(const twi_request *request, const tw_problem *problem, bool may_time, twi_search *search);
+
+tw_status twi_tune_problems(const twi_request *request, const tw_plan_options *options,
+                            const tw_problem *const *problems, size_t count);
+
+#endif

@@ -1,0 +1,76 @@
+#include "tune/bounds.h"
+
+#include <math.h>
+
+#include "base/dtype.h"
+#include "reference/numbers.h"
+
+/* The roundings that an activation or a YAML op may add up to; docs/accuracy.md has each function's share. */
+enum { FUNCTION_ROUNDINGS = 64 };
+
+/* Whether every integer up to `size` is a value of the type. */
+static bool holds_integers(tw_dtype dtype, double size) { return size * twi_unit_roundoff(dtype) < 1; }
+
+/* RDNA's 16-bit dot products and WMMA can be inexact even on small integers. */
+static bool has_loose_products(const twi_arch *arch, tw_dtype compute) {
+    return arch->backend == TWI_HIP && arch->wave_size == 32 && (compute == TW_F16 || compute == TW_BF16);
+}
+
+static bool has_yaml_input(const twi_element_ops *ops) { return ops->a_op >= TWK_YAML_OP || ops->b_op >= TWK_YAML_OP; }
+
+static double sum_error(const twi_reference *reference, const twi_arch *arch, const twi_sum *sum) {
+    const tw_problem *problem = reference->arguments->problem;
+    if (problem->op != TW_CONTRACTION) return 0;
+    const tw_dtype accumulator = twi_accumulator(problem->compute);
+    const double roundoff = twi_unit_roundoff(accumulator), adding = 2 * (double)reference->terms * roundoff;
+    if (has_yaml_input(&problem->ops))
+        return sum->magnitude * (adding + 4 * twi_unit_roundoff(problem->compute) + 2 * FUNCTION_ROUNDINGS * roundoff);
+    const bool exact = holds_integers(accumulator, sum->magnitude) && !has_loose_products(arch, problem->compute);
+    return exact ? 0 : sum->magnitude * adding;
+}
+
+static double finish_error(const tw_problem *problem, double largest) {
+    const twi_element_ops *ops = &problem->ops;
+    const tw_dtype math =
+        twi_math_dtype(problem->op, problem->compute, problem->tensor[TWK_E].dtype, ops->a_op, ops->b_op, ops->e_op);
+    const bool whole =
+        ops->activation <= TWK_RELU && ops->e_op != TWK_DIVIDE && ops->e_op < TWK_YAML_OP && !has_yaml_input(ops);
+    if (!isfinite(largest) || (whole && holds_integers(math, largest))) return 0;
+    return FUNCTION_ROUNDINGS * twi_unit_roundoff(math) * (largest + 1);
+}
+
+static void widen(twi_bounds *bounds, tw_scalar value, double error) {
+    bounds->low = (tw_scalar){fmin(bounds->low.real, value.real - error), fmin(bounds->low.imag, value.imag - error)};
+    bounds->high =
+        (tw_scalar){fmax(bounds->high.real, value.real + error), fmax(bounds->high.imag, value.imag + error)};
+}
+
+twi_bounds twi_element_bounds(const twi_reference *reference, const twi_arch *arch, int64_t element) {
+    const tw_problem *problem = reference->arguments->problem;
+    int64_t offset[TWK_TENSORS];
+    twi_reference_locate(reference, element, offset);
+    const twi_sum sum = twi_reference_sum(reference, offset);
+    const double error = sum_error(reference, arch, &sum);
+    static const tw_scalar corners[] = {{0, 0}, {-1, -1}, {1, 1}, {-1, 1}, {1, -1}};
+    const bool complex_sum = twi_is_complex(problem->compute);
+    twi_bounds bounds = {element, offset[TWK_E], {NAN, NAN}, {NAN, NAN}};
+    for (int i = 0; i < (error == 0 ? 1 : complex_sum ? 5 : 3); i++) {
+        const tw_scalar moved = {sum.value.real + corners[i].real * error,
+                                 sum.value.imag + corners[i].imag * error * complex_sum};
+        double largest;
+        const tw_scalar value = twi_reference_finish(reference, offset, moved, &largest);
+        widen(&bounds, value, finish_error(problem, largest));
+    }
+    bounds.low = twi_round_number(problem->tensor[TWK_E].dtype, bounds.low);
+    bounds.high = twi_round_number(problem->tensor[TWK_E].dtype, bounds.high);
+    return bounds;
+}
+
+static bool between(double low, double value, double high) {
+    return isnan(low) ? isnan(value) : low <= value && value <= high;
+}
+
+bool twi_within(const twi_bounds *bounds, tw_scalar value) {
+    return between(bounds->low.real, value.real, bounds->high.real) &&
+           between(bounds->low.imag, value.imag, bounds->high.imag);
+}

@@ -1,0 +1,227 @@
+/* A search has two stages. The heats take each candidate that could still win, check it and time it once. The finals
+ * time the closest few again and again in turn, so that a drifting clock or a noisy neighbour favours none. */
+#include "tune/search.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/process.h"
+#include "tune/checker.h"
+#include "tune/stopwatch.h"
+
+enum { ALWAYS_TRIED = 4, MAX_FINALISTS = 8, FINAL_ROUNDS = 6, SLOW_FINAL_ROUNDS = 2 };
+
+static const double model_margin = 1.25;    /* how far behind an optimistic estimate may be, and still be tried */
+static const double final_margin = 0.2;     /* how far behind a finalist may start; it narrows with each round */
+static const double warm_up_seconds = 5e-3; /* for the device's clock to rise */
+static const double steady_seconds = 2e-3;  /* a first run this long is not spoilt by being the first */
+static const double slow_seconds = 50e-3;
+static const double heats_share = 0.8; /* of the progress bar */
+
+typedef struct racer {
+    const twi_request *request;
+    const twi_folded *folded;
+    twi_search *search;
+    twi_testbed *bed;
+    twi_checker checker;
+    twi_stopwatch watch;
+    bool exhaustive, is_warm;
+} racer;
+
+static bool is_timed(const twi_trial *trial) { return trial->seconds > 0 && !trial->fault.text[0]; }
+
+static double best_seconds(const twi_search *search) {
+    double best = INFINITY;
+    for (size_t i = 0; i < search->count; i++)
+        if (is_timed(&search->trials[i])) best = fmin(best, search->trials[i].seconds);
+    return best;
+}
+
+/* The least that any timed candidate took, as a multiple of its estimate. */
+static double optimism(const twi_search *search) {
+    double least = INFINITY;
+    for (const twi_trial *trial = search->trials; trial < search->trials + search->count; trial++)
+        if (is_timed(trial)) least = fmin(least, trial->seconds / trial->candidate.seconds);
+    return least;
+}
+
+static bool out_of_time(const racer *r) {
+    const double now = twi_now_seconds();
+    return now > r->search->deadline || (r->is_warm && now > r->search->share_ends);
+}
+
+/* Noise only ever adds time, so a trial's time is a low one among its samples. */
+static void add_sample(twi_trial *trial, double seconds) {
+    int at = trial->fresh_count++;
+    for (; at > 0 && trial->fresh[at - 1] > seconds; at--) trial->fresh[at] = trial->fresh[at - 1];
+    trial->fresh[at] = seconds;
+    trial->seconds = trial->fresh[(trial->fresh_count - 1) / 3];
+    trial->sample_count = trial->fresh_count;
+}
+
+static tw_status report(const racer *r, const twi_trial *trial, double fraction) {
+    const twi_search *search = r->search;
+    if (!search->options->progress) return TW_OK;
+    tw_progress progress = search->progress;
+    progress.fraction += search->share * fraction;
+    progress.instance = trial->candidate.instance;
+    progress.choice = trial->choice;
+    progress.fault = trial->fault.text[0] ? trial->fault.text : NULL;
+    progress.seconds = progress.fault ? 0 : trial->seconds;
+    if (search->options->progress(&progress, search->options->user_data)) return TW_OK;
+    return twi_fail(TW_ERROR_CANCELLED, "the progress callback stopped the tuning");
+}
+
+static tw_status make_ready(racer *r, twi_trial *trial) {
+    TWI_TRY(twi_testbed_reserve(r->bed, trial->candidate.workspace_bytes));
+    return trial->recipe ? TW_OK : twi_recipe_create(r->request, r->folded, &trial->candidate, &trial->recipe);
+}
+
+static tw_status run_heat(racer *r, twi_trial *trial) {
+    TWI_TRY(make_ready(r, trial));
+    TWI_TRY(twi_checker_prepare(&r->checker));
+    const double started = twi_now_seconds();
+    double seconds;
+    TWI_TRY(twi_time_first_run(&r->watch, trial->recipe, &seconds));
+    TWI_TRY(twi_checker_compare(&r->checker));
+    while (!r->is_warm && twi_now_seconds() < fmin(started + warm_up_seconds, r->search->deadline))
+        TWI_TRY(twi_time_batch(&r->watch, trial->recipe, seconds, &seconds));
+    r->is_warm = true;
+    if (seconds < steady_seconds && twi_now_seconds() < r->search->deadline)
+        TWI_TRY(twi_time_batch(&r->watch, trial->recipe, fmin(seconds, best_seconds(r->search)), &seconds));
+    add_sample(trial, seconds);
+    return TW_OK;
+}
+
+static tw_status run_final(racer *r, twi_trial *trial) {
+    TWI_TRY(make_ready(r, trial));
+    double seconds;
+    TWI_TRY(twi_time_batch(&r->watch, trial->recipe, trial->seconds, &seconds));
+    add_sample(trial, seconds);
+    return TW_OK;
+}
+
+/* A candidate's failure drops it. It ends the search only if the device itself has failed. */
+static tw_status conclude(racer *r, twi_trial *trial, tw_status status, double fraction) {
+    if (status != TW_OK) {
+        twi_set_reason(&trial->fault, "%s", tw_last_error());
+        trial->fault_may_pass = true;
+        TWI_TRY(r->bed->device->backend->synchronize(r->bed->stream));
+        trial->fault_may_pass = status == TW_ERROR_MEMORY;
+    }
+    return report(r, trial, fraction);
+}
+
+static bool could_win(const racer *r, size_t index) {
+    const twi_trial *trial = &r->search->trials[index];
+    if (trial->is_settled || trial->seconds > 0 || trial->fault.text[0]) return false;
+    if (r->exhaustive || trial->must_try || index < ALWAYS_TRIED) return true;
+    const double best = best_seconds(r->search);
+    return isinf(best) || trial->candidate.seconds * optimism(r->search) < best * model_margin;
+}
+
+static tw_status run_heats(racer *r, bool *finished) {
+    twi_search *search = r->search;
+    for (size_t i = 0; i < search->count; i++) {
+        if (!could_win(r, i)) continue;
+        if (out_of_time(r)) return TW_OK;
+        twi_trial *trial = &search->trials[i];
+        TWI_TRY(conclude(r, trial, run_heat(r, trial), heats_share * (double)(i + 1) / (double)search->count));
+    }
+    *finished = true;
+    return TW_OK;
+}
+
+/* The slowest time that stays in this round. */
+static double cut_off(const racer *r, int round) {
+    const twi_search *search = r->search;
+    const double best = best_seconds(search);
+    if (r->exhaustive) return INFINITY;
+    double last = best;
+    for (int place = 1; place < MAX_FINALISTS; place++) {
+        double next = INFINITY;
+        for (const twi_trial *trial = search->trials; trial < search->trials + search->count; trial++)
+            if (is_timed(trial) && trial->seconds > last) next = fmin(next, trial->seconds);
+        if (next > best * (1 + final_margin / round)) break;
+        last = next;
+    }
+    return last;
+}
+
+static tw_status run_finals(racer *r) {
+    twi_search *search = r->search;
+    const int rounds = best_seconds(search) < slow_seconds ? FINAL_ROUNDS : SLOW_FINAL_ROUNDS;
+    for (int round = 1; round <= rounds; round++) {
+        const double limit = cut_off(r, round);
+        if (round > 2 && limit == best_seconds(search)) break;
+        for (twi_trial *trial = search->trials; trial < search->trials + search->count; trial++) {
+            const bool ran_cold = round == 1 && trial == search->trials;
+            const bool is_clear = trial->seconds > slow_seconds && trial->seconds > 2 * best_seconds(search);
+            if (!is_timed(trial) || trial->is_settled || is_clear || (trial->seconds > limit && !ran_cold)) continue;
+            if (out_of_time(r)) return TW_OK;
+            TWI_TRY(conclude(r, trial, run_final(r, trial), heats_share + (1 - heats_share) * round / rounds));
+        }
+    }
+    search->finished = true;
+    return TW_OK;
+}
+
+static tw_status race(racer *r, const tw_problem *problem) {
+    const tw_plan_options *options = r->search->options;
+    const tw_status status =
+        twi_testbed_create(r->request, problem, options->stream, true, r->search->deadline, &r->bed);
+    if (status != TW_OK) return status == TW_ERROR_CANCELLED ? TW_OK : status;
+    TWI_TRY(twi_checker_init(&r->checker, r->bed, options->flags & TW_PLAN_VERIFY ? TWI_FULL_CHECK : TWI_SPOT_CHECK));
+    TWI_TRY(twi_stopwatch_init(&r->watch, r->bed));
+    bool heats_finished = false;
+    TWI_TRY(run_heats(r, &heats_finished));
+    return heats_finished ? run_finals(r) : TW_OK;
+}
+
+tw_status twi_run_search(const twi_request *request, const tw_problem *problem, const twi_folded *folded,
+                         twi_search *search) {
+    search->finished = true;
+    for (size_t i = 0; i < search->count; i++) search->finished &= search->trials[i].is_settled;
+    if (search->finished) return TW_OK;
+    racer r = {.request = request,
+               .folded = folded,
+               .search = search,
+               .exhaustive = search->options->flags & TW_PLAN_EXHAUSTIVE};
+    intptr_t previous;
+    TWI_TRY(twi_device_enter(request->device, &previous));
+    const tw_status status = race(&r, problem);
+    for (size_t i = 0; i < search->count; i++) {
+        free(search->trials[i].recipe);
+        search->trials[i].recipe = NULL;
+    }
+    twi_stopwatch_release(&r.watch);
+    twi_checker_release(&r.checker);
+    twi_testbed_destroy(r.bed);
+    twi_device_leave(request->device, previous);
+    return status;
+}
+
+tw_status twi_list_trials(const twi_request *request, const twi_folded *folded, twi_search *search) {
+    twi_candidate *candidates;
+    size_t count;
+    TWI_TRY(twi_rank_all(request, folded, &candidates, &count));
+    search->trials = calloc(count, sizeof *search->trials);
+    search->count = search->trials ? count : 0;
+    for (size_t i = 0; i < search->count; i++) {
+        search->trials[i].candidate = candidates[i];
+        search->trials[i].candidate.order = (unsigned)i;
+        twi_format_choice(&candidates[i], search->trials[i].choice);
+    }
+    free(candidates);
+    return search->trials ? TW_OK : twi_fail_memory();
+}
+
+static int by_standing(const void *left, const void *right) {
+    const twi_trial *x = left, *y = right;
+    const int x_class = x->fault.text[0] ? 2 : !is_timed(x), y_class = y->fault.text[0] ? 2 : !is_timed(y);
+    if (x_class != y_class) return x_class - y_class;
+    if (x_class == 0 && x->seconds != y->seconds) return x->seconds < y->seconds ? -1 : 1;
+    return (x->candidate.order > y->candidate.order) - (x->candidate.order < y->candidate.order);
+}
+
+void twi_sort_trials(twi_search *search) { qsort(search->trials, search->count, sizeof *search->trials, by_standing); }

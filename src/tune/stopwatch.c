@@ -1,0 +1,57 @@
+#include "tune/stopwatch.h"
+
+#include <math.h>
+
+enum { MAX_CPU_RUNS = 64, MAX_GPU_RUNS = 10, BALLAST_BYTES = 96 << 20 };
+
+static const double batch_seconds = 200e-6;
+
+/* Under this, the host queues kernels about as slowly as they run, and would hide the differences between them. */
+static const double launch_bound_seconds = 20e-6;
+
+tw_status twi_stopwatch_init(twi_stopwatch *watch, twi_testbed *bed) {
+    *watch = (twi_stopwatch){.bed = bed};
+    TWI_TRY(bed->device->backend->event_create(&watch->start));
+    return bed->device->backend->event_create(&watch->stop);
+}
+
+void twi_stopwatch_release(twi_stopwatch *watch) {
+    if (!watch->bed) return;
+    const twi_backend *backend = watch->bed->device->backend;
+    if (watch->start) backend->event_destroy(watch->start);
+    if (watch->stop) backend->event_destroy(watch->stop);
+    if (watch->ballast) backend->free(watch->ballast);
+}
+
+static tw_status time_runs(twi_stopwatch *watch, const twi_recipe *recipe, int runs, bool rotate, double *seconds) {
+    twi_testbed *bed = watch->bed;
+    const twi_backend *backend = bed->device->backend;
+    TWI_TRY(backend->event_record(watch->start, bed->stream));
+    for (int i = 0; i < runs; i++)
+        TWI_TRY(twi_recipe_run(recipe, rotate ? twi_testbed_next(bed) : twi_testbed_first(bed)));
+    TWI_TRY(backend->event_record(watch->stop, bed->stream));
+    TWI_TRY(backend->event_elapsed(watch->start, watch->stop, seconds));
+    *seconds = fmax(*seconds / runs, 1e-9);
+    return TW_OK;
+}
+
+tw_status twi_time_first_run(twi_stopwatch *watch, const twi_recipe *recipe, double *seconds) {
+    return time_runs(watch, recipe, 1, false, seconds);
+}
+
+/* Gives the host a head start. Without the memory for it, the timing is only blunter. */
+static tw_status hold_queue(twi_stopwatch *watch) {
+    const twi_backend *backend = watch->bed->device->backend;
+    void *ballast = watch->ballast;
+    if (!ballast && backend->alloc(2 * (size_t)BALLAST_BYTES, &ballast) != TW_OK) return TW_OK;
+    watch->ballast = ballast;
+    return backend->copy(watch->ballast, watch->ballast + BALLAST_BYTES, BALLAST_BYTES, watch->bed->stream);
+}
+
+tw_status twi_time_batch(twi_stopwatch *watch, const twi_recipe *recipe, double expected, double *seconds) {
+    const bool on_gpu = watch->bed->device->kind != TWI_CPU;
+    const int runs = (int)fmin(ceil(batch_seconds / expected), on_gpu ? MAX_GPU_RUNS : MAX_CPU_RUNS);
+    if (on_gpu && expected < launch_bound_seconds) TWI_TRY(hold_queue(watch));
+    if (on_gpu && runs > 1) TWI_TRY(twi_recipe_run(recipe, twi_testbed_next(watch->bed))); /* hides the first launch */
+    return time_runs(watch, recipe, runs, true, seconds);
+}

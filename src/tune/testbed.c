@@ -1,0 +1,194 @@
+#include "tune/testbed.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "base/process.h"
+#include "reference/numbers.h"
+
+enum { MAX_SETS = 512, CPU_CHUNK_BYTES = 1 << 20, GPU_CHUNK_BYTES = 1 << 28 };
+
+static const tw_scalar real_scalars[] = {{2, 0}, {-3, 0}, {2, 0}, {-1, 0}};
+static const tw_scalar complex_scalars[] = {{2, -1}, {-3, 1}, {0, 1}, {-1, 1}};
+
+static bool is_also_input(const tw_problem *problem) {
+    for (int t = 0; t < TWK_E; t++)
+        if (problem->tensor[t].is_e) return true;
+    return false;
+}
+
+/* From -3 to 3 in a contraction, whose sums must stay exact; otherwise from -7 to 7, and never a divisor of 0. */
+static double small_integer(const tw_problem *problem, uint64_t *state) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    const int bound = problem->op == TW_CONTRACTION ? 3 : 7;
+    const int value = (int)((*state >> 33) % (2U * bound + 1)) - bound;
+    return value == 0 && problem->ops.e_op == TWK_DIVIDE ? 1 : value;
+}
+
+static tw_status make_pattern(const tw_problem *problem, int tensor, twi_region *region) {
+    const tw_dtype dtype = problem->tensor[tensor].dtype;
+    const size_t size = tw_dtype_size(dtype);
+    region->pattern = malloc(TWI_PATTERN_PERIOD * size);
+    region->values = malloc(TWI_PATTERN_PERIOD * sizeof *region->values);
+    if (!region->pattern || !region->values) return twi_fail_memory();
+    const bool poison = tensor == TWK_E && !is_also_input(problem);
+    uint64_t state = (uint64_t)tensor;
+    for (size_t i = 0; i < TWI_PATTERN_PERIOD; i++) {
+        tw_scalar value = {twi_is_integer(dtype) ? -91 : NAN, NAN};
+        if (!poison) value.real = small_integer(problem, &state);
+        if (!poison) value.imag = twi_is_complex(dtype) ? small_integer(problem, &state) : 0;
+        region->values[i] = value;
+        twi_store_number(dtype, value, region->pattern + i * size);
+    }
+    return TW_OK;
+}
+
+/* Repeats `block` over `bytes` of the device's memory, by copying ever longer runs of what is there. */
+static tw_status fill(const twi_testbed *bed, char *to, int64_t bytes, const char *block, int64_t block_bytes,
+                      double deadline) {
+    const twi_backend *backend = bed->device->backend;
+    const int64_t longest = twi_round_up(bed->device->kind == TWI_CPU ? CPU_CHUNK_BYTES : GPU_CHUNK_BYTES, block_bytes);
+    TWI_TRY(backend->copy(to, block, (size_t)twi_min(bytes, block_bytes), bed->stream));
+    for (int64_t done = block_bytes; done < bytes;) {
+        if (twi_now_seconds() > deadline) return twi_fail(TW_ERROR_CANCELLED, "the time ran out");
+        const int64_t run = twi_min(twi_min(done, longest), bytes - done);
+        TWI_TRY(backend->copy(to + done, to, (size_t)run, bed->stream));
+        done += run;
+    }
+    return backend->synchronize(bed->stream);
+}
+
+static tw_status fill_region(const twi_testbed *bed, int tensor, int64_t slots, double deadline) {
+    const twi_region *region = &bed->region[tensor];
+    const int64_t period_bytes = TWI_PATTERN_PERIOD * (int64_t)tw_dtype_size(bed->problem.tensor[tensor].dtype);
+    return fill(bed, region->start, slots * region->slot_bytes, region->pattern, period_bytes, deadline);
+}
+
+static bool has_region(const tw_problem *problem, int tensor) {
+    return problem->tensor[tensor].dtype && !problem->tensor[tensor].is_e;
+}
+
+static tw_status measure_regions(twi_testbed *bed, const twi_target *target, bool rotate) {
+    double set_bytes = 0;
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        if (!has_region(&bed->problem, t)) continue;
+        const twi_span span = twi_tensor_span(&bed->problem, t);
+        twi_region *region = &bed->region[t];
+        region->origin_bytes = twi_round_up(TWI_GUARD_BYTES - span.begin, TWI_GUARD_BYTES);
+        region->slot_bytes = region->origin_bytes + twi_round_up(span.end + TWI_GUARD_BYTES, TWI_GUARD_BYTES);
+        region->origin_phase = region->origin_bytes / (int64_t)tw_dtype_size(bed->problem.tensor[t].dtype);
+        set_bytes += (double)region->slot_bytes;
+    }
+    bed->sets = rotate ? (int64_t)fmin(MAX_SETS, ceil(2 * (double)target->cache_bytes / set_bytes)) : 1;
+    if (bed->sets < 1) bed->sets = 1;
+    if (target->memory_bytes > 0 && set_bytes > (double)target->memory_bytes / 2)
+        return twi_fail(TW_ERROR_MEMORY, "buffers for this problem would take %.0f bytes, over half of %s's memory",
+                        set_bytes, bed->device->id);
+    return TW_OK;
+}
+
+static tw_status make_region(twi_testbed *bed, int tensor, size_t alignment, double deadline) {
+    twi_region *region = &bed->region[tensor];
+    const size_t natural = twi_natural_alignment(bed->problem.tensor[tensor].dtype);
+    const size_t skew = alignment >= 16 ? 0 : alignment > natural ? alignment : natural;
+    TWI_TRY(make_pattern(&bed->problem, tensor, region));
+    TWI_TRY(bed->device->backend->alloc((size_t)(bed->sets * region->slot_bytes) + skew, &region->memory));
+    region->start = (char *)region->memory + skew;
+    return fill_region(bed, tensor, bed->sets, deadline);
+}
+
+static tw_scalar load_from_pattern(const void *context, int tensor, int64_t offset) {
+    const twi_testbed *bed = context;
+    const twi_region *region = &bed->region[bed->problem.tensor[tensor].is_e ? TWK_E : tensor];
+    return region->values[(uint64_t)(region->origin_phase + offset) % TWI_PATTERN_PERIOD];
+}
+
+static const twi_arguments *choose_set(twi_testbed *bed, int64_t set) {
+    twi_arguments *arguments = &bed->arguments;
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        const twi_region *region = &bed->region[bed->problem.tensor[t].is_e ? TWK_E : t];
+        arguments->tensor[t] = region->start ? region->start + set * region->slot_bytes + region->origin_bytes : NULL;
+    }
+    arguments->given.a = arguments->tensor[TWK_A];
+    arguments->given.b = arguments->tensor[TWK_B];
+    for (int d = 0; d < TW_MAX_D; d++) arguments->given.d[d] = arguments->tensor[TWK_D0 + d];
+    arguments->given.e = arguments->tensor[TWK_E];
+    return arguments;
+}
+
+static tw_status set_arguments(twi_testbed *bed) {
+    const twi_element_ops *ops = &bed->problem.ops;
+    const tw_scalar *scalars = twi_is_complex(bed->problem.tensor[TWK_E].dtype) ? complex_scalars : real_scalars;
+    const bool bilinear = twi_is_bilinear(ops);
+    tw_run_args args = choose_set(bed, 0)->given;
+    args.struct_size = sizeof args;
+    args.stream = bed->stream;
+    args.alpha = bilinear || ops->uses_alpha ? &scalars[0] : NULL;
+    args.beta = bilinear ? &scalars[1] : NULL;
+    args.a_scale = ops->a_op == TWK_SCALE ? &scalars[2] : NULL;
+    args.b_scale = ops->b_op == TWK_SCALE ? &scalars[3] : NULL;
+    TWI_TRY(twi_read_arguments(&bed->problem, &args, NULL, &bed->arguments));
+    twi_reference_init(&bed->reference, &bed->arguments);
+    bed->reference.load = load_from_pattern;
+    bed->reference.context = bed;
+    return TW_OK;
+}
+
+static tw_status furnish(twi_testbed *bed, const twi_request *request, bool rotate, double deadline) {
+    for (int t = 0; rotate && t < TWK_E; t++) bed->problem.tensor[t].is_e = false;
+    TWI_TRY(measure_regions(bed, &request->target, rotate));
+    for (int t = 0; t < TWK_TENSORS; t++)
+        if (has_region(&bed->problem, t)) TWI_TRY(make_region(bed, t, request->alignment, deadline));
+    return set_arguments(bed);
+}
+
+tw_status twi_testbed_create(const twi_request *request, const tw_problem *problem, void *stream, bool rotate,
+                             double deadline, twi_testbed **bed) {
+    twi_testbed *made = calloc(1, sizeof *made);
+    if (!made) return twi_fail_memory();
+    made->device = request->device;
+    made->stream = stream;
+    made->problem = *problem;
+    const tw_status status = furnish(made, request, rotate, deadline);
+    if (status == TW_OK) *bed = made;
+    else twi_testbed_destroy(made);
+    return status;
+}
+
+static void release_workspace(twi_testbed *bed) {
+    tw_run_args *given = &bed->arguments.given;
+    if (given->workspace) bed->device->backend->free(given->workspace);
+    given->workspace = NULL;
+    given->workspace_size = 0;
+}
+
+void twi_testbed_destroy(twi_testbed *bed) {
+    if (!bed) return;
+    release_workspace(bed);
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        if (bed->region[t].memory) bed->device->backend->free(bed->region[t].memory);
+        free(bed->region[t].pattern);
+        free(bed->region[t].values);
+    }
+    free(bed);
+}
+
+tw_status twi_testbed_reserve(twi_testbed *bed, size_t workspace_bytes) {
+    tw_run_args *given = &bed->arguments.given;
+    if (workspace_bytes <= given->workspace_size) return TW_OK;
+    release_workspace(bed);
+    void *workspace;
+    TWI_TRY(bed->device->backend->alloc(workspace_bytes, &workspace));
+    given->workspace = workspace;
+    given->workspace_size = workspace_bytes;
+    char garbage[4096];
+    memset(garbage, 0xff, sizeof garbage);
+    return fill(bed, workspace, (int64_t)workspace_bytes, garbage, sizeof garbage, INFINITY);
+}
+
+const twi_arguments *twi_testbed_first(twi_testbed *bed) { return choose_set(bed, 0); }
+const twi_arguments *twi_testbed_next(twi_testbed *bed) { return choose_set(bed, ++bed->next_set % bed->sets); }
+tw_status twi_testbed_reset_output(twi_testbed *bed) { return fill_region(bed, TWK_E, 1, INFINITY); }
