@@ -26,7 +26,7 @@ typedef struct tw_progress {
     const tw_instance *instance; /* the candidate just tried, or null */
     const char *choice;
     double seconds;    /* its time for one run, or 0 */
-    const char *fault; /* why it was dropped, or null */
+    const char *fault; /* why it was dropped or, with no instance, why the result was not saved; or null */
 } tw_progress;
 
 /* Called on the tuning thread. Return false to stop: what was measured is kept. */

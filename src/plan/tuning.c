@@ -52,6 +52,15 @@ twi_search twi_begin_search(const tw_plan_options *options) {
                         .share = 1};
 }
 
+static void report_unsaved(const twi_search *search) {
+    twi_reason why;
+    twi_set_reason(&why, "the result was not saved: %s", tw_last_error());
+    tw_progress progress = search->progress;
+    progress.fraction += search->share;
+    progress.fault = why.text;
+    if (search->options->progress) search->options->progress(&progress, search->options->user_data);
+}
+
 tw_status twi_search_problem(const twi_request *request, const tw_problem *problem, bool may_time, twi_search *search) {
     twi_folded folded;
     twi_cache_key key;
@@ -65,7 +74,7 @@ tw_status twi_search_problem(const twi_request *request, const tw_problem *probl
     const tw_status status = twi_run_search(request, problem, &folded, search);
     twi_reason why;
     twi_set_reason(&why, "%s", tw_last_error());
-    if (!request->instance) twi_save_trials(request, &key, search);
+    if (!request->instance && twi_save_trials(request, &key, search) != TW_OK) report_unsaved(search);
     return status == TW_OK ? TW_OK : twi_fail(status, "%s", why.text);
 }
 
