@@ -17,11 +17,19 @@ static void append_modes(twi_text *text, const char *before, const twi_tensor *t
     twi_append(text, "%s%s", before, modes);
 }
 
+/* E's modes in the order that the inputs bring them in, and then the summed ones. */
 static void append_lengths(twi_text *text, const tw_problem *problem, const char *letters) {
-    for (int mode = 0; mode < problem->mode_count; mode++) {
-        twi_append(text, " %c=", letters[mode]);
-        if (mode == problem->range_mode) twi_append(text, "%" PRId64 "..", problem->range_shortest);
-        twi_append(text, "%" PRId64, problem->length[mode]);
+    bool written[TW_MAX_MODES] = {false};
+    for (int pass = 0; pass < 2 * TWK_TENSORS; pass++) {
+        const twi_tensor *tensor = &problem->tensor[pass % TWK_TENSORS];
+        for (int i = 0; i < tensor->rank; i++) {
+            const int mode = tensor->mode[i];
+            if (written[mode] || (pass < TWK_TENSORS && !twi_has_mode(&problem->tensor[TWK_E], mode))) continue;
+            written[mode] = true;
+            twi_append(text, " %c=", letters[mode]);
+            if (mode == problem->range_mode) twi_append(text, "%" PRId64 "..", problem->range_shortest);
+            twi_append(text, "%" PRId64, problem->length[mode]);
+        }
     }
 }
 
