@@ -80,17 +80,17 @@ class Trial:
     def plan(self, **options):
         return tw.Plan(self.problem, self.device, tuning="model", **options)
 
-    def candidates(self, **options):
-        options = {"alignment": self.alignment, "nondeterministic": True, **options}
-        return tw.rank(self.problem, self.device, tuning="model", **options)
-
     def plans(self, most=MOST_CANDIDATES, keep=lambda candidate: True):
         """For every candidate, with workspace and without."""
-        found = [*self.candidates(), *self.candidates(workspace_limit=0)]
-        ways = {(one.instance, one.choice): one.workspace_size for one in found if keep(one)}
         options = {"alignment": self.alignment, "nondeterministic": True}
-        for (instance, choice), size in spread(list(ways.items()), min(most, MOST_CANDIDATES)):
-            yield self.plan(instance=instance, choice=choice, workspace_limit=size, **options)
+        limits = {
+            (one.instance, one.choice, one.workspace_size): limit
+            for limit in (None, 0)
+            for one in tw.rank(self.problem, self.device, tuning="model", workspace_limit=limit, **options)
+            if keep(one)
+        }
+        for (instance, choice, _), limit in spread(list(limits.items()), min(most, MOST_CANDIDATES)):
+            yield self.plan(instance=instance, choice=choice, workspace_limit=limit, **options)
 
     def launch(self, plan, workspace=None, stream=None):
         d = [self.address(name) for name in self.placed if name.startswith("d")]
