@@ -10,6 +10,7 @@ enum {
     REGION_ROWS = 2048,
     REGION_COLUMNS = 1024, /* when its sums take memory */
     FEW_ROWS = 192,        /* with no more, fetching right takes a good share of the time */
+    FEW_COLUMNS = 64,
     TURNED_SLAB_ROWS = 48,
     STREAMS = 8 /* rows that the hardware's prefetchers follow at once */
 };
@@ -115,7 +116,9 @@ static void choose_right_block(const twi_cpu_setting *setting, const twi_cpu_met
         budget = l2_bytes / 4 / bytes;
         if (layout->right_columns.distance == 1) depth = twi_min(depth, budget / twi_min(columns, WIDEST_BLOCK / 4));
     }
-    const int64_t narrowest = twi_min(columns, granule[TWI_COLUMNS]);
+    if (!to->streams_right && columns <= FEW_COLUMNS && rows > columns && layout->left_depth.distance == 1)
+        depth *= 4; /* left then takes most of the fetching, and likes long runs */
+    const int64_t narrowest = columns <= FEW_COLUMNS ? columns : twi_min(columns, granule[TWI_COLUMNS]);
     depth = twi_min(depth, twi_max(budget / narrowest, 2 * (int64_t)DEPTH_GRANULE));
     to->block_depth = to->streams_right ? twi_min(depth, to->part[TWI_DEPTH])
                                         : even_block(to->part[TWI_DEPTH], depth, granule[TWI_DEPTH]);

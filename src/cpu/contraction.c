@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "cpu/cost.h"
+#include "cpu/detect.h"
 #include "cpu/nest.h"
 
 enum { SWAP, PACK, THREADS, SPLIT_M, SPLIT_N, SPLIT_K }; /* a choice's values */
@@ -24,11 +25,11 @@ typedef struct offers {
 } offers;
 
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
-    (void)instance;
     (void)folded;
     (void)target;
-    (void)why;
-    return true;
+    const twk_cpu_contraction_needs *needs = instance->needs;
+    const char *missing = twi_cpu_missing(needs->extension);
+    return !missing || twi_decline(why, "this processor lacks %s", missing);
 }
 
 static int64_t gcd(int64_t a, int64_t b) { return b == 0 ? a : gcd(b, a % b); }

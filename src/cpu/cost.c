@@ -61,12 +61,12 @@ static double dot_tile(const task *t, double rows, double columns) {
     const double vector_bytes = needs->lanes * twk_dtype_bytes(needs->sum_dtype);
     const bool fits_l1 = (t->n + rows) * t->k / needs->lanes * vector_bytes < (double)t->setting->target->l1_bytes;
     const double loads =
-        larger((rows + columns) / loads_per_cycle, fits_l1 ? 0 : 2 * columns * vector_bytes / l2_bytes_per_cycle);
+        larger((rows + columns) / loads_per_cycle, fits_l1 ? 0 : 1.2 * columns * vector_bytes / l2_bytes_per_cycle);
     const double step = larger(larger(1.1 * sums * needs->cycles_per_multiply, multiply_latency), loads);
-    return pieces(t->k, needs->lanes) * step + t->depth_blocks * (tile_cycles + 2 * (rows + columns) + 5 * sums);
+    return pieces(t->k, needs->lanes) * step + t->depth_blocks * (tile_cycles + 2 * (rows + columns) + 3.5 * sums);
 }
 
-static double amx_tile(const task *t, double rows, double columns) {
+static double word_tile(const task *t, double rows, double columns) {
     const twk_cpu_contraction_needs *needs = t->setting->needs;
     const double row_tiles = pieces(rows, needs->lanes);
     const double tile_bytes = needs->lanes * LINE;
@@ -79,7 +79,7 @@ static double amx_tile(const task *t, double rows, double columns) {
 static double strip(const task *t, double rows) {
     const twk_cpu_contraction_needs *needs = t->setting->needs;
     double (*const tile)(const task *, double, double) =
-        needs->kind == TWK_CPU_OUTER ? outer_tile : (needs->kind == TWK_CPU_DOT ? dot_tile : amx_tile);
+        needs->kind == TWK_CPU_OUTER ? outer_tile : (needs->kind == TWK_CPU_DOT ? dot_tile : word_tile);
     const double lanes = needs->kind == TWK_CPU_DOT ? 1 : needs->lanes;
     const double width = t->setting->instance->tile[1] / lanes;
     const double vectors = pieces(t->n, lanes);
@@ -141,7 +141,8 @@ static double move_cycles(const task *t, int tensor, side rows, side columns) {
     if (columns.walk->distance == 1) return vectors * (is_native ? 2 : 3) + 4 / run;
     const double width = columns.walk->distance > 1 ? (double)columns.walk->distance : (double)columns.count;
     const double waste = pieces(width, needs->lanes) * needs->lanes / width;
-    return smaller(scalar, vectors * waste * (is_native ? 2 + lanes / 8 : 12));
+    const double ragged = waste * vectors * lanes > 1.2 ? 1.5 : 1;
+    return smaller(scalar, vectors * waste * ragged * (is_native ? 2 + needs->lanes / 8.0 : 12));
 }
 
 static double copying_cycles(const task *t) {

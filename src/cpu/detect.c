@@ -14,6 +14,9 @@
 #if defined(__x86_64__)
 #include <cpuid.h>
 #include <sys/syscall.h>
+#define HAS_X86_FEATURE(name) __builtin_cpu_supports(name) /* remembered, where CPUID traps in a virtual machine */
+#else
+#define HAS_X86_FEATURE(name) false
 #endif
 
 enum { KIB = 1024, MIB = 1024 * KIB };
@@ -157,6 +160,12 @@ tw_status twi_cpu_list_arches(const char *cap, twi_target *target) {
     for (size_t i = first; i < TWI_COUNT(arches); i++)
         if (arches[i].runs()) (void)snprintf(target->arches[count++], sizeof target->arches[0], "%s", arches[i].name);
     return TW_OK;
+}
+
+const char *twi_cpu_missing(twk_cpu_extension extension) {
+    if (extension == TWK_CPU_AVX512_VNNI && !HAS_X86_FEATURE("avx512vnni")) return "AVX-512 VNNI";
+    if (extension == TWK_CPU_AVX512_BF16 && !HAS_X86_FEATURE("avx512bf16")) return "AVX-512 BF16";
+    return NULL;
 }
 
 static int64_t known_or(int64_t bytes, int64_t typical) { return bytes > 0 ? bytes : typical; }

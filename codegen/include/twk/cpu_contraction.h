@@ -14,11 +14,15 @@ enum { TWK_CPU_LINE_BYTES = 64 };
 typedef enum twk_cpu_kind {
     TWK_CPU_OUTER, /* multiplies single values of left by vectors along the rows of right */
     TWK_CPU_DOT,   /* multiplies vectors of both along K */
-    TWK_CPU_TILES  /* multiplies AMX tiles */
+    TWK_CPU_TILES  /* multiplies tiles of words, each of which holds neighbours along K */
 } twk_cpu_kind;
+
+/* Instructions that only some processors of an arch have. */
+typedef enum twk_cpu_extension { TWK_CPU_NO_EXTENSION, TWK_CPU_AVX512_VNNI, TWK_CPU_AVX512_BF16 } twk_cpu_extension;
 
 typedef struct twk_cpu_contraction_needs {
     twk_cpu_kind kind;
+    twk_cpu_extension extension;
     int lanes; /* sums in a vector */
     int sum_dtype, packed_dtype;
     int narrow_dtype; /* a further type that it can read in place, as right or, for dots, as left; or 0 */
