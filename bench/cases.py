@@ -1,5 +1,6 @@
 """The cases of a workload file."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -37,6 +38,11 @@ class Case:
     @property
     def lengths(self) -> dict[str, int]:
         return {m: n for tensor in self.tensors.values() for m, n in zip(tensor.modes, tensor.shape, strict=True)}
+
+    @property
+    def terms(self) -> int:
+        """In the sum of one element of E."""
+        return math.prod(length for mode, length in self.lengths.items() if mode not in self.tensors["e"].modes)
 
     def key(self, name: str) -> str | None:
         """The value of a key of the text form, such as "epilogue" or "a.op"."""

@@ -1,7 +1,6 @@
 """Tilewright's own entry in a race."""
 
 import dataclasses
-import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,23 +29,8 @@ def _rank(trial: Trial, planning: Planning) -> list[tilewright.Candidate]:
         options |= {"budget_seconds": planning.budget_seconds}
     else:
         return ranking
-    stream = trial.arena.stream()
-    ranking = tilewright.rank(
-        trial.case.problem, setting.device, tuning="on", verify=planning.verify, stream=stream, **options
-    )
-    return ranking if any(c.measured_seconds for c in ranking) else _time_by_laps(trial, planning, ranking)
-
-
-def _time_by_laps(trial: Trial, planning: Planning, ranking: list[tilewright.Candidate]) -> list[tilewright.Candidate]:
-    """For a library that has timed nothing itself."""
-    end = time.monotonic() + planning.budget_seconds
-    timed: list[tilewright.Candidate] = []
-    for candidate in ranking:
-        if timed and not planning.candidates and time.monotonic() > end:
-            break
-        variant = _variant(trial, candidate)
-        timed.append(dataclasses.replace(candidate, measured_seconds=variant.make_lap().sample()))
-    return sorted(timed, key=lambda candidate: candidate.measured_seconds or 0)
+    options |= {"tuning": "on", "verify": planning.verify, "stream": trial.arena.stream()}
+    return tilewright.rank(trial.case.problem, setting.device, **options)
 
 
 def _variant(trial: Trial, best: tilewright.Candidate) -> Variant:

@@ -71,11 +71,12 @@ class Arena(ABC):
     @abstractmethod
     def best(self, samples: Sequence[float]) -> float: ...
 
+    @abstractmethod
+    def settle(self) -> None:
+        """Waits until the device is idle, and raises if it can no longer be used."""
+
     def stream(self) -> int | None:
         return None
-
-    def settle(self) -> None:  # noqa: B027
-        """Waits for the device, and raises if it can no longer be used."""
 
     def release(self) -> None:  # noqa: B027
         """Gives back the memory of a finished case."""

@@ -129,6 +129,9 @@ class CpuArena(Arena):
 
         return error
 
+    def settle(self) -> None:
+        wait_for_idle_threads()
+
     def best(self, samples: Sequence[float]) -> float:
         """Whatever else the machine does can only add time."""
         return min(samples)
@@ -137,8 +140,7 @@ class CpuArena(Arena):
 def _picks(case: Case) -> dict[str, Any]:
     """For each mode of E: its first and last index, and some between."""
     e = case.tensors["e"]
-    terms = math.prod(length for mode, length in case.lengths.items() if mode not in e.modes)
-    elements = min(_CHECKED_ELEMENTS, _CHECKED_TERMS / max(terms, 1))
+    elements = min(_CHECKED_ELEMENTS, _CHECKED_TERMS / max(case.terms, 1))
     count = max(2, int(elements ** (1 / max(len(e.modes), 1))) - 2)
     random = np.random.default_rng(0)
     return {m: np.unique([0, n - 1, *random.integers(n, size=count)]) for m, n in zip(e.modes, e.shape, strict=True)}

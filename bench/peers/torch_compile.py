@@ -36,7 +36,11 @@ def _time_kernels_in_turn() -> None:
     def in_turn(*arguments: Any, **options: Any) -> Any:
         with Path(folder, "gpu.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            return benchmark(*arguments, **options)
+            benchmarker.benchmark_gpu = benchmark  # what is being timed may tune kernels of its own
+            try:
+                return benchmark(*arguments, **options)
+            finally:
+                benchmarker.benchmark_gpu = in_turn
 
     benchmarker.benchmark_gpu = in_turn
 
