@@ -1,0 +1,179 @@
+"""The benchmark's command on the CPU, its checks, and its memory of peers."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bench import cases, race, report, results
+from bench.arenas.arena import Setting
+from bench.arenas.cpu import CpuArena
+from bench.gemm import as_gemm
+from bench.peers import copy, cublaslt_mapping, numpy_peers
+from bench.tolerance import tolerance
+from bench.worker import Worker, WorkerLost
+
+SETTING = Setting("cpu", "model", "arch", threads=1, cold=False)
+WORKLOAD = """
+contraction bhmk,bhkn->bmhn b=2 h=3 m=9 n=8 k=7  # permuted
+contraction mk,nk->mn m=9 n=8 k=16 d0=n d1=mn epilogue=bilinear_add_gelu
+transpose abc->cab a=5 b=6 c=7
+elementwise bmn,bn->bmn b=3 m=4 n=5 op=divide
+"""
+
+
+def bench(*arguments):
+    command = [sys.executable, "-m", "bench", *map(str, arguments)]
+    return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=300)
+
+
+def test_a_run_is_recorded_resumed_reported_and_plotted(tmp_path):
+    workload, file = tmp_path / "mine$.txt", tmp_path / "results.jsonl"
+    workload.write_text(WORKLOAD)
+    run = ["run", workload, "--device", "cpu", "--peers", "numpy,openblas", "--rounds", 1, "--results", file]
+    first = bench(*run, "--candidates")
+    assert first.returncode == 0, first.stdout + first.stderr
+    records = results.read([file])
+    timed = [{name for name, result in record["peers"].items() if "seconds" in result} for record in records]
+    assert timed == [{"numpy", "openblas"}, {"numpy"}, {"numpy", "copy"}, {"numpy", "copy"}]
+    assert all(record["roofline_seconds"] > 0 and report.model_share(record) > 0 for record in records)
+
+    assert bench(*run, "--resume").returncode == 0
+    assert results.read([file]) == records
+    assert "over the fastest peer" in bench("report", file, "--plot", tmp_path / "plot.svg").stdout
+    assert "<svg" in (tmp_path / "plot.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nothing"], "nothing is neither a file nor a workload"),
+        (["gemm", "--dtype", "f17"], "f17"),
+        (["gemm", "--peers", "blis"], "there is no peer 'blis'"),
+        (["gemm", "--peers", "cublaslt"], "cublaslt does not run on cpu"),
+        (["gemm", "--cases", "99"], "no case is selected"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    result = bench("run", *arguments, "--device", "cpu")
+    assert (result.returncode, message in result.stderr) == (2, True), result.stderr
+
+
+def test_cases_are_selected_by_number_text_and_step():
+    gemms = list(cases.load("gemm", "bf16"))
+    assert (len(gemms), sum(not case.rows_are_aligned for case in gemms)) == (36, 8)
+    assert next(cases.load("gemm", "fp8")).tensors["e"].dtype == "bf16"
+    chosen = cases.select(gemms, cases.parse_numbers("1-7,36"), "mk,nk", float("inf"), 2)
+    assert [case.number for case in chosen] == [1, 3, 36]
+
+
+@pytest.mark.parametrize(("index", "change"), [((0, 0), 0.01), ((299, 199), 0.01), ((150, 77), np.nan)])
+def test_the_check_finds_a_wrong_corner_or_an_unwritten_element(index, change):
+    case, arena = cases.make_case("contraction mk,kn->mn m=300 n=200 k=64", "f32"), CpuArena(SETTING, 1)
+    tensors = arena.tensors(case)
+    error_of, result = arena.checker(case, tensors), tensors["a"] @ tensors["b"]
+    assert error_of(result) <= tolerance(case)
+    result[index] += change
+    assert not error_of(result) <= tolerance(case)
+
+
+def test_a_wrong_peer_is_left_out_and_the_rest_are_timed(monkeypatch):
+    monkeypatch.setattr(numpy_peers, "matmul", lambda trial: [trial.variant("idle", lambda tensors: lambda: None)])
+    case = cases.make_case("contraction mk,kn->mn m=4 n=5 k=6", "f32")
+    heat = race.Heat(case, {"numpy": None, "openblas": None}, None, 0, 1)
+    outcome = race.race(heat, CpuArena(SETTING, 1), lambda name: None)
+    assert outcome["numpy"]["seconds"] > 0
+    assert outcome["openblas"]["error"].startswith("WrongResult")
+
+
+def crash(arena, announce):
+    announce("reckless")
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def hang(arena, announce):
+    time.sleep(60)
+
+
+def test_a_crash_or_a_hang_costs_only_its_worker():
+    with pytest.raises(WorkerLost, match="crashed") as lost:
+        Worker(SETTING, 1).call(60, crash)
+    assert lost.value.culprit == "reckless"
+    with pytest.raises(WorkerLost, match="timed out"):
+        Worker(SETTING, 1).call(0.1, hang)
+
+
+def test_only_the_fastest_known_peer_and_untried_ones_are_raced():
+    known = {
+        "numpy": {"seconds": 2, "variant": "einsum"},
+        "tblis": {"seconds": 1, "variant": "mult"},
+        "openblas": {"error": "declined: no"},
+        "jax": {"error": results.NOT_COMPILED},
+    }
+    assert results.peers_to_race([{"peers": known}], [*known, "onednn"]) == {
+        "tblis": "mult",
+        "jax": None,
+        "onednn": None,
+    }
+    assert results.peers_to_race([{"peers": known}], ["numpy", "openblas"]) == {"numpy": "einsum"}
+
+
+def test_a_line_cut_short_does_not_spoil_the_next(tmp_path):
+    file, record = tmp_path / "results.jsonl", {"setting": {}, "problem": "p", "peers": {}}
+    file.write_text(json.dumps(record)[:-5])
+    results.append(file, record)
+    assert results.read([file]) == [record]
+
+
+def test_the_summary_gives_geometric_means_and_losing_cases():
+    def record(number, ours, peers):
+        facts = {"workload": "w", "dtype": "f32", "setting": vars(SETTING), "aligned": True, "asked": ["x", "y"]}
+        timed = {name: {"seconds": seconds} for name, seconds in peers.items()}
+        return {**facts, "number": number, "roofline_seconds": 1, "tilewright": {"seconds": ours}, "peers": timed}
+
+    table = [record(1, 1, {"x": 8, "y": 9}), record(2, 4, {"x": 3, "y": 2}), record(3, 1, {})]
+    lines = [" ".join(line.split()) for line in report.summary(table)]
+    assert "over the fastest peer 2.000 least 0.50, 2 case(s)" in lines
+    assert lines[-2:] == ["losing cases: 2 (0.50)", "left out, since no peer ran them: 3"]
+
+
+@pytest.mark.parametrize("way", ["streaming", "cached", "memcpy"])
+def test_the_ceiling_copies_every_byte(way):
+    arena = CpuArena(SETTING, 1)
+    to, source = arena.buffer(10_000), arena.buffer(10_000)
+    to[:], source[:] = 0, np.arange(10_000) % 251 + 1
+    copy.cpu_copies(threads=3)[way](to, source)
+    assert np.array_equal(to, source)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "km,nk->mn m=4 n=5 k=6",
+        "mk,kn->nm m=4 n=5 k=6",
+        "mk,nk->mn m=1 n=5 k=6",
+        "bhmk,bhkn->bmhn b=2 h=3 m=4 n=5 k=6",
+        "bmk,hnk->bhmn b=2 h=3 m=4 n=5 k=6 d0=bhmn epilogue=add",
+        "mk,nk->mn m=4 n=5 k=6 d0=n d1=mn epilogue=add_add",
+    ],
+)
+def test_the_products_given_to_cublaslt_make_up_the_contraction(text):
+    case, arena = cases.make_case(f"contraction {text}", "f64"), CpuArena(SETTING, 1)
+    tensors, gemm = arena.tensors(case), as_gemm(case)
+    mapping = cublaslt_mapping.map_matrices(case, gemm)
+
+    def column_major(matrix, batch):
+        start = cublaslt_mapping.byte_offsets(case, matrix.tensor, gemm.outer)[batch]
+        view = np.ndarray((matrix.rows, matrix.columns), float, tensors[matrix.tensor], start, (8, 8 * matrix.leading))
+        return view.T if matrix.transposed else view
+
+    for batch in range(np.prod([mode.length for mode in gemm.outer], dtype=int)):
+        x, y, c, d = (column_major(matrix, batch) for matrix in mapping.matrices)
+        d[:] = x @ y + (c if mapping.adds_c else 0) + (tensors[mapping.bias][:, None] if mapping.bias else 0)
+    assert arena.checker(case, tensors)(tensors["e"]) <= tolerance(case)
