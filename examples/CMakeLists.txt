@@ -1,0 +1,52 @@
+# Part of Tilewright's own build, and also a project that builds against an installed copy:
+#   cmake -S examples -B build-examples && cmake --build build-examples && ctest --test-dir build-examples
+cmake_minimum_required(VERSION 3.22)
+if(NOT TARGET tilewright::tilewright)
+    project(tilewright_examples C)
+    find_package(tilewright REQUIRED)
+    enable_testing()
+endif()
+
+# add_example(<source> [<library>...]): each example checks its own result, and exits with 77 if it has no GPU.
+function(add_example source)
+    cmake_path(GET source STEM name)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE tilewright::tilewright m ${ARGN})
+    if(COMMAND tw_configure_program)
+        tw_configure_program(${name})
+    endif()
+    add_test(NAME example_${name} COMMAND ${name})
+    set_tests_properties(example_${name} PROPERTIES
+        LABELS examples SKIP_RETURN_CODE 77 ENVIRONMENT "TW_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/tuning-cache")
+endfunction()
+
+add_example(query_registry.c)
+add_example(tune_at_startup.c)
+add_example(attention_heads.c)
+add_example(coupled_cluster.c)
+
+find_package(CUDAToolkit QUIET)
+if(TARGET CUDA::cudart_static)
+    add_example(cuda_stream.c CUDA::cudart_static)
+else()
+    message(STATUS "Tilewright: the CUDA example is left out, since the CUDA toolkit was not found")
+endif()
+
+find_path(HIP_INCLUDE_DIR hip/hip_runtime_api.h PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
+find_library(HIP_LIBRARY amdhip64 PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES lib)
+if(HIP_INCLUDE_DIR AND HIP_LIBRARY)
+    add_example(hip_stream.c "${HIP_LIBRARY}")
+    target_include_directories(hip_stream SYSTEM PRIVATE "${HIP_INCLUDE_DIR}")
+    target_compile_definitions(hip_stream PRIVATE __HIP_PLATFORM_AMD__)
+else()
+    message(STATUS "Tilewright: the HIP example is left out, since the HIP runtime was not found")
+endif()
+
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER AND NOT TW_SANITIZE)
+    enable_language(Fortran)
+    add_example(from_fortran.f90)
+else()
+    message(STATUS "Tilewright: the Fortran example is left out; it needs a Fortran compiler, and no sanitizer")
+endif()
