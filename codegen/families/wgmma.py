@@ -1,0 +1,190 @@
+"""Hopper contractions: a producer warpgroup feeds wgmma by TMA. One kernel takes every layout and built-in epilogue."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from codegen.hardware import mma
+from codegen.hardware.arch import Arch
+from codegen.hardware.dtypes import DTYPES, DType
+from codegen.hardware.mma.instruction import Instruction
+from codegen.hardware.nvidia import SM_90A, NvidiaArch
+from codegen.kernel import CValue, Kernel, Key, Value
+
+WARPGROUP_THREADS = 128
+SLAB_ROWS = 64  # of one wgmma
+COLUMN_STEP = 16  # of one stmatrix
+MAX_BOX_LINES = 256  # of one TMA load
+
+# As in twk/wgmma.h.
+LINE_BYTES = 128
+HEADER_BYTES = 2048
+STRIP_BYTES = 2048
+MAX_STAGES = 16
+
+STARTING_REGISTERS = 168  # of each thread, when three warpgroups have them all
+ROOMY_SUMS = 160  # with more, the epilogue needs registers that the producer would like
+MAX_SUMS = 192
+MAX_RESIDENT_SUMS = 64  # of the 128 registers that a thread has when two blocks share a multiprocessor
+
+
+class WgmmaKernel(Kernel):
+    family = "wgmma"
+    host = "wgmma"
+    template = "wgmma/contraction.cu.j2"
+    priority = 20
+    yaml_op_roles = ("e_op",)
+    compile_seconds = 2.5
+    keys = (
+        Key(
+            "schedule",
+            "word",
+            "whether a block's consumers share one tile, or take turns so that one stores while the other multiplies",
+            words=("cooperative", "pingpong"),
+        ),
+        Key("warpgroups", "int", "how many warpgroups share a tile's rows: 1 or 2"),
+        Key("stages", "int", "the most steps of K in shared memory; a plan uses as many as fit"),
+    )
+
+    @classmethod
+    def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
+        has_wgmma = isinstance(arch, NvidiaArch) and arch.has_wgmma
+        return op == "contraction" and has_wgmma and dtype.name in {"f16", "bf16", "e4m3", "e5m2", "i8", "tf32"}
+
+    @property
+    def schedule(self) -> str:
+        return str(self.spec.options.get("schedule", "cooperative"))
+
+    @property
+    def teams(self) -> int:
+        return 2 if self.schedule == "pingpong" else 1
+
+    @property
+    def warpgroups(self) -> int:
+        rows = self.spec.tile[0]
+        return self._int_option("warpgroups", 2 if self.teams == 1 and rows % (2 * SLAB_ROWS) == 0 else 1)
+
+    @property
+    def stages(self) -> int:
+        return self._int_option("stages", MAX_STAGES)
+
+    @property
+    def consumers(self) -> int:
+        return self.teams * self.warpgroups
+
+    @property
+    def threads(self) -> int:
+        return (1 + self.consumers) * WARPGROUP_THREADS
+
+    @property
+    def promotes(self) -> bool:
+        return self.spec.dtype.name in {"e4m3", "e5m2"}
+
+    @property
+    def has_integer_sums(self) -> bool:
+        return self.spec.dtype.accumulator_name == "i32"
+
+    @property
+    def plain_dtype(self) -> DType:
+        """The type of E that has a store of its own beside the general epilogue."""
+        return DTYPES["f16" if self.spec.dtype.name == "f16" else "bf16"]
+
+    @property
+    def transposes(self) -> bool:
+        """Whether wgmma can read operands of this type whose K is not contiguous."""
+        return self.spec.dtype.name in {"f16", "bf16"}
+
+    @property
+    def slab_sums(self) -> int:
+        """The registers that one wgmma writes in each thread."""
+        return SLAB_ROWS * self.spec.tile[1] // WARPGROUP_THREADS
+
+    @property
+    def sum_registers(self) -> int:
+        slabs = self.spec.tile[0] // self.warpgroups // SLAB_ROWS
+        return (slabs + self.promotes) * self.slab_sums
+
+    @property
+    def consumer_registers(self) -> int:
+        return 240 if self.sum_registers > ROOMY_SUMS else 232
+
+    @property
+    def producer_registers(self) -> int:
+        """What two consumers leave of the registers that three warpgroups start with."""
+        return 3 * STARTING_REGISTERS - 2 * self.consumer_registers
+
+    @property
+    def piece_bytes(self) -> int:
+        """The least alignment of rows that it takes. A producer gathers what TMA cannot load, if it has the registers."""
+        if self.consumers == 1:
+            return 2 if self.transposes else 4
+        return 16 if self.sum_registers > ROOMY_SUMS else 4
+
+    @property
+    def resident(self) -> int:
+        return 2 if self.consumers == 1 and self.sum_registers <= MAX_RESIDENT_SUMS else 1
+
+    @property
+    def instruction(self) -> Instruction:
+        dtype = self.spec.dtype
+        table = mma.of_types(mma.instructions(self.spec.arch), dtype)
+        return next(each for each in table if each.kind == "wgmma" and each.n == self.spec.tile[1])
+
+    def _int_option(self, key: str, default: int) -> int:
+        value = self.spec.options.get(key, default)
+        return value if isinstance(value, int) else default
+
+    def faults(self) -> Iterator[str]:
+        if shape_faults := list(self._shape_faults()):
+            yield from shape_faults
+            return
+        m, n, k = self.spec.tile
+        if self.sum_registers > MAX_SUMS:
+            yield f"needs {self.sum_registers} registers a thread for its sums; at most {MAX_SUMS} are free"
+        stage_bytes = (m + n) * k * self.spec.dtype.bytes
+        needed = HEADER_BYTES + 2 * stage_bytes + 4 * self.consumers * STRIP_BYTES
+        if needed > SM_90A.shared_bytes:
+            yield f"needs {needed} bytes of shared memory for two stages; {self.spec.arch} has {SM_90A.shared_bytes}"
+
+    def _shape_faults(self) -> Iterator[str]:
+        m, n, k = self.spec.tile
+        line = LINE_BYTES // self.spec.dtype.bytes
+        if self.consumers > 2:  # noqa: PLR2004
+            yield f"a {self.schedule} tile can have at most {2 // self.teams} warpgroups, not {self.warpgroups}"
+        elif m % (SLAB_ROWS * self.warpgroups):
+            yield f"a tile height of {m} is not a multiple of {SLAB_ROWS * self.warpgroups}"
+        if n % COLUMN_STEP:
+            yield f"a tile width of {n} is not a multiple of {COLUMN_STEP}"
+        if k % line:
+            yield f"a tile depth of {k} is not a multiple of {line}, the 128 bytes that TMA swizzles"
+        if (longest := max(m, n, k if self.transposes else 0)) > MAX_BOX_LINES:
+            yield f"a tile side of {longest} is more than the {MAX_BOX_LINES} that TMA can load"
+        if self.stages not in range(2, MAX_STAGES + 1):
+            yield f"takes 2 to {MAX_STAGES} stages, not {self.stages}"
+
+    def parameters(self) -> Mapping[str, Value]:
+        return {
+            "schedule": self.schedule,
+            "warpgroups": self.warpgroups,
+            "stages": self.stages,
+            "row_alignment": self.piece_bytes,
+            "mma": (self.instruction.m, self.instruction.n, self.instruction.k),
+        }
+
+    def name_parts(self) -> Sequence[str]:
+        consumers = "pingpong" if self.teams > 1 else f"wg{self.warpgroups}"
+        return (consumers,) if self.stages == MAX_STAGES else (consumers, f"s{self.stages}")
+
+    def needs(self) -> Mapping[str, CValue]:
+        return {
+            "element_bytes": self.spec.dtype.bytes,
+            "plain_dtype": self.plain_dtype.constant,
+            "piece_bytes": self.piece_bytes,
+            "warpgroups": self.warpgroups,
+            "teams": self.teams,
+            "stages": self.stages,
+            "resident": self.resident,
+            "promotes": int(self.promotes),
+        }
+
+    @property
+    def entry_suffixes(self) -> Sequence[str]:
+        return ("", "_reduce")

@@ -1,0 +1,122 @@
+/* The wgmma family's walk over tiles and its ring of stages.
+ *
+ * The kernel first defines TILE_M, TILE_N, TILE_K, ELEMENT_BYTES, WARPGROUPS, TEAMS and PIECE_BYTES, which are as in
+ * twk_wgmma_needs. */
+#ifndef TWK_WGMMA_PIPELINE_H
+#define TWK_WGMMA_PIPELINE_H
+
+#include "twk/hopper.h"
+#include "twk/wgmma.h"
+
+enum {
+    LINE_ELEMENTS = TWK_WGMMA_LINE_BYTES / ELEMENT_BYTES,
+    TEAM_WARPS = 4 * WARPGROUPS,
+    CONSUMER_WARPS = TEAMS * TEAM_WARPS,
+    PRODUCER_WARPS = 4
+};
+
+typedef struct twk_shared_header {
+    twk_u64 full[TWK_WGMMA_MAX_STAGES], empty[TWK_WGMMA_MAX_STAGES];
+    twk_u64 turn[2], delivered[CONSUMER_WARPS];
+    twk_u8 *row_address[CONSUMER_WARPS][TWK_WGMMA_WARP_ROWS];
+} twk_shared_header;
+
+/* The header, then the stages, then each consumer warp's strips, then the inbox. */
+extern __shared__ TWK_ALIGNED(1024) twk_u8 twk_shared_memory[];
+
+TWK_FN twk_shared_header *twk_header(void) { return (twk_shared_header *)twk_shared_memory; }
+TWK_FN twk_shared twk_full(twk_u32 stage) { return twk_shared_address(twk_header()->full) + 8 * stage; }
+TWK_FN twk_shared twk_empty(twk_u32 stage) { return twk_shared_address(twk_header()->empty) + 8 * stage; }
+TWK_FN twk_shared twk_turn(twk_u32 team) { return twk_shared_address(twk_header()->turn) + 8 * team; }
+TWK_FN twk_shared twk_delivered(twk_u32 warp) { return twk_shared_address(twk_header()->delivered) + 8 * warp; }
+
+TWK_FN twk_shared twk_stage_address(const twk_wgmma_args *args, twk_u32 stage) {
+    return twk_shared_address(twk_shared_memory) + TWK_WGMMA_HEADER_BYTES + stage * args->stage_bytes;
+}
+
+TWK_FN bool twk_gathers(const twk_wgmma_args *args) {
+    return PIECE_BYTES < 16 && (args->input[TWK_A].piece_bytes | args->input[TWK_B].piece_bytes);
+}
+
+typedef struct twk_ring {
+    twk_u32 stage, parity;
+} twk_ring;
+
+TWK_FN void twk_ring_step(const twk_wgmma_args *args, twk_ring *ring) {
+    if (++ring->stage < args->stages.value) return;
+    ring->stage = 0;
+    ring->parity ^= 1;
+}
+
+TWK_FN void twk_ring_skip(const twk_wgmma_args *args, twk_ring *ring, twk_u32 steps) {
+    twk_u32 laps = ring->stage + steps;
+    ring->stage = twk_take_digit(&laps, args->stages);
+    ring->parity ^= laps & 1;
+}
+
+TWK_FN twk_i64 twk_offset(const twk_wgmma_modes *modes, const twk_i64 *strides, twk_u32 index) {
+    if (modes->count == 1) return index * strides[0];
+    twk_i64 offset = 0;
+    twk_u32 i = 0;
+    TWK_ROLLED
+    do offset += twk_take_digit(&index, modes->length[i]) * strides[i];
+    while (++i < modes->count);
+    return offset;
+}
+
+/* This block's place in its cluster, and the cluster's in the grid. */
+typedef struct twk_place {
+    twk_u32 m, n, k, cluster;
+} twk_place;
+
+TWK_FN twk_place twk_find_place(const twk_wgmma_walk *walk) {
+    twk_place place;
+    place.cluster = twk_block_x();
+    place.m = twk_take_digit(&place.cluster, walk->cluster_m);
+    place.n = twk_take_digit(&place.cluster, walk->cluster_n);
+    place.k = twk_take_digit(&place.cluster, walk->cluster_k);
+    return place;
+}
+
+typedef struct twk_tile {
+    twk_u32 row, column, batch, split;
+    twk_u32 first_step, steps;
+} twk_tile;
+
+/* Every other band is crossed backwards, so that it starts on the columns that are still in L2. */
+TWK_FN twk_tile twk_find_tile(const twk_wgmma_walk *walk, twk_u32 job) {
+    const twk_place place = twk_find_place(walk);
+    twk_tile tile;
+    twk_u32 band = twk_take_digit(&job, walk->matrix_jobs);
+    tile.batch = twk_take_digit(&job, walk->batches);
+    tile.split = job;
+    twk_u32 across = twk_take_digit(&band, walk->band_jobs);
+    const twk_u32 down = twk_take_digit(&across, band == walk->last_band ? walk->last_band_height : walk->band_height);
+    if (band % 2) across = walk->jobs_across - 1 - across;
+    tile.row = ((band * walk->band_height.value + down) * walk->cluster_m.value + place.m) * TILE_M;
+    tile.column = (across * walk->cluster_n.value + place.n) * TILE_N;
+    tile.first_step = (tile.split * walk->cluster_k.value + place.k) * walk->slice_steps;
+    tile.steps = twk_min_u32(walk->slice_steps, walk->steps - tile.first_step);
+    return tile;
+}
+
+/* Called by every thread. */
+TWK_FN void twk_start_pipeline(const twk_wgmma_args *args) {
+    const twk_u32 thread = twk_thread();
+    if (thread < TWK_WGMMA_MAX_STAGES) {
+        const twk_u32 a_loaders = args->input[TWK_A].piece_bytes ? 32 * PRODUCER_WARPS : 1;
+        const twk_u32 b_loaders = args->input[TWK_B].piece_bytes ? 32 * PRODUCER_WARPS : 1;
+        twk_mbarrier_init(twk_full(thread), a_loaders + b_loaders);
+        twk_mbarrier_init(twk_empty(thread), args->releasers * TEAM_WARPS);
+        if (thread < 2) twk_mbarrier_init(twk_turn(thread), TEAM_WARPS);
+        if (thread < CONSUMER_WARPS) twk_mbarrier_init(twk_delivered(thread), 1);
+        twk_mbarrier_publish();
+    }
+    if (thread == 32 && !args->input[TWK_A].piece_bytes) twk_prefetch_map(&args->input_map[TWK_A]);
+    if (thread == 64 && !args->input[TWK_B].piece_bytes) twk_prefetch_map(&args->input_map[TWK_B]);
+    if (thread == 96 && args->output.by_tma) twk_prefetch_map(&args->e_map);
+    twk_barrier();
+    if (args->releasers * args->walk.cluster_k.value > 1) twk_cluster_meet();
+}
+
+#endif

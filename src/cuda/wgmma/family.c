@@ -1,0 +1,97 @@
+/* The wgmma family's table, and the choices that it offers. */
+#include <string.h>
+
+#include "base/arith.h"
+#include "cuda/wgmma/launch.h"
+
+enum { MAX_CLUSTER = 8, MAX_SPLITS = 512 };
+
+static const int32_t PLAIN_CHOICE[TWI_CHOICE_VALUES] = {1, 1, 1, 1, 1};
+
+static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
+    const twk_wgmma_needs *needs = instance->needs;
+    twi_wgmma_view view;
+    twi_wgmma_schedule schedule;
+    if (!twi_wgmma_make_view(folded, needs, &view, why)) return false;
+    if (twi_wgmma_make_schedule(instance, &view, target, PLAIN_CHOICE, &schedule)) return true;
+    if (schedule.stages >= 2)
+        return twi_decline(why, "%" PRId64 " tiles are too many to count in 31 bits", schedule.jobs);
+    return twi_decline(why, "two stages of %d bytes do not fit in %d bytes of shared memory", schedule.stage_bytes,
+                       target->shared_bytes);
+}
+
+typedef struct offers {
+    const tw_instance *instance;
+    const twi_folded *folded;
+    const twi_target *target;
+    size_t workspace_limit;
+    twi_wgmma_view view;
+    twi_wgmma_schedule plain;
+    twi_choice *choices;
+    int count;
+} offers;
+
+static void offer(offers *list, int cluster_m, int cluster_n, int64_t cluster_k, int64_t splits, int resident) {
+    twi_choice choice = {.value = {cluster_m, cluster_n, (int32_t)cluster_k, (int32_t)splits, resident}};
+    twi_wgmma_schedule schedule;
+    if (list->count == TWI_MAX_CHOICES || cluster_m > list->plain.jobs_down || cluster_n > list->plain.jobs_across)
+        return;
+    for (int i = 0; i < list->count; i++)
+        if (memcmp(list->choices[i].value, choice.value, sizeof choice.value) == 0) return;
+    if (!twi_wgmma_make_schedule(list->instance, &list->view, list->target, choice.value, &schedule) ||
+        schedule.workspace_bytes > list->workspace_limit)
+        return;
+    choice.workspace_bytes = schedule.workspace_bytes;
+    choice.seconds = twi_wgmma_seconds(list->instance, list->folded, &list->view, list->target, &schedule);
+    list->choices[list->count++] = choice;
+}
+
+/* The most slices, up to `wanted`, of which none is empty. */
+static int64_t whole_slices(const offers *list, int64_t wanted) {
+    const int64_t steps = list->plain.steps;
+    return twi_ceil_div(steps, twi_ceil_div(steps, twi_max(1, wanted)));
+}
+
+static void offer_splits(offers *list, int resident) {
+    const int64_t tiles = list->plain.jobs, room = (int64_t)list->target->units * resident;
+    const int64_t in_cluster = twi_min(room / tiles, MAX_CLUSTER);
+    offer(list, 1, 1, whole_slices(list, in_cluster), 1, resident);
+    offer(list, 1, 1, whole_slices(list, in_cluster / 2), 1, resident);
+    if (resident > 1) {
+        offer(list, 1, 1, whole_slices(list, in_cluster / 4), 1, resident);
+        return;
+    }
+    const int64_t splits = whole_slices(list, twi_min(room / tiles > 1 ? room / tiles : 2 * room / tiles, MAX_SPLITS));
+    offer(list, 1, 1, 1, splits, 1);
+    offer(list, 1, 2, 1, splits, 1);
+}
+
+static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                   size_t workspace_limit, twi_choice result[TWI_MAX_CHOICES]) {
+    const twk_wgmma_needs *needs = instance->needs;
+    offers list = {.instance = instance,
+                   .folded = folded,
+                   .target = target,
+                   .workspace_limit = workspace_limit,
+                   .choices = result};
+    if (!twi_wgmma_make_view(folded, needs, &list.view, NULL) ||
+        !twi_wgmma_make_schedule(instance, &list.view, target, PLAIN_CHOICE, &list.plain))
+        return 0;
+    for (int resident = 1; resident <= needs->resident; resident++) {
+        offer(&list, 1, 1, 1, 1, resident);
+        offer(&list, 2, 1, 1, 1, resident);
+        offer(&list, 1, 2, 1, 1, resident);
+    }
+    for (int resident = 1; resident <= needs->resident; resident++)
+        if (needs->teams == 1 && list.plain.jobs <= target->units) offer_splits(&list, resident);
+    return list.count;
+}
+
+const twi_family twi_wgmma_family = {
+    .supports = supports,
+    .choices = choices,
+    .choice_names = {"cluster_m", "cluster_n", "cluster_k", "split_k", "resident"},
+    .state_bytes = sizeof(twi_wgmma_state),
+    .prepare = twi_wgmma_prepare,
+    .run = twi_wgmma_run,
+};

@@ -1,0 +1,149 @@
+#include "cuda/wgmma/schedule.h"
+
+#include "base/arith.h"
+
+enum {
+    SLAB_ROWS = 64,
+    SWIZZLE_LINES = 8,
+    SUM_BYTES = 4,
+    RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
+    AMPLE_STAGES = 5,
+    LONG_LOOP_STEPS = 12,
+    FEWEST_RESIDENT_STAGES = 3
+};
+
+static const int64_t MAX_COUNT = (INT64_C(1) << 31) - (INT64_C(1) << 16);
+
+/* TMA is slow to fill lines with zeros, so a tile that is larger than the input loads only what there is. wgmma then
+ * reads other data for the rest, whose sums nobody uses. */
+static twi_wgmma_boxes plan_boxes(const tw_instance *instance, const twi_wgmma_view *view, int side, int sharers) {
+    const twk_wgmma_needs *needs = instance->needs;
+    const twi_wgmma_input *input = &view->input[side];
+    const int line_elements = TWK_WGMMA_LINE_BYTES / needs->element_bytes;
+    const int extent = instance->tile[side], depth = instance->tile[2];
+    if (!input->k_major)
+        return (twi_wgmma_boxes){(int)twi_ceil_div(twi_min(extent, input->line_length), line_elements), depth, sharers};
+    const int64_t lines = twi_min(extent, twi_round_up(input->lines, (int64_t)SWIZZLE_LINES * sharers));
+    return (twi_wgmma_boxes){depth / line_elements, (int)lines, sharers};
+}
+
+/* How far past the end of a stage wgmma may read. */
+static int overrun_bytes(const tw_instance *instance, const twi_wgmma_view *view, const twi_wgmma_schedule *schedule) {
+    int most = 0;
+    for (int side = TWK_A; side <= TWK_B; side++) {
+        const twi_wgmma_boxes *boxes = &schedule->boxes[side];
+        const int extent = instance->tile[side];
+        const int lines = view->input[side].k_major
+                              ? extent - boxes->lines
+                              : ((extent + SLAB_ROWS - 1) / SLAB_ROWS - boxes->count) * boxes->lines;
+        most = (int)twi_max(most - twi_wgmma_bytes(boxes), (int64_t)lines * TWK_WGMMA_LINE_BYTES);
+    }
+    return most;
+}
+
+/* Each warp that has rows owns a share of the tile, and a block has a slot for each sender of each share that it owns.
+ */
+static int inbox_bytes(const tw_instance *instance, const twi_wgmma_view *view, int cluster_k) {
+    const twk_wgmma_needs *needs = instance->needs;
+    const int warps = 4 * needs->warpgroups;
+    const int64_t shares = twi_min(warps, twi_ceil_div(view->rows.size, TWK_WGMMA_WARP_ROWS));
+    return (int)twi_ceil_div(shares, cluster_k) * (cluster_k - 1) *
+           (instance->tile[0] * instance->tile[1] * SUM_BYTES / warps);
+}
+
+static int strip_bytes(const twk_wgmma_needs *needs, int strips) {
+    return 4 * needs->warpgroups * needs->teams * strips * TWK_WGMMA_STRIP_BYTES;
+}
+
+/* A second strip for each warp is given up only for a stage that a long loop needs more. */
+static bool divide_shared_memory(const tw_instance *instance, const twi_wgmma_view *view, const twi_target *target,
+                                 twi_wgmma_schedule *schedule) {
+    const twk_wgmma_needs *needs = instance->needs;
+    const int whole =
+        schedule->resident == 1 ? target->shared_bytes : (target->shared_bytes - RESERVED_SHARED_BYTES) / 2;
+    const int inbox = inbox_bytes(instance, view, schedule->cluster_k),
+              overrun = overrun_bytes(instance, view, schedule);
+    int tail[3], stages[3];
+    schedule->stage_bytes = twi_wgmma_bytes(&schedule->boxes[TWK_A]) + twi_wgmma_bytes(&schedule->boxes[TWK_B]);
+    for (int strips = 1; strips <= 2; strips++) {
+        tail[strips] = (int)twi_max(strip_bytes(needs, strips) + inbox, overrun);
+        stages[strips] =
+            (int)twi_min(needs->stages, (whole - TWK_WGMMA_HEADER_BYTES - tail[strips]) / schedule->stage_bytes);
+    }
+    const bool wants_stage = stages[2] < 2 || (stages[2] < AMPLE_STAGES && schedule->slice_steps >= LONG_LOOP_STEPS);
+    schedule->strips = stages[1] > stages[2] && wants_stage ? 1 : 2;
+    schedule->stages = stages[schedule->strips];
+    const int ring_end = TWK_WGMMA_HEADER_BYTES + schedule->stages * schedule->stage_bytes;
+    schedule->inbox_offset = ring_end + strip_bytes(needs, schedule->strips);
+    schedule->shared_bytes = ring_end + tail[schedule->strips];
+    return schedule->stages >= (schedule->resident > 1 ? FEWEST_RESIDENT_STAGES : 2);
+}
+
+/* No slice may be empty. */
+static bool slice_k(const tw_instance *instance, const twi_wgmma_view *view, twi_wgmma_schedule *schedule) {
+    const twk_wgmma_needs *needs = instance->needs;
+    const int64_t slices = (int64_t)schedule->cluster_k * schedule->splits;
+    schedule->inner_steps = twi_ceil_div(view->inner->length, instance->tile[2]);
+    schedule->steps = schedule->inner_steps * view->depth.size;
+    schedule->slice_steps = twi_ceil_div(schedule->steps, slices);
+    if (slices > 1 && (needs->teams > 1 || (slices - 1) * schedule->slice_steps >= schedule->steps)) return false;
+    if (schedule->splits == 1) return true;
+    schedule->partial_pitch = twi_round_up(view->columns.size, TWI_TMA_ALIGNMENT / SUM_BYTES);
+    const double partials =
+        (double)schedule->splits * (double)view->batch.size * (double)view->rows.size * (double)schedule->partial_pitch;
+    schedule->workspace_bytes = partials < (double)MAX_COUNT ? (size_t)partials * SUM_BYTES : 0;
+    return schedule->workspace_bytes > 0;
+}
+
+static bool can_multicast(const twi_wgmma_view *view, const twi_wgmma_schedule *schedule) {
+    for (int side = TWK_A; side <= TWK_B; side++) {
+        const twi_wgmma_boxes *boxes = &schedule->boxes[side];
+        if (view->input[side].piece_bytes || boxes->lines % (SWIZZLE_LINES * boxes->sharers) != 0) return false;
+    }
+    return schedule->cluster_k == 1;
+}
+
+/* A tile that is narrower than a box must have all the columns. */
+static bool fills_boxes(const tw_instance *instance, const twi_wgmma_view *view, int element_bytes) {
+    return instance->tile[1] >= twi_min(TWK_WGMMA_LINE_BYTES / element_bytes, view->columns.size);
+}
+
+int twi_wgmma_e_kind(const tw_instance *instance, const twi_wgmma_view *view) {
+    const twk_wgmma_needs *needs = instance->needs;
+    if (!view->stores_by_tma || view->rows.count > 1 || view->columns.count > 1 ||
+        !fills_boxes(instance, view, view->e_bytes))
+        return TWK_E_GENERAL;
+    if (view->e_bytes == SUM_BYTES) return TWK_E_PLAIN_WORDS;
+    return (int)view->e_dtype == needs->plain_dtype ? TWK_E_PLAIN_HALVES : TWK_E_GENERAL;
+}
+
+bool twi_wgmma_follows_runs(const tw_instance *instance, const twi_wgmma_view *view) {
+    const int64_t run = twi_wgmma_first_length(&view->columns);
+    return view->e_bytes == 2 && view->store_bytes == TWI_TMA_ALIGNMENT && view->columns.count > 1 &&
+           run < TWK_WGMMA_CHUNK_COLUMNS && twi_wgmma_first_stride(&view->rows, TWK_E) == run &&
+           instance->tile[1] % run == 0 && twi_min(instance->tile[1], TWK_WGMMA_CHUNK_COLUMNS) % run == 0;
+}
+
+bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *view, const twi_target *target,
+                             const int32_t values[TWI_CHOICE_VALUES], twi_wgmma_schedule *schedule) {
+    const int cluster_m = values[TWI_CLUSTER_M], cluster_n = values[TWI_CLUSTER_N], cluster_k = values[TWI_CLUSTER_K];
+    *schedule = (twi_wgmma_schedule){
+        .cluster_m = cluster_m,
+        .cluster_n = cluster_n,
+        .cluster_k = cluster_k,
+        .splits = values[TWI_SPLIT_K],
+        .resident = values[TWI_RESIDENT],
+        .cluster_size = cluster_m * cluster_n * cluster_k,
+        .jobs_down = twi_ceil_div(view->rows.size, (int64_t)instance->tile[0] * cluster_m),
+        .jobs_across = twi_ceil_div(view->columns.size, (int64_t)instance->tile[1] * cluster_n),
+        .boxes = {plan_boxes(instance, view, TWK_A, cluster_n), plan_boxes(instance, view, TWK_B, cluster_m)},
+    };
+    if (cluster_m * cluster_n > 1 && !can_multicast(view, schedule)) return false;
+    if (!slice_k(instance, view, schedule) || !divide_shared_memory(instance, view, target, schedule)) return false;
+    schedule->jobs = schedule->jobs_down * schedule->jobs_across * view->batch.size * schedule->splits;
+    if (schedule->splits == 1) schedule->e_kind = twi_wgmma_e_kind(instance, view);
+    else schedule->e_kind = fills_boxes(instance, view, SUM_BYTES) ? TWK_E_PLAIN_WORDS : TWK_E_GENERAL;
+    const int64_t room = twi_max(1, (int64_t)target->units * schedule->resident / schedule->cluster_size);
+    schedule->clusters = cluster_k > 1 ? schedule->jobs : twi_min(schedule->jobs, room);
+    return schedule->jobs < MAX_COUNT / schedule->cluster_size;
+}
