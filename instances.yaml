@@ -31,6 +31,12 @@ instances:
   - {op: contraction, arch: avx512, family: dot, dtype: [f32, f64], tile: 6x4x4096}
   - {op: contraction, arch: [avx2, avx512], family: dot, dtype: [f16, bf16, i8], tile: 4x2x4096}
 
+  # Hopper contractions. One wgmma instance takes every layout and built-in epilogue; clusters and split-K are choices
+  # of the plan.
+  - {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types, tile: [128x256x64]}
+  - {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types, schedule: pingpong, tile: [128x192x64, 128x128x64]}
+  - {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types, warpgroups: 1, tile: [128x64x64, 64x64x128]}
+
   # AMD contractions, each in all four layouts. The family is mfma, wmma or fma, as the arch and type allow. Tiles run
   # from large, through tall and wide, to skinny ones for a few rows or columns, which are deep to keep loads in flight.
   - op: contraction
