@@ -1,16 +1,29 @@
 """Each case's speed over its fastest peer, one row for each table."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import geometric_mean
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from .report import ratio, title
+from .peers import COPY
+from .report import ratio
 from .results import Record
 
 _WIN, _LOSS, _INK = "#2a78b5", "#d9782d", "#222222"
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    steps = (1, 1.25, 1.5, 1.75) if high < 4 * low else (1, 1.5) if high < 16 * low else (1,)
+    return [tick for power in range(-20, 20) for step in steps if low <= (tick := step * 2.0**power) <= high]
+
+
+def _label(record: Record) -> str:
+    setting = record["setting"]
+    where = f"{setting['arch']} x{setting['threads']}" if setting["device"] == "cpu" else setting["model"]
+    peers = ", ".join(name for name in record["asked"] if name != COPY)
+    return f"{record['workload']}, {record['dtype']}, {where}\n{textwrap.fill(f'against {peers}', 60)}"
 
 
 def plot(tables: Sequence[Sequence[Record]], path: Path) -> None:
@@ -27,12 +40,11 @@ def plot(tables: Sequence[Sequence[Record]], path: Path) -> None:
         axes.plot([mean, mean], [height - 0.33, height + 0.33], color=_INK, linewidth=2)
         axes.text(1.01, height, f"{mean:.2f}x", transform=axes.get_yaxis_transform(), va="center", weight="bold")
     axes.axvline(1, color=_INK, linewidth=0.8, linestyle="--")
-    labels = [title(record).replace(", on ", "\n") for record, _ in rows]
-    axes.set_yticks(range(len(rows)), labels, fontsize=8, parse_math=False)
+    axes.set_yticks(range(len(rows)), [_label(record) for record, _ in rows], fontsize=8, parse_math=False)
     axes.set_ylim(len(rows) - 0.5, -0.5)
-    axes.xaxis.set_major_locator(LogLocator(2, subs=(1, 1.5)))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    ticks = _ticks(*axes.get_xlim())
+    axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+    axes.minorticks_off()
     axes.set_xlabel("Speed over the fastest peer (dots: cases; bars: geometric means)")
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.grid(axis="x", alpha=0.25)

@@ -154,7 +154,7 @@ def test_a_gpu_array_that_offers_only_dlpack(values, gpu_torch):
 
 def test_torch_streams_and_threads_run_side_by_side(values, gpu_torch):
     torch = gpu_torch
-    a, b = (torch.tensor(values(*shape), device="cuda").half() for shape in SPLIT_SHAPES)
+    a, b = (torch.tensor(values(*shape), device="cuda").bfloat16() for shape in SPLIT_SHAPES)
     expected = a.float() @ b.float()
     torch.cuda.synchronize()
 
@@ -194,16 +194,18 @@ def test_cupy_arrays_in_the_current_stream(values, cupy):
 
 
 def test_a_cupy_graph_keeps_its_workspace(values, cupy):
-    a, b = (values(*shape, dtype=np.float16) for shape in SPLIT_SHAPES)
+    a, b = (values(*shape) for shape in SPLIT_SHAPES)
     with cupy.cuda.Stream(non_blocking=True) as stream:
         x, y, out = cupy.asarray(a), cupy.asarray(b), cupy.empty((16, 32), np.float32)
         size = tw.Plan(tw.Problem.from_arrays("contraction", "mk,kn", x, y, out)).workspace_size
+        if not size:
+            pytest.skip("this build has no instance that splits an f32 sum")
         stream.begin_capture()
         tw.einsum("mk,kn", x, y, out)
         graph = stream.end_capture()
         later = cupy.zeros(size, np.uint8)
         graph.launch(stream)
-        assert_array_equal(out.get(), a.astype(np.float32) @ b.astype(np.float32))
+        assert_array_equal(out.get(), a @ b)
         assert not later.get().any()
 
 
