@@ -1,5 +1,5 @@
 """Checks every AMD instance of a build with `tilewright selftest`, on emulated GPUs. Passes are recorded, so a sweep
-that was stopped carries on, and one after a change to some kernels checks only those."""
+that was stopped carries on."""
 
 import hashlib
 import json
@@ -67,26 +67,26 @@ class Sweep:
 
     def host_digest(self) -> str:
         """Of all that decides a result, other than the instance's own source."""
-        host_sources = (path.read_text() for path in sorted((toolchain.ROOT / "src").rglob("*.[ch]")))
-        return toolchain.digest([*self.options, *host_sources, *toolchain.read_folders("runtime", "hip")])
+        binaries = (self.build.folder / name for name in ("tilewright", "libtilewright.so"))
+        hashes = (hashlib.sha256(path.read_bytes()).hexdigest() for path in binaries)
+        return toolchain.digest([*self.options, *hashes, *toolchain.read_folders("runtime", "hip")])
 
     def selftest(self, batch: Sequence[Instance]) -> str | None:
         """What went wrong, if anything did."""
-        build = self.build
-        command = [build.folder / "tilewright", "selftest", "--device", "hip:0", *self.options]
+        build, arch = self.build, batch[0].source.arch
+        command = [str(build.folder / "tilewright"), "selftest", "--json", "--device", "hip:0", *self.options]
         command += [word for one in batch for word in ("--instance", one.name)]
         kernels.compile_missing((one.source for one in batch), build.cache_dir)
-        with machine.emulate(
-            batch[0].source.arch, build.generated_dir, build.cache_dir, sanitizers=self.sanitizers
-        ) as env:
+        with machine.emulate(arch, build.generated_dir, build.cache_dir, sanitizers=self.sanitizers) as environment:
             for one in batch:
                 for entry_point in one.entry_points:
-                    kernels.provide(entry_point, one.source, build.cache_dir, Path(env["TW_EMULATOR_KERNELS"]))
-            env["OMP_NUM_THREADS"] = "1"
-            result = subprocess.run(
-                command, env=env, capture_output=True, text=True, timeout=SECONDS_FOR_AN_INSTANCE * len(batch)
-            )
-        return f"{result.stdout}{result.stderr}exit status {result.returncode}" if result.returncode else None
+                    kernels.provide(entry_point, one.source, build.cache_dir, Path(environment["TW_EMULATOR_KERNELS"]))
+            environment["OMP_NUM_THREADS"] = "1"
+            seconds = SECONDS_FOR_AN_INSTANCE * len(batch)
+            result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=seconds)
+        if result.returncode == 0 and json.loads(result.stdout)["passed"] == len(batch):
+            return None
+        return f"{result.stdout}{result.stderr}exit status {result.returncode}"
 
     def check(self, batch: Sequence[Instance]) -> list[Instance]:
         """Returns those that fail. A sanitizer stops a whole batch, so one that fails is checked again singly."""

@@ -13,7 +13,7 @@ import tilewright as tw
 from tests.properties.memory import ALIGNMENT, Placed, garbage_workspace
 from tests.properties.numpy_model import COMPLEX, Model, store, widen
 from tilewright import _structs
-from tilewright._arguments import set_scalars
+from tilewright._call import set_scalars
 from tilewright._library import check, lib
 
 DEVICE = os.environ.get("TW_TEST_DEVICE", "cpu")

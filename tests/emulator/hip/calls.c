@@ -5,11 +5,14 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static long calls_until_failure, live_objects;
+static const char *failed_call;
 static _Thread_local hipError_t last_error;
 
-bool twe_begin_call(void) {
+bool twe_begin_call(const char *function) {
     pthread_mutex_lock(&lock);
-    return calls_until_failure == 0 || --calls_until_failure > 0;
+    if (calls_until_failure == 0 || --calls_until_failure > 0) return true;
+    failed_call = function;
+    return false;
 }
 
 hipError_t twe_end_call(hipError_t error) {
@@ -18,11 +21,12 @@ hipError_t twe_end_call(hipError_t error) {
     return error;
 }
 
-long twe_fail_call(long nth) {
-    const long left = calls_until_failure;
+void twe_fail_call(long nth) {
     calls_until_failure = nth;
-    return left;
+    failed_call = NULL;
 }
+
+const char *twe_failed_call(void) { return failed_call; }
 
 void *twe_count_created(void *object) {
     live_objects += object != NULL;

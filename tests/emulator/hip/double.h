@@ -35,8 +35,8 @@ const twe_device *twe_current_device(void);
 
 /* Every call of the interface is `return TWE_CALL(work)`, which takes the lock, may fail on purpose in place of doing
  * the work, and records the error. */
-#define TWE_CALL(work) twe_end_call(twe_begin_call() ? (work) : hipErrorUnknown)
-bool twe_begin_call(void);
+#define TWE_CALL(work) twe_end_call(twe_begin_call(__func__) ? (work) : hipErrorUnknown)
+bool twe_begin_call(const char *function);
 hipError_t twe_end_call(hipError_t error);
 
 /* Counts the allocations, modules, events, streams and graphs that are alive. */
@@ -49,8 +49,10 @@ bool twe_capture_forbids(void);
 /* Runs the launch, or records it if the stream is being captured. */
 hipError_t twe_submit(void *stream, const twe_launch *launch);
 
-/* For tests. After twe_fail_call(n), the nth call from now fails; it returns what was left of the previous count. */
-long twe_fail_call(long nth);
+/* For tests. After twe_fail_call(n), the nth call from now fails; 0 means none. twe_failed_call names it once it has.
+ */
+void twe_fail_call(long nth);
+const char *twe_failed_call(void);
 long twe_live_objects(void);
 
 #endif

@@ -13,8 +13,9 @@ from tilewright import _structs
 from tilewright._library import lib
 
 UNBUILT, BUILT, _ = (name.partition("/")[0] for name in os.environ["TW_EMULATOR_DEVICES"].split(","))
+RELEASES = {"hipFree", "hipEventDestroy", "hipModuleUnload"}
 hip = ctypes.CDLL(None)
-hip.twe_fail_call.restype = hip.twe_live_objects.restype = ctypes.c_long
+hip.twe_failed_call.restype, hip.twe_live_objects.restype = ctypes.c_char_p, ctypes.c_long
 
 
 def test_every_gpu_is_listed_and_the_unbuilt_one_is_refused():
@@ -45,11 +46,10 @@ def use_a_device(text, tuning):
     status = status or lib.tw_device_alloc(device, 64, memory)
     status = status or lib.tw_plan_verify(plan)
     message = lib.tw_last_error().decode()
-    calls_left = hip.twe_fail_call(ctypes.c_long(0))  # nothing can be done about a failure to free
     lib.tw_device_free(device, memory)
     lib.tw_plan_destroy(plan)
     ctypes.CDLL(os.environ["TW_LIBRARY"]).tw_device_close(device)
-    return status, message, calls_left
+    return status, message
 
 
 @pytest.mark.parametrize(
@@ -61,16 +61,20 @@ def use_a_device(text, tuning):
     ],
 )
 def test_each_driver_call_may_fail(text, tuning):
-    """The result is a status that names the call, or success by another way. Nothing leaks, and the next try works."""
-    failures, live = 0, hip.twe_live_objects()
-    for nth in itertools.count(1):
+    """The result is a status that names the call, or success by another way, and the next try works. Nothing leaks,
+    unless what failed was releasing it, or making its device current in order to."""
+    calls, leaks, failures = [], [], 0
+    while not calls or calls[-1]:
         hip.hipSetDevice(2)
-        hip.twe_fail_call(ctypes.c_long(nth))
-        status, message, calls_left = use_a_device(text, tuning)
-        assert not status or "hipErrorUnknown" in message, nth
-        assert hip.twe_live_objects() == live, (nth, message)
-        assert hip.hipGetLastError() == 0, (nth, message)
+        live = hip.twe_live_objects()
+        hip.twe_fail_call(ctypes.c_long(len(calls) + 1))
+        status, message = use_a_device(text, tuning)
+        calls.append((hip.twe_failed_call() or b"").decode())
+        hip.twe_fail_call(ctypes.c_long(0))
+        assert not status or "hipErrorUnknown" in message, calls
+        assert hip.hipGetLastError() == 0, calls
+        leaks.append(hip.twe_live_objects() > live)
         failures += status != 0
-        if calls_left:
-            break
     assert status == 0 and failures > 10
+    for index in itertools.compress(itertools.count(), leaks):
+        assert calls[index + (calls[index] == "hipGetDevice")] in RELEASES, calls[: index + 1]
