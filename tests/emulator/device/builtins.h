@@ -32,7 +32,7 @@ unsigned __builtin_amdgcn_wavefrontsize(void);
 
 /* Shared memory and its ordering. */
 void *twe_dynamic_shared(void);
-void twe_fence(int order, const char *scope);
+void twe_fence(int order, const char *scope, const char *address_spaces);
 void __builtin_amdgcn_s_barrier(void);
 void __builtin_amdgcn_wave_barrier(void);
 

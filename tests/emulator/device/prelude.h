@@ -13,7 +13,7 @@
 /* Kernels are not optimised, so inlining would only multiply the code to compile. */
 #define always_inline unused
 
-#define __builtin_amdgcn_fence(order, scope, ...) twe_fence(order, scope)
+#define __builtin_amdgcn_fence(order, scope, ...) twe_fence(order, scope, #__VA_ARGS__)
 
 /* These steer the compiler's or the hardware's scheduler, and change no result. */
 #define __builtin_amdgcn_sched_barrier(mask) ((void)0)

@@ -36,6 +36,12 @@ def test_a_barrier_without_both_fences_is_a_race(between, capfd, monkeypatch):
         assert "race in shared memory" in fault(capfd, f"lds[t] = t; {between} out[t] = lds[127 - t];")
 
 
+def test_a_fence_must_cover_shared_memory(capfd):
+    body = f"lds[t] = t; {RELEASE} {BARRIER} {ACQUIRE} out[t] = lds[127 - t];"
+    assert run(body.replace('"workgroup"', '"workgroup", "local"'))[0] == 127
+    assert "race in shared memory" in fault(capfd, body.replace('"workgroup"', '"workgroup", "global"'))
+
+
 def test_overwriting_what_another_wave_may_still_be_reading_is_a_race(capfd, monkeypatch):
     monkeypatch.setenv("TW_EMULATOR_ORDER", "forward")
     body = "lds[t] = t; twk_barrier(); out[t] = lds[5]; __builtin_amdgcn_wave_barrier(); if (t == 127) lds[5] = 0;"

@@ -146,9 +146,9 @@ void twe_shared_pass_barrier(void) {
     memcpy(published[++barriers % BARRIERS_REMEMBERED], released, twe_now.launch->threads * sizeof *released);
 }
 
-void twe_fence(int order, const char *scope) {
+void twe_fence(int order, const char *scope, const char *address_spaces) {
     const bool within_wave = scope[0] == 's' || (scope[0] == 'w' && scope[1] == 'a'); /* "singlethread", "wavefront" */
-    if (within_wave) return;
+    if (within_wave || (*address_spaces && !strstr(address_spaces, "local"))) return;
     if (order != __ATOMIC_ACQUIRE) twe_shared_release();
     if (order != __ATOMIC_RELEASE) acquired[twe_now.thread] = barriers;
 }
