@@ -1,10 +1,13 @@
 """Holds every library to the same threads and instruction set, and records what each then ran."""
 
+import ctypes
 import functools
 import importlib.metadata
 import importlib.util
 import os
+import re
 import sys
+from pathlib import Path
 from typing import Any
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "TBLIS_NUM_THREADS")
@@ -49,6 +52,15 @@ def _installed(package: str) -> str:
     return importlib.metadata.version(package)
 
 
+def _blis_configuration() -> str | None:
+    """The kernels that TBLIS's copy of BLIS chose."""
+    loaded = re.search(r"/.*/libtblis\S*\.so\S*", Path("/proc/self/maps").read_text())
+    if not loaded or not hasattr(tblis := ctypes.CDLL(loaded[0]), "bli_arch_string"):
+        return None
+    tblis.bli_arch_string.restype = ctypes.c_char_p
+    return str(tblis.bli_arch_string(tblis.bli_arch_query_id()).decode())
+
+
 def software(*, on_cpu: bool) -> dict[str, Any]:
     """Of the libraries that this process has loaded."""
     loaded = [name for name in ("tilewright", "numpy", "torch", "triton", "jax", "pytblis") if name in sys.modules]
@@ -56,6 +68,8 @@ def software(*, on_cpu: bool) -> dict[str, Any]:
         name: getattr(sys.modules[name], "__version__", None) or _installed(name) for name in loaded
     }
     found |= {name: os.environ[name] for name in INSTRUCTION_SETS["avx2"] if name in os.environ}
+    if "pytblis" in loaded:
+        found["blis"] = _blis_configuration()
     if on_cpu and (torch := sys.modules.get("torch")):
         found["torch.cpu"] = torch.backends.cpu.get_cpu_capability()
     if on_cpu and importlib.util.find_spec("threadpoolctl"):

@@ -50,6 +50,20 @@ def test_a_run_is_recorded_resumed_reported_and_plotted(tmp_path):
     assert "<svg" in (tmp_path / "plot.svg").read_text()
 
 
+def test_a_peer_that_crashes_is_left_out_and_the_case_is_finished(tmp_path, monkeypatch):
+    (tmp_path / "pytblis.py").write_text("import os; os._exit(3)")
+    (workload := tmp_path / "w.txt").write_text("contraction mk,kn->mn m=4 n=5 k=6")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    run = bench("run", workload, "--device", "cpu", "--peers", "tblis,numpy", "--results", tmp_path / "r.jsonl")
+    assert "tblis was left out of 1: crashed with exit code 3" in run.stdout
+    assert report.ratio(results.read([tmp_path / "r.jsonl"])[0], "numpy") > 0
+
+
+def test_a_deadline_ends_the_run_cleanly(tmp_path):
+    run = bench("run", "gemm-cpu", "--device", "cpu", "--deadline", 0.01, "--results", tmp_path / "r.jsonl")
+    assert (run.returncode, "The deadline left 28 of 28 cases" in run.stdout) == (0, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
