@@ -11,8 +11,9 @@ enum {
     REGION_COLUMNS = 1024, /* when its sums take memory */
     FEW_ROWS = 192,        /* with no more, fetching right takes a good share of the time */
     FEW_COLUMNS = 64,
+    SHORTEST_LOOKAHEAD_BYTES = 4096, /* for a smaller product, listing what to prefetch costs more than it saves */
     TURNED_SLAB_ROWS = 48,
-    STREAMS = 8 /* rows that the hardware's prefetchers follow at once */
+    STREAMS = 12 /* rows that the hardware's prefetchers follow at once */
 };
 
 static bool is_as_stored(const twi_folded *folded, int tensor, int dtype) {
@@ -106,11 +107,11 @@ static void choose_right_block(const twi_cpu_setting *setting, const twi_cpu_met
     int64_t depth = setting->instance->tile[2];
     int64_t widest = WIDEST_BLOCK;
 
-    to->streams_right = rows <= setting->instance->tile[0] && layout->left_depth.even && !is_dot &&
-                        !method->pack_right && is_large && layout->right_depth.stride * bytes > 16 * (int64_t)LINE;
+    to->streams_right = rows <= setting->instance->tile[0] && !is_dot && !method->pack_right && is_large &&
+                        layout->right_depth.stride * bytes > 16 * (int64_t)LINE;
     to->prefetches_right = rows <= FEW_ROWS && !to->streams_right;
     if (to->streams_right) {
-        depth = STREAMS;
+        if (depth > DEPTH_GRANULE) depth = STREAMS;
         widest = twi_max(WIDEST_BLOCK, budget / 2 / rows);
     } else if (rows <= FEW_ROWS && is_large && !is_dot) {
         budget = l2_bytes / 4 / bytes;
@@ -120,8 +121,8 @@ static void choose_right_block(const twi_cpu_setting *setting, const twi_cpu_met
         depth *= 4; /* left then takes most of the fetching, and likes long runs */
     const int64_t narrowest = columns <= FEW_COLUMNS ? columns : twi_min(columns, granule[TWI_COLUMNS]);
     depth = twi_min(depth, twi_max(budget / narrowest, 2 * (int64_t)DEPTH_GRANULE));
-    to->block_depth = to->streams_right ? twi_min(depth, to->part[TWI_DEPTH])
-                                        : even_block(to->part[TWI_DEPTH], depth, granule[TWI_DEPTH]);
+    to->block_depth = depth <= DEPTH_GRANULE ? twi_min(depth, to->part[TWI_DEPTH])
+                                             : even_block(to->part[TWI_DEPTH], depth, granule[TWI_DEPTH]);
     to->block_columns = even_block(columns, twi_min(widest, budget / to->block_depth), granule[TWI_COLUMNS]);
 }
 
@@ -147,10 +148,13 @@ static int64_t choose_slab(const twi_cpu_setting *setting, const twi_cpu_method 
 
 static void choose_blocks(const twi_cpu_setting *setting, const twi_cpu_method *method, twi_cpu_blocking *to) {
     const twi_folded *folded = setting->folded;
-    const double bytes = (double)setting->layout.batch * twk_dtype_bytes(folded->dtype[TWK_A]) *
-                         ((double)to->part[TWI_DEPTH] * (double)(to->part[TWI_ROWS] + to->part[TWI_COLUMNS]) +
-                          (double)to->part[TWI_ROWS] * (double)to->part[TWI_COLUMNS]);
-    to->prefetches = setting->needs->prefetch && bytes > (double)setting->target->l2_bytes;
+    const double m = (double)to->part[TWI_ROWS];
+    const double n = (double)to->part[TWI_COLUMNS];
+    const double product_bytes =
+        twk_dtype_bytes(folded->dtype[TWK_A]) * ((double)to->part[TWI_DEPTH] * (m + n) + m * n);
+    const double bytes = (double)setting->layout.batch * product_bytes;
+    to->prefetches = setting->needs->prefetch && bytes > (double)setting->target->l2_bytes &&
+                     setting->layout.size[TWI_DEPTH] > 0 && product_bytes >= SHORTEST_LOOKAHEAD_BYTES;
     choose_right_block(setting, method, to);
     if (to->streams_right) to->prefetches = false;
 

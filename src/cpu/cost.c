@@ -111,7 +111,8 @@ static double kernel_cycles(const task *t) {
     const int64_t right_bytes = (int64_t)bytes_of(t, layout->right);
     if (!t->method->pack_left)
         cycles *= in_place_factor(t, layout->left_depth.stride * left_bytes, (double)(tile[0] * left_bytes));
-    if (!t->method->pack_right && !t->blocking->streams_right)
+    if (t->blocking->streams_right) return cycles;
+    if (!t->method->pack_right)
         cycles *= in_place_factor(t, layout->right_depth.stride * right_bytes, (double)(tile[1] * right_bytes));
     return cycles;
 }
@@ -241,7 +242,10 @@ double twi_cpu_seconds(const twi_cpu_setting *setting, const twi_cpu_method *met
     const double kernel = tasks * kernel_cycles(&t) / clock_hz;
     const double rest = tasks * (copying_cycles(&t) + bookkeeping) / clock_hz;
     const double memory = memory_seconds(&t, tasks, clock_hz);
+    /* In a rolled loop, one load steps from row to row, and the hardware prefetches rows that are not next. */
+    const bool misleads = blocking->streams_right &&
+                          blocking->block_depth < twi_min(setting->instance->tile[2], blocking->part[TWI_DEPTH]);
     const double exposed =
-        blocking->prefetches ? 0.3 : 0.5; /* the share of the shorter that the longer fails to hide */
+        misleads ? 1 : (blocking->prefetches ? 0.3 : 0.5); /* the share of the shorter that the longer fails to hide */
     return larger(kernel, memory) + exposed * smaller(kernel, memory) + rest + teamwork_seconds(&t, clock_hz);
 }

@@ -104,8 +104,8 @@ static const twi_cpu_tables *tables_for(twi_cpu_cursor *cursor, int axis, twi_cp
     return tables;
 }
 
-static inline twk_cpu_axis axis_of(const twi_cpu_walk *walk, const twk_i64 *offsets, twi_cpu_range range) {
-    return (twk_cpu_axis){offsets, walk->stride, range.first, range.end - range.first, walk->run, walk->distance};
+static inline twk_cpu_axis axis_of(const twi_cpu_walk *walk, const twk_i64 *offsets, const twi_cpu_range *range) {
+    return (twk_cpu_axis){offsets, walk->stride, range->first, range->end - range->first, walk->run, walk->distance};
 }
 
 static inline void find_view(const twi_cpu_cursor *cursor, const twi_cpu_block_place *place,
@@ -117,19 +117,8 @@ static inline void find_view(const twi_cpu_cursor *cursor, const twi_cpu_block_p
     view->dtype = cursor->call->ops.dtype[tensor];
     if (view->data)
         view->data = twk_cpu_address(view, offset_of(nest->modes + batch.first, batch.count, tensor, place->batch));
-    view->rows = axis_of(&nest->walk[rows][tensor], tables[rows]->offsets[tensor], place->block[rows]);
-    view->columns = axis_of(&nest->walk[columns][tensor], tables[columns]->offsets[tensor], place->block[columns]);
-}
-
-/* Takes every n-th index of the part in place of a range, so that each row of a block is followed in memory by the same
- * row of the next block. The hardware then prefetches a few long streams rather than many short ones. */
-static void spread_depth(const twi_cpu_blocking *blocking, const twi_cpu_block_place *place, twk_cpu_view *view,
-                         twk_cpu_axis *depth) {
-    const twi_cpu_range part = place->part[TWI_DEPTH];
-    const int64_t blocks = twi_ceil_div(part.end - part.first, blocking->block_depth);
-    const int64_t first = part.first + (depth->first - part.first) / blocking->block_depth;
-    view->data = twk_cpu_address(view, first * depth->stride);
-    *depth = (twk_cpu_axis){.stride = depth->stride * blocks, .count = twi_ceil_div(part.end - first, blocks)};
+    view->rows = axis_of(&nest->walk[rows][tensor], tables[rows]->offsets[tensor], &place->block[rows]);
+    view->columns = axis_of(&nest->walk[columns][tensor], tables[columns]->offsets[tensor], &place->block[columns]);
 }
 
 void twi_cpu_find_views(twi_cpu_cursor *cursor, const twi_cpu_block_place *place, twk_cpu_view views[TWK_TENSORS]) {
@@ -141,8 +130,4 @@ void twi_cpu_find_views(twi_cpu_cursor *cursor, const twi_cpu_block_place *place
     find_view(cursor, place, tables, TWK_E, TWI_ROWS, TWI_COLUMNS, &views[TWK_E]);
     for (int d = TWK_D0; d < TWK_D0 + cursor->nest->d_count; d++)
         find_view(cursor, place, tables, d, TWI_ROWS, TWI_COLUMNS, &views[d]);
-    const twi_cpu_blocking *blocking = &cursor->nest->blocking;
-    if (!blocking->streams_right || place->part[TWI_DEPTH].end == 0) return;
-    spread_depth(blocking, place, &views[layout->left], &views[layout->left].columns);
-    spread_depth(blocking, place, &views[layout->right], &views[layout->right].rows);
 }

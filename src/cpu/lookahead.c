@@ -57,7 +57,8 @@ void twi_cpu_look_at(twi_cpu_lookahead *lookahead, const twk_cpu_view *view) {
     lookahead->lines += total;
 }
 
-twk_cpu_prefetch twi_cpu_pace(const twi_cpu_lookahead *lookahead, twk_i64 steps) {
-    const twk_i64 period = lookahead->lines ? twi_max(1, steps / lookahead->lines) : INT32_MAX;
-    return (twk_cpu_prefetch){.next = lookahead->spans, .end = lookahead->spans + lookahead->count, .period = period};
+void twi_cpu_pace(const twi_cpu_lookahead *lookahead, twk_i64 steps, twk_cpu_prefetch *prefetch) {
+    const twk_i64 period = lookahead->lines ? twi_max(1, steps / lookahead->lines) : TWI_CPU_NEVER;
+    *prefetch =
+        (twk_cpu_prefetch){.next = lookahead->spans, .end = lookahead->spans + lookahead->count, .period = period};
 }

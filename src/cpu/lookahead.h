@@ -4,7 +4,7 @@
 
 #include "twk/cpu_contraction.h"
 
-enum { TWI_CPU_MAX_SPANS = 640 };
+enum { TWI_CPU_MAX_SPANS = 640, TWI_CPU_NEVER = 1 << 30 /* as a period */ };
 
 typedef struct twi_cpu_lookahead {
     int count;
@@ -16,6 +16,6 @@ typedef struct twi_cpu_lookahead {
 void twi_cpu_look_at(twi_cpu_lookahead *lookahead, const twk_cpu_view *view);
 
 /* Spreads the list over a kernel's `steps` along K, in all its tiles. */
-twk_cpu_prefetch twi_cpu_pace(const twi_cpu_lookahead *lookahead, twk_i64 steps);
+void twi_cpu_pace(const twi_cpu_lookahead *lookahead, twk_i64 steps, twk_cpu_prefetch *prefetch);
 
 #endif

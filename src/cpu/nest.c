@@ -27,15 +27,24 @@ typedef struct worker {
 typedef struct block {
     twi_cpu_block_place place;
     twk_cpu_view views[TWK_TENSORS];
-    twk_cpu_view sums;
+    twk_cpu_view own_sums;
+    const twk_cpu_view *sums; /* those, or E */
     bool starts_sums, ends_sums;
     bool packs_left; /* rather than reading it in place, or as an earlier block packed it */
 } block;
 
-static inline twk_cpu_view slab_of(const worker *self, const twk_cpu_view *view, int64_t row) {
-    twk_cpu_view slab = *view;
-    twk_cpu_narrow(&slab.rows, row, self->blocking->slab_rows);
-    return slab;
+/* Writes each field once, since a copy of freshly changed fields stalls the processor. */
+static inline void cut_slab(const worker *self, const twk_cpu_view *view, int64_t row, twk_cpu_view *slab) {
+    const twk_cpu_axis *rows = &view->rows;
+    slab->data = view->data;
+    slab->dtype = view->dtype;
+    slab->columns = view->columns;
+    slab->rows = (twk_cpu_axis){.offsets = rows->offsets ? rows->offsets + row : NULL,
+                                .stride = rows->stride,
+                                .first = rows->first + row,
+                                .count = twi_min(self->blocking->slab_rows, rows->count - row),
+                                .run = rows->run,
+                                .distance = rows->distance};
 }
 
 static twk_cpu_view shared_sums(const worker *self, const twi_cpu_block_place *place, int64_t depth_part) {
@@ -50,10 +59,9 @@ static twk_cpu_view shared_sums(const worker *self, const twi_cpu_block_place *p
     return sums;
 }
 
-static twk_cpu_view sums_of(const worker *self, const block *at) {
+static twk_cpu_view own_sums(const worker *self, const block *at) {
     const twi_cpu_blocking *blocking = self->blocking;
     const twk_cpu_view *e = &at->views[TWK_E];
-    if (blocking->sums_home == TWI_SUMS_IN_E) return *e;
     if (blocking->sums_home == TWI_SUMS_SHARED) return shared_sums(self, &at->place, at->place.depth_part);
     twk_cpu_view sums = twk_cpu_row_major(self->scratch + blocking->scratch.sums, self->needs->sum_dtype, e->rows.count,
                                           e->columns.count, blocking->sums_pitch);
@@ -66,7 +74,8 @@ static twk_cpu_view sums_of(const worker *self, const block *at) {
 static void locate(worker *self, block *at) {
     const twi_cpu_block_place *place = &at->place;
     twi_cpu_find_views(&self->cursor, place, at->views);
-    at->sums = sums_of(self, at);
+    if (self->blocking->sums_home != TWI_SUMS_IN_E) at->own_sums = own_sums(self, at);
+    at->sums = self->blocking->sums_home == TWI_SUMS_IN_E ? &at->views[TWK_E] : &at->own_sums;
     at->starts_sums = place->block[TWI_DEPTH].first == place->part[TWI_DEPTH].first;
     at->ends_sums = place->block[TWI_DEPTH].end == place->part[TWI_DEPTH].end &&
                     self->blocking->sums_home != TWI_SUMS_SHARED && self->blocking->sums_home != TWI_SUMS_IN_E;
@@ -132,28 +141,30 @@ static twk_cpu_view packed_left(const worker *self, const twk_cpu_view *slab, in
 
 static void supply_left(const worker *self, const block *at, int64_t row, twk_cpu_product *product) {
     const int tensor = self->nest->layout.left;
-    const twk_cpu_view slab = slab_of(self, &at->views[tensor], row);
     if (!self->nest->method.pack_left) {
-        product->left = slab;
+        cut_slab(self, &at->views[tensor], row, &product->left);
         start_at_zero(&product->left, &product->left.columns);
         return;
     }
+    twk_cpu_view slab;
+    cut_slab(self, &at->views[tensor], row, &slab);
     product->left = packed_left(self, &slab, row);
     const twk_cpu_panels rows = {product->left.data, self->blocking->left_pitch, TWK_CPU_ONE_PANEL, 0};
     if (at->packs_left) pack(self, self->functions->pack_left, &slab, rows, tensor);
 }
 
 static void look_at_slab(worker *self, const block *at, int64_t row) {
-    twk_cpu_view slab = slab_of(self, &at->views[self->nest->layout.left], row);
+    twk_cpu_view slab;
+    cut_slab(self, &at->views[self->nest->layout.left], row, &slab);
     if (self->nest->method.pack_left && !at->packs_left) slab = packed_left(self, &slab, row);
     twi_cpu_look_at(&self->lookahead, &slab);
     if (self->blocking->sums_home != TWI_SUMS_IN_SLAB) {
-        slab = slab_of(self, &at->sums, row);
+        cut_slab(self, at->sums, row, &slab);
         twi_cpu_look_at(&self->lookahead, &slab);
     }
     for (int tensor = TWK_D0; at->ends_sums && tensor <= TWK_E; tensor++) {
         if (tensor != TWK_E && self->call->ops.step[tensor - TWK_D0] == TWK_STEP_SKIP) continue;
-        slab = slab_of(self, &at->views[tensor], row);
+        cut_slab(self, &at->views[tensor], row, &slab);
         twi_cpu_look_at(&self->lookahead, &slab);
     }
 }
@@ -167,25 +178,23 @@ static void look_at_right(worker *self, const block *next, int64_t row, int64_t 
     twi_cpu_look_at(&self->lookahead, &share);
 }
 
-static twk_cpu_prefetch look_ahead(worker *self, const block *at, const block *next, int64_t row,
-                                   const twk_cpu_product *product) {
+static void look_ahead(worker *self, const block *at, const block *next, int64_t row, twk_cpu_product *product) {
     self->lookahead.count = 0;
     self->lookahead.lines = 0;
-    if (!self->blocking->prefetches || product->left.columns.count == 0) return twi_cpu_pace(&self->lookahead, 0);
     const int64_t rows = product->left.rows.count;
-    const int64_t all_rows = at->sums.rows.count;
+    const int64_t all_rows = at->sums->rows.count;
     if (row + rows < all_rows) look_at_slab(self, at, row + rows);
     else if (next) look_at_slab(self, next, 0);
     if (next && self->blocking->prefetches_right) look_at_right(self, next, row, rows, all_rows);
     const int64_t tiles = twi_ceil_div(rows, self->mr) * twi_ceil_div(product->right.columns.count, self->nr);
-    return twi_cpu_pace(&self->lookahead, tiles * product->left.columns.count);
+    twi_cpu_pace(&self->lookahead, tiles * product->left.columns.count, &product->prefetch);
 }
 
 static void write_back(const worker *self, const block *at, int64_t row, const twk_cpu_view *sums) {
     const twi_cpu_nest *nest = self->nest;
     twk_cpu_view views[TWK_TENSORS];
-    views[TWK_E] = slab_of(self, &at->views[TWK_E], row);
-    for (int d = TWK_D0; d < TWK_D0 + nest->d_count; d++) views[d] = slab_of(self, &at->views[d], row);
+    cut_slab(self, &at->views[TWK_E], row, &views[TWK_E]);
+    for (int d = TWK_D0; d < TWK_D0 + nest->d_count; d++) cut_slab(self, &at->views[d], row, &views[d]);
     if (nest->has_plain_store) self->tools->store(sums, &views[TWK_E]);
     else self->functions->tools[nest->math]->finish(sums, views, &self->call->ops);
 }
@@ -195,13 +204,14 @@ static void run_block(worker *self, const block *at, const block *next) {
     twk_cpu_product product;
     product.accumulate = !at->starts_sums;
     product.e.data = NULL;
+    product.prefetch = (twk_cpu_prefetch){.period = TWI_CPU_NEVER};
     supply_right(self, at, &product);
-    for (int64_t row = 0; row < at->sums.rows.count; row += self->blocking->slab_rows) {
+    for (int64_t row = 0; row < at->sums->rows.count; row += self->blocking->slab_rows) {
         supply_left(self, at, row, &product);
-        product.sums = slab_of(self, &at->sums, row);
+        cut_slab(self, at->sums, row, &product.sums);
         if (self->blocking->sums_home == TWI_SUMS_IN_SLAB) product.sums.rows.first = 0;
-        if (kernel_writes_e) product.e = slab_of(self, &at->views[TWK_E], row);
-        product.prefetch = look_ahead(self, at, next, row, &product);
+        if (kernel_writes_e) cut_slab(self, &at->views[TWK_E], row, &product.e);
+        if (self->blocking->prefetches) look_ahead(self, at, next, row, &product);
         self->functions->multiply(&product);
         if (at->ends_sums && !kernel_writes_e) write_back(self, at, row, &product.sums);
     }

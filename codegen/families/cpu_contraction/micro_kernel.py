@@ -47,6 +47,10 @@ class MicroKernel(Kernel):
         return self.spec.tile[1]
 
     @property
+    def kc(self) -> int:
+        return self.spec.tile[2]
+
+    @property
     def narrow(self) -> DType | None:
         """A type narrower than its sums that it can read without packing."""
         return None if self.spec.dtype.bytes == self.simd.dtype.bytes else self.spec.dtype
@@ -79,8 +83,8 @@ class MicroKernel(Kernel):
         """Why MR x NR cannot work."""
 
     def faults(self) -> Iterator[str]:
-        if self.spec.tile[2] > MAX_KC:
-            yield f"a tile depth of {self.spec.tile[2]} is more than {MAX_KC}"
+        if self.kc > MAX_KC:
+            yield f"a tile depth of {self.kc} is more than {MAX_KC}"
         yield from self.tile_faults()
 
     def register_faults(self, needed: int) -> Iterator[str]:

@@ -16,6 +16,9 @@ from codegen.hardware.dtypes import DType
 from codegen.kernel import Shape, Spec, Value
 
 
+MAX_UNROLLED_KC = 16
+
+
 def _has_vector_kernels(op: str, arch: Arch, dtype: DType) -> bool:
     is_cpu = isinstance(arch, CpuArch) and not arch.has_tiles
     return (
@@ -54,6 +57,11 @@ class OuterProductKernel(MicroKernel):
     @property
     def holds_tools(self) -> bool:
         return not self.narrow and self.prefetch and self.spec.tile == _built_in_tile(self.simd)
+
+    @property
+    def is_shallow(self) -> bool:
+        """Its loop over K is then unrolled. Each row that it streams has its own loads, which prefetchers can follow."""
+        return self.kc <= MAX_UNROLLED_KC
 
     @property
     def vectors(self) -> int:
