@@ -18,14 +18,16 @@ element_ops:
 instances:
 
   # CPU contractions: MR x NR x KC. Each arch also has built-in instances for f32, f64 and i32 or, on amx, bf16 and i8.
-  - {op: contraction, arch: avx2, dtype: f32, tile: [4x24x384, 1x64x384]}
-  - {op: contraction, arch: avx2, dtype: f64, tile: [4x12x256, 1x32x256]}
+  - {op: contraction, arch: avx2, dtype: f32, tile: 4x24x384}
+  - {op: contraction, arch: avx2, dtype: f64, tile: 4x12x256}
   - {op: contraction, arch: avx512, dtype: f32, tile: 8x48x384}
   - {op: contraction, arch: avx512, dtype: f64, tile: 8x24x256}
   - {op: contraction, arch: avx512, family: vnni, dtype: [bf16, i8], tile: 16x48x1024}
-  # A few rows times a matrix of a narrow type, which is read in place.
-  - {op: contraction, arch: avx2, dtype: [f16, bf16, i8], tile: 2x32x384}
-  - {op: contraction, arch: avx512, dtype: [f16, bf16, i8], tile: 4x64x384}
+  # A few rows times a matrix, which streams past in place, 16 rows at a time.
+  - {op: contraction, arch: avx2, dtype: [f32, f16, bf16, i8], tile: 4x16x16}
+  - {op: contraction, arch: avx2, dtype: f64, tile: 4x8x16}
+  - {op: contraction, arch: avx512, dtype: [f32, f16, bf16, i8], tile: 4x32x16}
+  - {op: contraction, arch: avx512, dtype: f64, tile: 4x16x16}
   # A matrix times a few vectors, both contiguous along K.
   - {op: contraction, arch: [avx2, neon], family: dot, dtype: [f32, f64], tile: 4x3x4096}
   - {op: contraction, arch: avx512, family: dot, dtype: [f32, f64], tile: 6x4x4096}
