@@ -35,9 +35,12 @@ def describe(request: Request, arrays: Arrays) -> tuple[c.ProblemDesc, Layout]:
     if unknown := set(request.conjugate) - set(inputs):
         raise ArgumentError(f"conjugate names {sorted(unknown)}, but the inputs are {list(inputs)}")
     labels = resolve(request.spec, [operand.shape for operand in operands], sums=request.operation == "contraction")
-    result = _result_layout(request, labels, promote(operands[0].dtype, operands[-1].dtype), arrays.device, arrays.out)
+    promoted = promote(operands[0].dtype, operands[-1].dtype)
+    is_ratio_of_integers = request.op == "divide" and promoted in ("i8", "i32")
+    result = _result_layout(request, labels, "f64" if is_ratio_of_integers else promoted, arrays.device, arrays.out)
 
-    desc = c.ProblemDesc(op_code(request.operation), dtype_code(request.compute), element_op=encode(request.op))
+    compute = dtype_code(_compute(request, result))
+    desc = c.ProblemDesc(op_code(request.operation), compute, element_op=encode(request.op))
     desc.e = pointer(_tensor(result, labels.output))
     terms, ops = dict(zip("ab", labels.inputs, strict=False)), {"a": request.a_op, "b": request.b_op}
     for name, layout in inputs.items():
@@ -46,6 +49,12 @@ def describe(request: Request, arrays: Arrays) -> tuple[c.ProblemDesc, Layout]:
         tensor.flags = c.TENSOR_CONJUGATE if layout.conjugate != (name in request.conjugate) else 0
         setattr(desc, name, pointer(tensor))
     return desc, result
+
+
+def _compute(request: Request, result: Layout) -> object:
+    """As in NumPy, a result in double precision is computed in double precision."""
+    is_double = request.operation != "transpose" and result.dtype in ("f64", "c128")
+    return request.compute or (result.dtype if is_double else None)
 
 
 def _result_layout(request: Request, labels: Labels, promoted: str, device: str, out: Layout | None) -> Layout:

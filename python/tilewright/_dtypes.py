@@ -39,7 +39,11 @@ _HOLDS = {
 
 
 def array_name(dtype: object) -> str:
-    """The name of a string, a dtype object or a scalar class such as numpy.float32."""
+    """The name of a string, a dtype object or a scalar class such as numpy.float32 or float."""
+    if dtype is int:
+        return "int64"
+    if dtype is float or dtype is complex:
+        return "float64" if dtype is float else "complex128"
     return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
 
 

@@ -80,6 +80,11 @@ def test_elementwise_broadcasts_both_inputs_and_promotes(values):
     assert_array_equal(tw.elementwise("j,i", a[0, 0], b[:, 0]), a[0] + b, strict=True)
 
 
+def test_a_ratio_of_integers_is_f64_as_in_numpy():
+    a, b = np.array([7, -7, 1], np.int32), np.array([2, 2, 3], np.int8)
+    assert_array_equal(tw.elementwise("i,i", a, b, "divide"), a / b, strict=True)
+
+
 def test_elementwise_works_in_place(values):
     a, b = values(4, 3), values(3, 4)
     expected = 2 * a.T - b

@@ -90,6 +90,13 @@ def test_the_narrower_operand_does_not_round_the_wider():
     assert tw.einsum("i,i", np.array([2**24 + 1], np.int32), a) == 2**24 + 1
 
 
+@pytest.mark.parametrize(("given", "wanted"), [(np.float32, float), (np.float32, complex), (np.complex64, complex)])
+def test_a_result_in_double_precision_is_computed_in_it(given, wanted):
+    a, b = np.array([2**24, 1], given), np.ones(2, given)
+    assert_same(tw.einsum("i,i", a, b, dtype=wanted), np.array(2**24 + 1, wanted))
+    assert_same(tw.elementwise("i,i", a, b, out=np.empty(2, wanted)), np.array([2**24 + 1, 2], wanted))
+
+
 @pytest.mark.parametrize(
     ("first", "second", "result"),
     [
