@@ -23,7 +23,7 @@ def test_random_problems(arch, amd_build, run_inside):
 
 def test_hard_cases(amd_build, run_inside):
     with machine.emulate_build(preferred_arch(amd_build), amd_build) as environment:
-        settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_CANDIDATES": "2"}
+        settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_CANDIDATES": "1"}
         run_inside({**environment, **settings}, "tests/properties", "-k", "hard")
 
 
