@@ -148,6 +148,10 @@ static tw_problem *write_exercise(const tw_instance *instance, tw_dtype dtype, s
         const struct map_exercise *exercise = op == TW_TRANSPOSE ? &transposes[index] : &elementwise[index];
         write_map(&text, op, exercise, multiple);
         rest = exercise->rest;
+        const char *converted = tw_instance_parameter(instance, "e_dtype"); /* it leaves plain copies to others */
+        if (converted) add(&text, " e.dtype=%s", converted);
+        if (converted && op == TW_TRANSPOSE && !strstr(rest, "a.op") && !tw_instance_parameter(instance, "a_op"))
+            add(&text, " a.op=scale");
     }
     if (!add_yaml_ops(&text, instance, d_count)) add(&text, " %s", rest);
     tw_problem *problem;

@@ -7,7 +7,7 @@
 
 #define MAX_SCRATCH_BYTES (INT64_C(1) << 46)
 
-static const char *const part_names[] = {"sum_first", "as_real", "pack_a", "pack_b", "stage_e"};
+static const char *const part_names[] = {"sum_first", "as_real", "widen", "pack_a", "pack_b", "stage_e"};
 
 static twi_step *insert_step(twi_route *route, int at, tw_op op) {
     twi_step *step = &route->steps[at];
@@ -63,6 +63,16 @@ void twi_finish_step(twi_step *step, const twi_mode *modes, int count) {
     if (folded->swapped != was_swapped) exchange_inputs(step);
 }
 
+static bool can_widen(const twi_folded *folded) {
+    return tw_dtype_size(folded->compute) == 1 && !twi_is_integer(folded->compute) && twi_has_plain_inputs(folded);
+}
+
+static bool widen(twi_folded *folded) {
+    if (!can_widen(folded)) return false;
+    folded->compute = TW_BF16;
+    return true;
+}
+
 bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route) {
     route->step_count = route->main = 0;
     route->scratch_bytes = 0;
@@ -74,6 +84,7 @@ bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route)
     if (!parts) return true;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
     return (!(parts & TWI_SUM_FIRST) || twi_sum_first(route)) && (!(parts & TWI_AS_REAL) || twi_make_real(route)) &&
+           (!(parts & TWI_WIDEN) || widen(&twi_main_step(route)->folded)) &&
            (parts < TWI_PACK_A || twi_repack(route, parts));
 }
 
@@ -92,6 +103,9 @@ int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned
     const unsigned useful = twi_useful_repacks(folded, backend);
     for (unsigned parts = TWI_PACK_A; parts <= useful; parts += TWI_PACK_A)
         if ((parts & useful) == parts) routes[count++] = base | parts;
+    if (backend == TWI_CPU || !can_widen(folded)) return count;
+    routes[count++] = TWI_WIDEN | TWI_PACK_A | TWI_PACK_B;
+    if (useful & TWI_STAGE_E) routes[count++] = TWI_WIDEN | TWI_PACK_A | TWI_PACK_B | TWI_STAGE_E;
     return count;
 }
 

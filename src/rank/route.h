@@ -11,12 +11,13 @@
 enum {
     TWI_SUM_FIRST = 1, /* sums the modes that only one input has */
     TWI_AS_REAL = 2,   /* expands a complex B to 2x2 real blocks, and sees A and E as real */
-    TWI_PACK_A = 4,    /* copies an input to a plain, aligned matrix of the compute type */
-    TWI_PACK_B = 8,
-    TWI_STAGE_E = 16 /* writes a plain, aligned matrix, and then copies it to E */
+    TWI_WIDEN = 4,     /* multiplies 8-bit floats as bf16, for arches with no instruction for them */
+    TWI_PACK_A = 8,    /* copies an input to a plain, aligned matrix of the compute type */
+    TWI_PACK_B = 16,
+    TWI_STAGE_E = 32 /* writes a plain, aligned matrix, and then copies it to E */
 };
 
-enum { TWI_MAX_STEPS = 12, TWI_MAX_ROUTES = 9, TWI_WORKSPACE_ALIGNMENT = 256 };
+enum { TWI_MAX_STEPS = 12, TWI_MAX_ROUTES = 11, TWI_WORKSPACE_ALIGNMENT = 256 };
 
 /* A step's tensor is one of the caller's (TWK_A ... TWK_E), or one of these. */
 enum { TWI_IN_WORKSPACE = TWK_TENSORS, TWI_THE_NUMBER_ONE };

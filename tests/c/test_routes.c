@@ -1,0 +1,96 @@
+/* Every route that a problem can take gives the reference's result, whether or not the CPU would choose it. */
+#include "problem/problem.h"
+#include "rank/rank.h"
+#include "support/support.h"
+
+static const struct {
+    const char *text;
+    int routes;
+} problems[] = {
+    {"contraction bmk,bkn->mnb b=3 m=9 n=7 k=11", 8},
+    {"contraction pmqk,nkq->nmp p=3 m=5 n=7 k=6 q=4 dtype=f16 a.op=square b.op=negate d0=m d1.alias=e "
+     "epilogue=add_multiply_relu",
+     8},
+    {"contraction mk,kn->mn m=9 n=7 k=11 dtype=e4m3 e.dtype=f32 a.strides=-13,1 e.strides=-16,2", 16},
+    {"contraction mk,kn->mn m=9 n=7 k=11 dtype=f32 b.dtype=i8 compute=bf16 a.op=scale b.op=abs", 8},
+    {"contraction ij,jk->k i=9 j=20 k=7 dtype=bf16 b.op=square epilogue=scale", 16},
+    {"contraction imk,jkn->nm i=3 j=4 m=5 n=6 k=7 dtype=i8 e.dtype=i32 d0=n epilogue=add", 16},
+    {"contraction i,j-> i=5 j=6 dtype=f64", 16},
+    {"contraction mk,kn->mn m=9 n=7 k=11 dtype=c64 epilogue=scale", 16},
+    {"contraction km,nk->nm m=9 n=7 k=11 dtype=c128 a.conj=1 a.op=scale", 16},
+    {"contraction bmk,bkn->bmn b=2 m=9 n=7 k=11 dtype=c64 a.conj=1 b.conj=1 d0.alias=e epilogue=bilinear", 16},
+    {"contraction k,kn->n n=17 k=11 dtype=c64 b.conj=1 e.dtype=c128 epilogue=scale", 16},
+    {"contraction imk,kn->mn i=3 m=4 n=5 k=6 dtype=c128 b.conj=1 d0=n d0.conj=1 d1=m d1.dtype=f32 d2= d3.alias=e "
+     "epilogue=bilinear_multiply_add_add",
+     32},
+};
+
+/* The cost model's pick among the candidates of one route. */
+static bool pick_on_route(const twi_request *request, const twi_folded *folded, unsigned parts,
+                          twi_candidate *candidate) {
+    twi_route route;
+    twi_request bare = *request;
+    bare.workspace_limit = 0;
+    if (!twi_build_route(folded, parts, &route)) return false;
+    assert_ok(twi_rank_best(&bare, &route.steps[route.main].folded, candidate));
+    candidate->route = parts;
+    return true;
+}
+
+START_TEST(every_route_agrees_with_the_reference) {
+    tw_device *cpu;
+    assert_ok(tw_device_open("cpu", &cpu));
+    tw_problem *problem = parsed(problems[_i].text);
+    tw_plan_options options;
+    twi_request request;
+    assert_ok(twi_read_request(cpu, NULL, &options, &request));
+    twi_folded folded;
+    twi_fold(problem, 16, &folded);
+    int taken = 0;
+    for (unsigned parts = 0; parts < 2 * TWI_STAGE_E; parts++) {
+        twi_candidate candidate;
+        if (!pick_on_route(&request, &folded, parts, &candidate)) continue;
+        char choice[TWI_CHOICE_TEXT_BYTES];
+        twi_route route;
+        twi_choice choices[TWI_MAX_CHOICES];
+        ck_assert(twi_build_route(&folded, parts, &route));
+        ck_assert_int_gt(twi_step_choices(&request, &route.steps[route.main].folded, candidate.instance,
+                                          route.scratch_bytes, choices),
+                         0);
+        candidate.choice = choices[0];
+        twi_format_choice(&candidate, choice);
+        options =
+            (tw_plan_options){.struct_size = sizeof options, .instance = candidate.instance->name, .choice = choice};
+        tw_plan *plan;
+        assert_ok(tw_plan_create(cpu, problem, &options, &plan));
+        ck_assert_str_eq(tw_plan_choice(plan), choice);
+        ck_assert_msg(tw_plan_verify(plan) == TW_OK, "%s: %s", choice, tw_last_error());
+        tw_plan_destroy(plan);
+        taken++;
+    }
+    ck_assert_int_eq(taken, problems[_i].routes);
+    tw_problem_destroy(problem);
+    tw_device_close(cpu);
+}
+END_TEST
+
+START_TEST(a_mode_of_one_input_is_summed_first) {
+    tw_device *cpu;
+    tw_plan *plan;
+    assert_ok(tw_device_open("cpu", &cpu));
+    tw_problem *problem = parsed("contraction ij,jk->k i=4096 j=4096 k=4096");
+    assert_ok(tw_plan_create(cpu, problem, NULL, &plan));
+    ck_assert_ptr_nonnull(strstr(tw_plan_choice(plan), "route=sum_first"));
+    tw_plan_destroy(plan);
+    tw_problem_destroy(problem);
+    tw_device_close(cpu);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    TCase *tests;
+    Suite *suite = scratch_suite("routes", &tests);
+    add_table_test(tests, every_route_agrees_with_the_reference, problems);
+    tcase_add_test(tests, a_mode_of_one_input_is_summed_first);
+    return suite;
+}
