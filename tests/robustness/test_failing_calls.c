@@ -95,6 +95,7 @@ static tw_status (*const scenarios[])(void) = {plan_a_range, tune_twice, rank_a_
 /* Returns how many calls it failed. */
 static long fail_each_call(tw_status (*scenario)(void), unsigned kind, tw_status allowed) {
     assert_ok(tw_device_open("cpu", &cpu));
+    assert_ok(scenario()); /* what an open device keeps is no leak */
     for (long call = 0;; call++) {
         assert_ok(tw_cache_clear(NULL));
         const long before = live_blocks;
