@@ -1,0 +1,58 @@
+"""Runs a program with the mma.sync and FMA kernels of a build in the emulator, behind a double of the CUDA driver.
+
+python3 -m tests.mma_sync.simulator BUILD PROGRAM...
+"""
+
+import re
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tests.emulator import kernels, machine, toolchain
+
+HERE = Path(__file__).resolve().parent
+MMA = re.compile(r'asm volatile\("(mma\.sync\S+) [^:]*:([^:]*):([^;]*)\);')
+OPERAND = re.compile(r'"\+?\w"\((.*?\])\)')
+
+
+def _mma_call(statement: re.Match[str]) -> str:
+    sums = ", ".join(f"&{operand}" for operand in OPERAND.findall(statement[2]))
+    call = f'mma("{statement[1]}", {{{sums}}}, {", ".join(OPERAND.findall(statement[3]))});'
+    return call + "\n" * statement[0].count("\n")
+
+
+def _compile(arguments: Sequence[str], inputs: Sequence[str], name: str, cache_dir: Path, source: str | None) -> Path:
+    own = [path.read_text() for path in sorted(HERE.rglob("*.[ch]"))]
+    output = cache_dir / f"mma_sync-{toolchain.digest([*arguments, *inputs, *own])}" / name
+    if not output.exists():
+        toolchain.link_library(output, arguments, source)
+    return output
+
+
+def _compile_kernel(path: Path, cache_dir: Path) -> Path:
+    text = f'#line 1 "{path}"\n' + MMA.sub(_mma_call, path.read_text())
+    prelude = toolchain.HERE / "device" / "prelude.h"
+    arguments = [*kernels.FLAGS, f"-I{HERE}", f"-I{kernels.INCLUDE_DIR}", "-include", str(prelude), "-"]
+    return _compile(arguments, [text, kernels.Source(path, "").digest], "kernel.so", cache_dir, text)
+
+
+def _compile_driver(cache_dir: Path) -> Path:
+    includes = [f"-I{toolchain.ROOT / folder}" for folder in ("include", "src", "codegen/include")]
+    arguments = ["-O2", "-D_GNU_SOURCE", "-Wl,-soname,libcuda.so.1", *includes, *map(str, sorted(HERE.glob("*.c")))]
+    inputs = [kernels.header_digest("twk/mma_sync.h"), *toolchain.read_folders("runtime")]
+    return _compile(arguments, inputs, "libcuda.so.1", cache_dir, None)
+
+
+def run(build: machine.Build, program: Sequence[str]) -> int:
+    with machine.emulate_build("", build) as environment:
+        for path in (build.generated_dir / "sm_90a").glob("contraction_*.cu"):
+            if '"twk/mma_sync.h"' in path.read_text():
+                link = Path(environment["TW_EMULATOR_KERNELS"]) / f"{path.stem}.so"
+                link.symlink_to(_compile_kernel(path, build.cache_dir))
+        environment["LD_PRELOAD"] += f":{_compile_driver(build.cache_dir)}"
+        return subprocess.run(program, cwd=toolchain.ROOT, env=environment).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(run(machine.Build(Path(sys.argv[1])), sys.argv[2:]))
