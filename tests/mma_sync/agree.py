@@ -1,6 +1,4 @@
-"""Runs every choice of every mma.sync and FMA instance on cuda:0, and compares E's bytes with the reference's.
-
-The inputs are small integers, so that results are exact, and the gaps between elements hold NaN.
+"""Runs every choice of every mma.sync and FMA instance on cuda:0, real or simulated, and compares it with NumPy.
 
 python3 -m tests.mma_sync.agree [RANDOM_PROBLEMS [SEED]]
 """
@@ -8,18 +6,10 @@ python3 -m tests.mma_sync.agree [RANDOM_PROBLEMS [SEED]]
 import math
 import random
 import sys
-from contextlib import ExitStack
-from ctypes import c_void_p
 
-import numpy as np
 import tilewright as tw
-from tilewright import _structs
-from tilewright._arguments import set_scalars
-from tilewright._devices import open_device
-from tilewright._library import check, lib
+from tests.properties.trial import Trial
 
-DEVICE = "cuda:0"
-STORAGE = {"f64": "f8", "f32": "f4", "f16": "f2", "bf16": "u2", "i8": "i1", "i32": "i4", "e4m3": "u1"}
 PROBLEMS = (
     "mk,kn->mn m=136 n=40 k=328",  # several tiles, splits, and a refill of K's table
     "mk,nk->mn m=5 n=131 k=67",
@@ -34,20 +24,17 @@ PROBLEMS = (
 )
 
 
-def random_problem(rng):
-    groups = [
-        rng.sample(letters, rng.randint(least, len(letters)))
-        for letters, least in (("g", 0), ("abc", 0), ("xyz", 1), ("kl", 0))
-    ]
-    lengths = {mode: rng.choice((2, 3, 4, 8, 8, 12, 16, 24, 35)) for group in groups for mode in group}
-    while (
-        math.prod(lengths.values()) > 400_000
-        or math.prod(lengths[mode] for group in groups[:3] for mode in group) > 20_000
-    ):
+def random_modes(rng):
+    """Lengths that often allow wide accesses, and modes in any order."""
+    g, m, n, k = (rng.sample(letters, rng.randint(0, len(letters))) for letters in ("g", "abc", "xyz", "kl"))
+    lengths = {mode: rng.choice((2, 3, 4, 8, 8, 12, 16, 24, 35)) for mode in m + n + k} | dict.fromkeys(g, 2)
+    while math.prod(lengths.values()) > 400_000 or math.prod(lengths[mode] for mode in g + m + n) > 20_000:
         lengths[max(lengths, key=lengths.get)] //= 2
-    lengths.update((mode, 2) for mode in groups[0])
-    g, m, n, k = groups
-    a, b, e = ("".join(rng.sample(modes, len(modes))) for modes in (g + m + k, g + n + k, g + m + n))
+    return lengths, ["".join(rng.sample(modes, len(modes))) for modes in (g + m + k, g + n + k, g + m + n)]
+
+
+def random_problem(rng):
+    lengths, (a, b, e) = random_modes(rng)
     words = [f"{a},{b}->{e}", *(f"{mode}={length}" for mode, length in lengths.items())]
     for name, modes in zip("abe", (a, b, e), strict=True):
         if modes and rng.random() < 0.3:
@@ -60,88 +47,32 @@ def random_problem(rng):
     return " ".join(words)
 
 
-def host_bytes(tensor, numbers):
-    memory = np.full(tensor.span_bytes, 0xFF, np.uint8)
-    if numbers:
-        values = numbers.integers(-3, 4, tensor.shape).astype("f4")
-        dtype = np.dtype(STORAGE[tensor.dtype])
-        strides = [stride * dtype.itemsize for stride in tensor.strides]
-        elements = np.ndarray(tensor.shape, dtype, memory, tensor.origin_bytes, strides)
-        elements[...] = values.view("u4") >> 16 if tensor.dtype == "bf16" else values
-    return memory
-
-
-def upload(memory, cleanup):
-    device, address = open_device(DEVICE), c_void_p()
-    check(lib.tw_device_alloc(device, max(memory.size, 1), address))
-    cleanup.callback(lib.tw_device_free, device, address)
-    check(lib.tw_device_copy(device, address, memory.ctypes.data, memory.size, None))
-    check(lib.tw_device_synchronize(device, None))
-    return address.value
-
-
-def download(address, size):
-    device, memory = open_device(DEVICE), np.empty(size, np.uint8)
-    check(lib.tw_device_copy(device, memory.ctypes.data, address, size, None))
-    check(lib.tw_device_synchronize(device, None))
-    return memory
-
-
-def reference_bytes(problem, memories, scalars):
-    memories = {**memories, "e": memories["e"].copy()}
-    args = _structs.RunArgs(_structs.RUN_ARGS_SIZE)
-    for name, memory in memories.items():
-        setattr(args, name, memory.ctypes.data + problem.tensors[name].origin_bytes)
-    set_scalars(args, scalars)
-    check(lib.tw_reference_run(problem._handle, args))
-    return memories["e"]
-
-
-def device_bytes(plan, memories, scalars):
-    tensors = plan.problem.tensors
-    with ExitStack() as cleanup:
-        at = {name: upload(memory, cleanup) + tensors[name].origin_bytes for name, memory in memories.items()}
-        workspace = upload(np.full(plan.workspace_size, 0xFF, np.uint8), cleanup)
-        d = [at.get(name) for name in tensors if name.startswith("d")]
-        plan.launch(at["a"], at["b"], at["e"], d=d, workspace=workspace, **scalars)
-        return download(at["e"] - tensors["e"].origin_bytes, memories["e"].size)
-
-
-def check_problem(text, names):
-    """Yields each instance that ran it, and whether it was right."""
-    problem, numbers = tw.Problem(text), np.random.default_rng(1)
-    in_place = any(tensor.is_output for tensor in problem.tensors.values())
-    owned = {name: tensor for name, tensor in problem.tensors.items() if not tensor.is_output}
-    memories = {
-        name: host_bytes(tensor, numbers if in_place or name != "e" else None) for name, tensor in owned.items()
-    }
+def check(text, dtype, names):
+    """Returns the instance of each run."""
+    types = "dtype=f32 compute=tf32" if dtype == "tf32" else f"dtype={dtype}"
+    widened = "e.dtype=i32" if dtype == "i8" and "e.dtype" not in text else ""
     scalars = {"alpha": 0.5, "beta": 2} if "bilinear" in text else {}
-    expected = reference_bytes(problem, memories, scalars)
-    for candidate in tw.rank(problem, DEVICE, tuning="model"):
-        if candidate.instance in names and "route" not in candidate.choice:
-            plan = tw.Plan(problem, DEVICE, instance=candidate.instance, choice=candidate.choice)
-            is_right = np.array_equal(device_bytes(plan, memories, scalars), expected)
-            if not is_right:
-                print(f"wrong: {text} on {candidate.instance} {candidate.choice}")
-            yield candidate.instance, is_right
+    trial = Trial(f"contraction {text} {types} {widened}", device="cuda:0", **scalars)
+    plans = list(trial.plans(keep=lambda candidate: candidate.instance in names and "route" not in candidate.choice))
+    for plan in plans:
+        trial.check_plan(plan)
+    return [plan.instance for plan in plans]
 
 
 def main(count=0, seed=0):
     rng = random.Random(seed)
     problems = [*PROBLEMS, *(random_problem(rng) for _ in range(count))]
-    instances = [each for each in tw.instances(op="contraction") if each["family"] in {"mma_sync", "fma"}]
-    runs = []
-    for dtype, epilogue in sorted({(each["dtype"], each.get("epilogue", "")) for each in instances}):
-        names = {each["name"] for each in instances if (each["dtype"], each.get("epilogue", "")) == (dtype, epilogue)}
-        types = "dtype=f32 compute=tf32" if dtype == "tf32" else f"dtype={dtype}"
-        for text in [f"{each} d0=n epilogue={epilogue}" for each in PROBLEMS[:4]] if epilogue else problems:
-            widened = "e.dtype=i32" if dtype == "i8" and "e.dtype" not in text else ""
-            runs += check_problem(f"contraction {text} {types} {widened}", names)
-    idle = {each["name"] for each in instances} - {name for name, _ in runs}
-    wrong = sum(not is_right for _, is_right in runs)
-    print(f"{len(runs)} runs of {len(instances)} instances, {wrong} wrong; never run: {sorted(idle)}")
-    return int(bool(wrong or idle or not runs))
+    kinds = {}
+    for each in tw.instances(op="contraction"):
+        if each["family"] in {"mma_sync", "fma"}:
+            kinds.setdefault((each["dtype"], each.get("epilogue")), set()).add(each["name"])
+    assert kinds, "the build has no mma.sync or FMA instance"
+    for (dtype, epilogue), names in kinds.items():
+        texts = [f"{text} d0=n epilogue={epilogue}" for text in PROBLEMS[:4]] if epilogue else problems
+        runs = [name for text in texts for name in check(text, dtype, names)]
+        assert set(runs) == names, f"never run: {names - set(runs)}"
+        print(f"{dtype}: {len(runs)} runs of {len(names)} instances agree")
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""NVIDIA contractions that gather their tiles with cp.async, and multiply them with mma.sync or with plain FMAs."""

@@ -1,0 +1,108 @@
+"""The family that multiplies with mma.sync."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import cast
+
+from codegen.families.mma_sync.gathering import STAGES, WAVES, Gathering
+from codegen.families.mma_sync.operand import BANK_ROW_BYTES, LANES, WIDEST_COPY, Operand
+from codegen.hardware import mma
+from codegen.hardware.arch import Arch
+from codegen.hardware.dtypes import DTYPES, DType
+from codegen.hardware.mma.instruction import Instruction
+from codegen.kernel import Key, Shape, Value, shape_text
+
+_NARROWER_COPIES = {1: (4, 1), 2: (8, 4, 2), 4: (4,), 8: (8,)}  # by element size
+_MMA = Key("mma", "shape", "the matrix instruction's M, N and K", rank=3)
+
+
+class MmaSync(Gathering):
+    """f32 inputs are widened and go to the f64 tensor cores, which on A100 and H100 are as fast as the f32 FMAs."""
+
+    family = "mma_sync"
+    multiplier = "mma_sync/mma.cu.j2"
+    keys = (WAVES, STAGES, _MMA)
+
+    @classmethod
+    def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
+        types = {"f64", "f32", "tf32", "f16", "bf16", "i8"}
+        return op == "contraction" and arch.backend == "cuda" and dtype.name in types
+
+    @property
+    def multiplied_as(self) -> DType:
+        return DTYPES["f64"] if self.spec.dtype.name == "f32" else self.spec.dtype
+
+    @property
+    def accumulator(self) -> DType:
+        return self.multiplied_as.accumulator
+
+    @property
+    def uses_ldmatrix(self) -> bool:
+        return self.spec.dtype.bytes <= 2
+
+    @cached_property
+    def _candidates(self) -> list[Instruction]:
+        """A step takes 32 bytes of K, except in f64, where it may take more."""
+        table = mma.of_types(mma.instructions(self.arch), self.multiplied_as)
+        return [each for each in table if each.kind == "mma.sync" and each.k * each.a.bytes >= 32]
+
+    @cached_property
+    def instruction(self) -> Instruction:
+        shape = self.spec.options.get("mma")
+        named = [each for each in self._candidates if each.shape == shape]
+        return cast(
+            "Instruction", named[0] if named else mma.best(self._candidates, 16, 8, 32 // self.multiplied_as.bytes)
+        )
+
+    @property
+    def granule(self) -> Shape:
+        return 16, 16 if self.uses_ldmatrix else 8, self.instruction.k
+
+    @property
+    def fragment_registers(self) -> int:
+        return sum(self.warp_tile) * self.instruction.k * self.spec.dtype.bytes // (4 * LANES)
+
+    @property
+    def registers(self) -> int:
+        widened = 2 * self.fragment_registers if self.multiplied_as != self.spec.dtype else 0
+        return super().registers + widened
+
+    @property
+    def flops_per_cycle(self) -> int:
+        return self.instruction.flops_per_cycle
+
+    @property
+    def skips_columns(self) -> bool:
+        return self.waves[1] == 1 and self.accumulator.bytes == 8
+
+    def _operand(self, name: str, side: int, k_major: bool) -> Operand:
+        """A fragment's load takes 16 or 32 bytes from each of several lines. Padding the lines would also keep those in
+        different banks, but cp.async fetches a sector twice if it lands astride a row of banks."""
+        rows, depth, size = self.spec.tile[side], self.spec.tile[2], self.spec.dtype.bytes
+        lines, length = (rows, depth) if k_major else (depth, rows)
+        return Operand(
+            name=name,
+            side=side,
+            k_major=k_major,
+            copy_widths=(WIDEST_COPY, *_NARROWER_COPIES[size]),
+            lines_are_rows=k_major,
+            lines=lines,
+            line_bytes=length * size,
+            panel_bytes=math.gcd(length * size, BANK_ROW_BYTES),
+            swizzle_bytes=16 if self.uses_ldmatrix or (k_major and size == 4) else 32,
+        )
+
+    def faults(self) -> Iterator[str]:
+        if self.spec.options.get("mma", self.instruction.shape) != self.instruction.shape:
+            shapes = ", ".join(shape_text(each.shape) for each in self._candidates)
+            yield f"'mma' for {self.spec.dtype} on {self.arch} is one of {shapes}"
+        if self.spec.dtype.bytes == 1 and self.spec.layout != "mk_nk":
+            yield "ldmatrix cannot transpose bytes, so the mk_nk instance serves every layout"
+        yield from super().faults()
+
+    def parameters(self) -> Mapping[str, Value]:
+        return {**super().parameters(), "mma": self.instruction.shape, "instruction": self.instruction.name}
+
+    def name_parts(self) -> Sequence[str]:
+        return *super().name_parts(), f"m{shape_text(self.instruction.shape)}"
