@@ -19,7 +19,7 @@ __attribute__((format(printf, 2, 3))) static void add(line *to, const char *form
 
 static long round_up(long length, long multiple) { return (length + multiple - 1) / multiple * multiple; }
 
-typedef enum shape { TILES, LONG_K, SKINNY, TINY, MANY_MODES } shape;
+typedef enum shape { FOUR_TILES, TILES, LONG_K, SKINNY, TINY, MANY_MODES } shape;
 
 static const struct contraction_exercise {
     shape shape;
@@ -27,7 +27,7 @@ static const struct contraction_exercise {
     bool widened;
     const char *rest;
 } contractions[] = {
-    {TILES, true, false, "d0=n d1=bmn epilogue=scale_add_add_relu"},
+    {FOUR_TILES, true, false, "d0=n d1=bmn epilogue=scale_add_add_relu"},
     {TILES, true, false, ""},
     {TILES, false, true, ""},
     {SKINNY, true, false, ""},
@@ -99,14 +99,16 @@ static void write_contraction(line *text, const tw_instance *instance, size_t in
             b_along_k ? "qrnk" : "qrkn", round_up(21, multiple), round_up(19, multiple), round_up(13, multiple));
         return;
     }
-    const long sizes[][3] = {[TILES] = {tile[0] + 5, tile[1] + 3, 2 * tile[2] + 3},
+    const long sizes[][3] = {[FOUR_TILES] = {tile[0] + 5, tile[1] + 3, 2 * tile[2] + 3},
+                             [TILES] = {tile[0] + 5, tile[1] + 3, 2 * tile[2] + 3},
                              [LONG_K] = {19, 23, 2 * tile[2] + 2053},
                              [SKINNY] = {1, tile[1] + 67, 2 * tile[2] + 75},
                              [TINY] = {3, 5, 7}};
     const long *size = sizes[exercise->shape];
     const long m = size[0] == 1 ? 1 : round_up(size[0], multiple), n = round_up(size[1], multiple),
                k = round_up(size[2], multiple);
-    add(text, "contraction b%.2s,b%.2s->bmn b=2 m=%ld n=%ld k=%ld", layout, layout + 3, m, n, k);
+    const int batch = exercise->shape == FOUR_TILES ? 1 : 2;
+    add(text, "contraction b%.2s,b%.2s->bmn b=%d m=%ld n=%ld k=%ld", layout, layout + 3, batch, m, n, k);
     if (!exercise->padded) return;
     add_padded(text, "a", a_along_k ? m : k, a_along_k ? k : m);
     add_padded(text, "b", b_along_k ? n : k, b_along_k ? k : n);

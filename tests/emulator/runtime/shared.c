@@ -65,21 +65,27 @@ static void judge_rewrite(void) {
     if (bytes && memcmp(rewrite.address, rewrite.before, bytes) != 0) report_race("changes", "wrote", rewrite.earlier);
 }
 
-static void record_read(history *byte, size_t bytes) {
-    const stamp access = now + (stamp)twe_now.thread;
+/* A block must not count on what its shared memory starts with, so bytes that it has not written are spoiled. */
+static void record_read(history *byte, size_t bytes, unsigned char *address) {
+    const stamp access = now + (stamp)twe_now.thread, wave_bits = TICK - (stamp)twe_now.launch->arch->wave_size;
+    const stamp started = block_started;
     stamp checked = 0;
-    for (const history *end = byte + bytes; byte < end; byte++) {
-        if (byte->write != checked && !is_ordered(byte->write)) report_race("reads", "wrote", byte->write);
-        checked = byte->write;
-        if (!same_wave(byte->read, access)) byte->other_waves_read = byte->read;
-        byte->read = access;
+    for (size_t i = 0; i < bytes; i++) {
+        const history was = byte[i];
+        if (was.write < started) address[i] = TWE_GARBAGE;
+        else if (was.write != checked && !is_ordered(was.write)) report_race("reads", "wrote", was.write);
+        checked = was.write;
+        byte[i].other_waves_read = (was.read ^ access) & wave_bits ? was.read : was.other_waves_read;
+        byte[i].read = access;
     }
 }
 
 static void record_write(history *byte, size_t bytes, const void *address) {
+    const stamp access = now + (stamp)twe_now.thread;
     history checked = {0};
     for (const history *end = byte + bytes; byte < end; byte++) {
-        if (memcmp(byte, &checked, sizeof checked) != 0) {
+        if (byte->write != checked.write || byte->read != checked.read ||
+            byte->other_waves_read != checked.other_waves_read) {
             checked = *byte;
             if (!is_ordered(byte->read)) report_race("overwrites", "read", byte->read);
             if (!is_ordered(byte->other_waves_read)) report_race("overwrites", "read", byte->other_waves_read);
@@ -90,14 +96,8 @@ static void record_write(history *byte, size_t bytes, const void *address) {
                 memcpy(rewrite.before, address, rewrite.bytes);
             }
         }
-        byte->write = now + (stamp)twe_now.thread;
+        byte->write = access;
     }
-}
-
-/* A block must not count on what its shared memory starts with. */
-static void spoil_unwritten(const history *byte, size_t bytes, unsigned char *address) {
-    for (size_t i = 0; i < bytes; i++)
-        if (byte[i].write < block_started) address[i] = TWE_GARBAGE;
 }
 
 static history *history_of(uintptr_t address, size_t bytes) {
@@ -116,12 +116,8 @@ bool twe_shared_access(uintptr_t address, size_t bytes, bool is_write) {
     history *first = history_of(address, bytes);
     if (!first) return false;
     judge_rewrite();
-    if (is_write) {
-        record_write(first, bytes, (const void *)address);
-    } else {
-        record_read(first, bytes);
-        spoil_unwritten(first, bytes, (unsigned char *)address);
-    }
+    if (is_write) record_write(first, bytes, (const void *)address);
+    else record_read(first, bytes, (unsigned char *)address);
     return true;
 }
 
