@@ -48,6 +48,10 @@ static void find_what_fits(twi_cpu_setting *setting) {
         setting->right_fits = (right || narrow) && layout->right_depth.even && n >= nr &&
                               twi_cpu_is_contiguous(&layout->right_columns, n, nr);
     }
+    if (needs->kind == TWK_CPU_TILES)
+        setting->left_fits = k > 0 && k % needs->k_multiple == 0 && layout->size[TWI_ROWS] >= needs->lanes &&
+                             is_as_stored(folded, layout->left, needs->packed_dtype) && layout->left_rows.even &&
+                             twi_cpu_is_contiguous(&layout->left_depth, k, k);
     setting->e_fits = stores && (int)folded->dtype[TWK_E] == needs->sum_dtype;
     setting->e_takes_results = stores && (int)folded->dtype[TWK_E] == needs->store_dtype;
 }
@@ -121,6 +125,7 @@ static void choose_right_block(const twi_cpu_setting *setting, const twi_cpu_met
         depth *= 4; /* left then takes most of the fetching, and likes long runs */
     const int64_t narrowest = columns <= FEW_COLUMNS ? columns : twi_min(columns, granule[TWI_COLUMNS]);
     depth = twi_min(depth, twi_max(budget / narrowest, 2 * (int64_t)DEPTH_GRANULE));
+    depth = twi_round_up(depth, setting->needs->k_multiple);
     to->block_depth = depth <= DEPTH_GRANULE ? twi_min(depth, to->part[TWI_DEPTH])
                                              : even_block(to->part[TWI_DEPTH], depth, granule[TWI_DEPTH]);
     to->block_columns = even_block(columns, twi_min(widest, budget / to->block_depth), granule[TWI_COLUMNS]);
@@ -131,7 +136,8 @@ static int64_t choose_slab(const twi_cpu_setting *setting, const twi_cpu_method 
     const int64_t mr = setting->instance->tile[0];
     const int64_t granule = setting->granule[TWI_ROWS];
     if (granule != mr) return granule;
-    if (!to->prefetches && !method->pack_left && setting->e_fits) return to->region_rows;
+    if (!to->prefetches && !method->pack_left && setting->e_fits && setting->needs->kind != TWK_CPU_TILES)
+        return to->region_rows;
     const bool turns = (method->pack_left && layout->left_rows.run > 0) || layout->e_rows.run > 0;
     const int64_t row_bytes =
         (to->block_columns + (setting->needs->kind == TWK_CPU_DOT && !method->pack_left ? 0 : to->block_depth)) *
@@ -200,7 +206,8 @@ static void place_buffers(const twi_cpu_setting *setting, const twi_cpu_method *
     else if (setting->e_fits) to->sums_home = TWI_SUMS_IN_E;
     else to->sums_home = to->block_depth < to->part[TWI_DEPTH] ? TWI_SUMS_IN_REGION : TWI_SUMS_IN_SLAB;
 
-    const int64_t slabs = to->keeps_left ? twi_ceil_div(to->region_rows, to->slab_rows) : method->pack_left;
+    const bool packs_a_slab = method->pack_left || needs->kind == TWK_CPU_TILES; /* if only a ragged one */
+    const int64_t slabs = to->keeps_left ? twi_ceil_div(to->region_rows, to->slab_rows) : packs_a_slab;
     const int64_t last_panel = needs->kind == TWK_CPU_OUTER ? nr : 0;
     const int64_t columns = method->pack_right ? twi_round_up(to->block_columns, nr) : last_panel;
     const bool in_region = to->sums_home == TWI_SUMS_IN_REGION;

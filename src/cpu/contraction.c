@@ -99,7 +99,8 @@ static double offer(offers *so_far, const twi_cpu_setting *setting, twi_cpu_meth
 /* Offers packing each operand and not, where both can be best, and returns the least estimate with its method. */
 static double offer_packings(offers *so_far, const twi_cpu_setting *setting, int threads, twi_cpu_method *best) {
     const bool is_dot = setting->needs->kind == TWK_CPU_DOT;
-    const bool left_is_ideal = setting->left_fits && (is_dot || twi_abs(setting->layout.left_depth.stride) <= 1);
+    const bool left_is_ideal = setting->left_fits && setting->needs->kind != TWK_CPU_TILES &&
+                               (is_dot || twi_abs(setting->layout.left_depth.stride) <= 1);
     const bool right_is_ideal = setting->right_fits && is_dot;
     twi_cpu_method method = divided(setting, (twi_cpu_method){0}, threads, 1);
     double least = INFINITY;

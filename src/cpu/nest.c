@@ -141,16 +141,18 @@ static twk_cpu_view packed_left(const worker *self, const twk_cpu_view *slab, in
 
 static void supply_left(const worker *self, const block *at, int64_t row, twk_cpu_product *product) {
     const int tensor = self->nest->layout.left;
-    if (!self->nest->method.pack_left) {
+    const bool is_in_place = !self->nest->method.pack_left;
+    if (is_in_place) {
         cut_slab(self, &at->views[tensor], row, &product->left);
         start_at_zero(&product->left, &product->left.columns);
-        return;
+        /* A tile kernel reads whole tiles, so it needs a ragged slab packed. */
+        if (self->needs->kind != TWK_CPU_TILES || (product->left.rows.count & (self->needs->lanes - 1)) == 0) return;
     }
     twk_cpu_view slab;
     cut_slab(self, &at->views[tensor], row, &slab);
     product->left = packed_left(self, &slab, row);
     const twk_cpu_panels rows = {product->left.data, self->blocking->left_pitch, TWK_CPU_ONE_PANEL, 0};
-    if (at->packs_left) pack(self, self->functions->pack_left, &slab, rows, tensor);
+    if (at->packs_left || is_in_place) pack(self, self->functions->pack_left, &slab, rows, tensor);
 }
 
 static void look_at_slab(worker *self, const block *at, int64_t row) {

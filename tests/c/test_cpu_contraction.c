@@ -14,6 +14,8 @@ static const char *const shapes[] = {
     "mk,kn->mn m=13 n=77 k=0",
     "mk,kn->mn m=37 n=131 k=67",
     "mk,nk->mn m=37 n=50 k=401",
+    "mk,kn->mn m=53 n=150 k=128",
+    "mk,nk->mn m=3 n=70 k=320 b.strides=-321,1",
     "km,kn->mn m=67 n=35 k=70",
     "km,nk->nm m=35 n=67 k=33",
     "mk,kn->mn m=3 n=531 k=41",
@@ -236,8 +238,8 @@ Suite *test_suite(void) {
     setenv("CK_FORK", "no", 0); /* a forked child gets one thread */
     Suite *suite = suite_create("cpu_contraction");
 #ifdef TW_SOFT_AMX
-    if (!__builtin_cpu_supports("avx512bf16")) {
-        puts("skipped: the AMX kernels pack and store with AVX-512 BF16, which this processor lacks");
+    if (!__builtin_cpu_supports("avx2")) {
+        puts("skipped: the AMX kernels in software are compiled for AVX2, which this processor lacks");
         return suite;
     }
 #endif

@@ -1,12 +1,11 @@
 /* AMX's tile instructions in plain C, for full tiles, after the pseudocode in Intel's manual. Included before an AMX
- * kernel, it lets the kernel run on any processor that has its AVX-512 instructions. */
+ * kernel, it lets the kernel run on any processor that has AVX2. */
 #ifndef TW_TESTS_SOFT_TILES_H
 #define TW_TESTS_SOFT_TILES_H
 
-#include <immintrin.h>
-#include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "soft_avx512.h"
 
 typedef union soft_tile {
     int8_t i8[16][64];
