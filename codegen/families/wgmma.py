@@ -113,7 +113,7 @@ class WgmmaKernel(Kernel):
 
     @property
     def piece_bytes(self) -> int:
-        """The least alignment of rows that it takes. A producer gathers what TMA cannot load, if it has the registers."""
+        """The least alignment of rows that it takes. Given the registers, a producer gathers what TMA cannot."""
         if self.consumers == 1:
             return 2 if self.transposes else 4
         return 16 if self.sum_registers > ROOMY_SUMS else 4
@@ -147,7 +147,7 @@ class WgmmaKernel(Kernel):
     def _shape_faults(self) -> Iterator[str]:
         m, n, k = self.spec.tile
         line = LINE_BYTES // self.spec.dtype.bytes
-        if self.consumers > 2:  # noqa: PLR2004
+        if self.consumers > 2:
             yield f"a {self.schedule} tile can have at most {2 // self.teams} warpgroups, not {self.warpgroups}"
         elif m % (SLAB_ROWS * self.warpgroups):
             yield f"a tile height of {m} is not a multiple of {SLAB_ROWS * self.warpgroups}"

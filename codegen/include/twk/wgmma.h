@@ -67,18 +67,19 @@ typedef struct twk_wgmma_tensor {
  */
 enum { TWK_D_STRIDED, TWK_D_PER_COLUMN, TWK_D_PER_ROW, TWK_D_MATRIX };
 
-/* A plain E has one mode each way and a tensor map. Its elements are of the instance's plain type, or have 4 bytes. */
-enum { TWK_E_GENERAL, TWK_E_PLAIN_HALVES, TWK_E_PLAIN_WORDS };
+/* The kinds of E that have a store of their own. Halves are of the instance's plain type, and words of any with 4
+ * bytes. A plain E has one mode each way and a tensor map. A scattered one has several, and is made of 16-byte pieces.
+ */
+enum { TWK_E_GENERAL, TWK_E_PLAIN_HALVES, TWK_E_PLAIN_WORDS, TWK_E_SCATTERED_HALVES };
 
 typedef struct twk_wgmma_output {
     twk_u32 m, n;
     twk_u32 e_kind;
     twk_u32 tile_d_count, chunk_d_count; /* one is 0: a strided D has all of them applied a chunk at a time */
     twk_u32 d_kind[4];
-    twk_u32 by_tma;         /* whether E has a tensor map */
-    twk_u32 store_bytes;    /* the widest ordinary store that E allows */
-    twk_divisor run_pieces; /* if not 0: runs of this many 16-byte pieces of a row go on, in memory, in the next row */
-    twk_i64 split_stride;   /* between the partial sums of split-K, which then stand in for E */
+    twk_u32 by_tma;       /* whether E has a tensor map */
+    twk_u32 store_bytes;  /* the widest ordinary store that E allows */
+    twk_i64 split_stride; /* between the partial sums of split-K, which then stand in for E */
     twk_wgmma_modes batch, rows, columns;
     twk_wgmma_tensor e;
     twk_ops ops;

@@ -27,7 +27,7 @@ TWK_FN void twk_bring_chunk(float x[SLABS][SLAB_SUMS], twk_u32 index) {
 
 /* The general epilogue. It is a rolled loop, so its many branches are compiled once. */
 TWK_FN void twk_finish_chunks(const twk_wgmma_args *args, twk_consumer *consumer, const twk_share *share,
-                              float x[SLABS][SLAB_SUMS]) {
+                              bool is_applied, float x[SLABS][SLAB_SUMS]) {
     const twk_wgmma_output *output = &args->output;
     TWK_ROLLED
     for (twk_u32 index = 0;;) {
@@ -42,7 +42,7 @@ TWK_FN void twk_finish_chunks(const twk_wgmma_args *args, twk_consumer *consumer
                                      twk_min_u32(TWK_WGMMA_CHUNK_COLUMNS, share->columns - skipped),
                                      share->e_offset};
             const bool fills_box = TILE_N % TWK_WGMMA_CHUNK_COLUMNS == 0 || chunk.columns == TWK_WGMMA_CHUNK_COLUMNS;
-            twk_apply_epilogue(output, &chunk, x[0]);
+            if (!is_applied) twk_apply_epilogue(output, &chunk, x[0]);
             if (output->e_kind == TWK_E_PLAIN_HALVES && fills_box)
                 twk_store_box(args, consumer, row, chunk.column, chunk.e_offset, x[0], TWK_E_PLAIN_HALVES);
             else twk_store_chunk(args, consumer, chunk, x[0]);
@@ -59,9 +59,11 @@ TWK_FN void twk_finish_share(const twk_wgmma_args *args, twk_consumer *consumer,
     if (TEAMS == 1 && args->walk.cluster_k.value > 1 && !twk_add_in_cluster(args, consumer->warp, sums)) return;
     twk_scale_sums(&output->ops, sums, x);
     twk_apply_tile_ds(args, consumer, share, x);
-    if (!twk_is_finished(output)) twk_finish_chunks(args, consumer, share, x);
+    const bool is_applied = twk_try_to_activate(output, x);
+    if (!is_applied || output->e_kind == TWK_E_GENERAL) twk_finish_chunks(args, consumer, share, is_applied, x);
     else if (output->e_kind == TWK_E_PLAIN_HALVES) twk_store_plainly(args, consumer, share, x, TWK_E_PLAIN_HALVES);
-    else twk_store_plainly(args, consumer, share, x, TWK_E_PLAIN_WORDS);
+    else if (output->e_kind == TWK_E_PLAIN_WORDS) twk_store_plainly(args, consumer, share, x, TWK_E_PLAIN_WORDS);
+    else twk_scatter_halves(args, consumer, share, x);
 }
 
 TWK_FN twk_share twk_find_share(const twk_wgmma_output *output, const twk_consumer *consumer, const twk_tile *tile) {
@@ -86,7 +88,7 @@ TWK_FN void twk_consume(const twk_wgmma_args *args, twk_u32 warp) {
         const twk_tile tile = twk_find_tile(walk, job);
         const twk_share share = twk_find_share(&args->output, &consumer, &tile);
         twk_sum sums[SLABS][SLAB_SUMS];
-        twk_prefetch_d(&args->output, &share);
+
         twk_clear(sums);
         if (job == first_job) {
             twk_await_previous_kernel();

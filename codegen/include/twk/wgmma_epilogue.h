@@ -41,12 +41,6 @@ TWK_FN twk_shared twk_matrix_row(const twk_u8 *strip, const int j) {
 
 TWK_FN twk_i32 twk_lane_columns(const twk_chunk *chunk) { return (twk_i32)(chunk->columns - twk_lane() % 4 * 2); }
 
-TWK_FN const twk_u8 *twk_d_address(const twk_wgmma_output *output, const twk_wgmma_tensor *d, twk_u32 batch,
-                                   twk_u32 row, twk_u32 column) {
-    return d->base + twk_offset(&output->batch, d->batch, batch) + twk_offset(&output->rows, d->row, row) +
-           column * d->column[0];
-}
-
 /* The lane's first element in one of its rows. A row past the end repeats the last. */
 TWK_FN const twk_u8 *twk_lane_d_address(const twk_wgmma_output *output, twk_u32 i, const twk_chunk *chunk, int half) {
     const twk_u32 row = chunk->row + twk_min_u32(twk_lane() / 4 + 8 * half, chunk->rows - 1);

@@ -64,6 +64,14 @@ TWK_FN twk_i64 twk_offset(const twk_wgmma_modes *modes, const twk_i64 *strides, 
     return offset;
 }
 
+TWK_FN const twk_u8 *twk_d_address(const twk_wgmma_output *output, const twk_wgmma_tensor *d, twk_u32 batch,
+                                   twk_u32 row, twk_u32 column) {
+    return d->base + twk_offset(&output->batch, d->batch, batch) + twk_offset(&output->rows, d->row, row) +
+           column * d->column[0];
+}
+
+TWK_FN bool twk_has_ds(const twk_wgmma_output *output) { return output->tile_d_count + output->chunk_d_count > 0; }
+
 /* This block's place in its cluster, and the cluster's in the grid. */
 typedef struct twk_place {
     twk_u32 m, n, k, cluster;

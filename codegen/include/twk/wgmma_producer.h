@@ -51,10 +51,14 @@ TWK_FN twk_u32 twk_first_line(const twk_wgmma_input *input, const twk_cursor *cu
 
 /* A small input would wait for memory once for each lap of the ring, so the grid asks for all of it at the start. L2 is
  * coherent, so this is safe even while the previous kernel writes it. */
-TWK_FN void twk_prefetch_input(const twk_wgmma_input *input) {
-    const twk_u32 start = twk_block_x() * input->early_share;
-    if (start < input->early_bytes && twk_elect())
-        twk_prefetch_l2_range(input->base + start, twk_min_u32(input->early_share, input->early_bytes - start));
+TWK_FN void twk_prefetch_inputs(const twk_wgmma_args *args) {
+    TWK_UNROLL
+    for (int side = TWK_A; side <= TWK_B; side++) {
+        const twk_wgmma_input *input = &args->input[side];
+        const twk_u32 start = twk_block_x() * input->early_share;
+        if (start < input->early_bytes && twk_elect())
+            twk_prefetch_l2_range(input->base + start, twk_min_u32(input->early_share, input->early_bytes - start));
+    }
 }
 
 /* The other blocks' consumers signal this block's barriers, so it must not end before they have. */
@@ -62,6 +66,35 @@ TWK_FN void twk_drain(const twk_wgmma_args *args, twk_ring ring) {
     TWK_ROLLED
     for (twk_u32 stage = 0; stage < args->stages.value; stage++, twk_ring_step(args, &ring))
         twk_mbarrier_wait(twk_empty(ring.stage), ring.parity);
+}
+
+/* Keeps the warp that prefetches the Ds in step with the one that loads B. */
+TWK_FN void twk_meet_at_tile(void) { asm volatile("bar.sync 1, 64;" ::: "memory"); }
+
+TWK_FN void twk_prefetch_d(const twk_wgmma_output *output, twk_u32 i, const twk_tile *tile) {
+    const twk_wgmma_tensor *d = &output->d[i];
+    if (output->ops.step[i] == TWK_STEP_SKIP || (twk_u64)d->column[0] > 4) return;
+    const twk_u32 end_row = twk_min_u32(tile->row + (output->d_kind[i] == TWK_D_PER_COLUMN ? 1 : TILE_M), output->m);
+    const twk_u32 last_byte = (twk_min_u32(TILE_N, output->n - tile->column) - 1) * (twk_u32)d->column[0];
+    TWK_ROLLED
+    for (twk_u32 row = tile->row + twk_lane(); row < end_row; row += 32) {
+        const twk_u8 *start = twk_d_address(output, d, tile->batch, row, tile->column);
+        TWK_ROLLED
+        for (twk_u32 byte = 0; byte <= last_byte; byte += TWK_WGMMA_LINE_BYTES) twk_prefetch_l2(start + byte);
+    }
+}
+
+/* Starts each tile's Ds on their way to L2 while it is multiplied. */
+TWK_FN void twk_prefetch_ds(const twk_wgmma_args *args) {
+    const twk_wgmma_output *output = &args->output;
+    for (twk_u32 job = twk_find_place(&args->walk).cluster; job < args->walk.jobs; job += args->walk.clusters) {
+        const twk_tile tile = twk_find_tile(&args->walk, job);
+        twk_meet_at_tile();
+        TWK_ROLLED
+        for (twk_u32 i = 0; i < output->tile_d_count + output->chunk_d_count && tile.column < output->n; i++)
+            twk_prefetch_d(output, i, &tile);
+        __syncwarp();
+    }
 }
 
 /* A whole warp calls it, so that the compiler can keep to uniform registers. Of each box, this block loads part number
@@ -91,6 +124,7 @@ TWK_FN void twk_produce_by_tma(const twk_wgmma_args *args, const twk_u32 side) {
     for (twk_u32 job = place.cluster; job < args->walk.jobs; job += args->walk.clusters) {
         const twk_tile tile = twk_find_tile(&args->walk, job);
         twk_cursor cursor = twk_start_cursor(args, side, &tile);
+        if (side == TWK_B && twk_has_ds(&args->output)) twk_meet_at_tile();
         if (job == place.cluster) twk_await_previous_kernel();
         TWK_ROLLED
         for (twk_u32 step = 0; step < tile.steps; step++) {
@@ -215,7 +249,8 @@ TWK_FN void twk_produce(const twk_wgmma_args *args, twk_u32 warp) {
     if (twk_gathers(args)) twk_produce_by_gather(args, warp);
     else if (warp == 0) twk_produce_by_tma(args, TWK_A);
     else if (warp == 1) twk_produce_by_tma(args, TWK_B);
-    else twk_prefetch_input(&args->input[warp - 2]);
+    else if (warp == 2) twk_prefetch_inputs(args);
+    else if (twk_has_ds(&args->output)) twk_prefetch_ds(args);
 }
 
 #endif

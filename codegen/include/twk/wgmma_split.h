@@ -76,12 +76,6 @@ TWK_FN void twk_finish_element(const twk_wgmma_output *output, twk_u32 batch, tw
     else twk_store_f32(to, 0, ops->dtype[TWK_E], twk_epilogue_f32(ops, (float)sum, d));
 }
 
-/* Whether the scaled sums are all that a plain E needs. */
-TWK_FN bool twk_is_finished(const twk_wgmma_output *output) {
-    return output->e_kind != TWK_E_GENERAL &&
-           (output->chunk_d_count | output->ops.activation | (output->ops.e_op >= TWK_YAML_OP)) == 0;
-}
-
 /* Through the workspace: one thread of the second kernel finishes four elements of a row. */
 TWK_FN void twk_reduce(const twk_wgmma_reduce_args *args) {
     const twk_wgmma_output *output = &args->output;
@@ -91,8 +85,9 @@ TWK_FN void twk_reduce(const twk_wgmma_reduce_args *args) {
     const twk_u32 row = twk_take_digit(&batch, args->m);
     twk_u8 *to = output->e.base + twk_offset(&output->batch, output->e.batch, batch) +
                  twk_offset(&output->rows, output->e.row, row);
-    const bool is_plain = twk_is_finished(output) && output->e_kind == TWK_E_PLAIN_HALVES &&
-                          output->tile_d_count == 0 && output->ops.f32.alpha[0] == 1;
+    const bool is_plain = output->e_kind == TWK_E_PLAIN_HALVES && !twk_has_ds(output) &&
+                          output->ops.e_op < TWK_YAML_OP && output->ops.activation == TWK_NO_ACTIVATION &&
+                          output->ops.f32.alpha[0] == 1;
     twk_await_previous_kernel();
     twk_admit_next_kernel();
     if (vector >= args->split_vectors) return;

@@ -23,9 +23,9 @@ TWK_FN twk_u32 twk_pack_halves(float low, float high, const int dtype) {
     return dtype == TWK_F16 ? twk_pack_f16(low, high) : twk_pack_bf16(low, high);
 }
 
-TWK_FN void twk_write_halves(twk_u8 *strip, const float x[CHUNK_VALUES], const int dtype) {
+TWK_FN void twk_write_halves(twk_u8 *strip, const float *x, const int values, const int dtype) {
     TWK_UNROLL
-    for (int j = 0; j < CHUNK_VALUES / 8; j++) {
+    for (int j = 0; j < values / 8; j++) {
         twk_u32 pairs[4];
         TWK_UNROLL
         for (int i = 0; i < 4; i++) pairs[i] = twk_pack_halves(x[8 * j + 2 * i], x[8 * j + 2 * i + 1], dtype);
@@ -67,8 +67,8 @@ TWK_FN void twk_write_next_words(twk_u8 *strip, float x[CHUNK_VALUES]) {
 }
 
 TWK_FN void twk_write_strip(twk_u8 *strip, float x[CHUNK_VALUES], int dtype) {
-    if (dtype == TWK_BF16) twk_write_halves(strip, x, TWK_BF16);
-    else if (dtype == TWK_F16) twk_write_halves(strip, x, TWK_F16);
+    if (dtype == TWK_BF16) twk_write_halves(strip, x, CHUNK_VALUES, TWK_BF16);
+    else if (dtype == TWK_F16) twk_write_halves(strip, x, CHUNK_VALUES, TWK_F16);
     else if (dtype == TWK_F32 || dtype == TWK_I32) twk_write_next_words(strip, x);
     else if (dtype == TWK_E4M3) twk_write_bytes(strip, x, TWK_E4M3);
     else if (dtype == TWK_E5M2) twk_write_bytes(strip, x, TWK_E5M2);
@@ -134,25 +134,6 @@ TWK_FN void twk_send_pieces(const twk_wgmma_output *output, const twk_chunk *par
     }
 }
 
-/* Where a short run of a row goes on in the next row, lanes follow memory down the rows and write whole sectors. */
-TWK_FN void twk_send_runs(const twk_wgmma_output *output, const twk_chunk *part, const twk_u8 *strip,
-                          twk_u8 *const *row_address, twk_u32 log2_bytes) {
-    enum { PASSES = (CHUNK_VALUES + 7) / 8 };
-    const twk_u32 runs = twk_divide(part->columns << log2_bytes >> 4, output->run_pieces);
-    const twk_i64 own_offset =
-        twk_offset(&output->columns, output->e.column, part->column + twk_lane() * output->columns.length[0].value);
-    TWK_UNROLL
-    for (twk_u32 pass = 0; pass < PASSES; pass++) {
-        twk_u32 number = 32 * pass + twk_lane();
-        const twk_u32 piece = twk_take_digit(&number, output->run_pieces);
-        const twk_u32 row = number % TWK_WGMMA_WARP_ROWS, run = number / TWK_WGMMA_WARP_ROWS;
-        twk_u8 *to = row_address[row] + __shfl_sync(0xffffffffU, own_offset, run) + 16 * piece;
-        const twk_u32 byte = 16 * (run * output->run_pieces.value + piece) % TWK_WGMMA_LINE_BYTES;
-        const twk_u32x4 data = twk_load_piece(strip + twk_swizzled(row, byte), 16);
-        if (run < runs && row < part->rows) twk_store_piece(to, data, 16);
-    }
-}
-
 TWK_FN void twk_send_by_stores(const twk_wgmma_output *output, const twk_chunk *part, const twk_u8 *strip, twk_u32 warp,
                                twk_u32 log2_bytes) {
     twk_u8 **row_address = twk_header()->row_address[warp];
@@ -160,8 +141,7 @@ TWK_FN void twk_send_by_stores(const twk_wgmma_output *output, const twk_chunk *
         row_address[twk_lane()] =
             output->e.base + part->e_offset + twk_offset(&output->rows, output->e.row, part->row + twk_lane());
     __syncwarp();
-    if (output->run_pieces.value) twk_send_runs(output, part, strip, row_address, log2_bytes);
-    else if (output->store_bytes == 16) twk_send_pieces(output, part, strip, row_address, log2_bytes, 16);
+    if (output->store_bytes == 16) twk_send_pieces(output, part, strip, row_address, log2_bytes, 16);
     else if (output->store_bytes == 8) twk_send_pieces(output, part, strip, row_address, log2_bytes, 8);
     else if (output->store_bytes == 4) twk_send_pieces(output, part, strip, row_address, log2_bytes, 4);
     else if (output->store_bytes == 2) twk_send_pieces(output, part, strip, row_address, log2_bytes, 2);
@@ -192,7 +172,7 @@ TWK_FN void twk_store_box(const twk_wgmma_args *args, twk_consumer *consumer, tw
                           twk_i64 e_offset, const float *x, const int e_kind) {
     twk_u8 *strip = twk_await_strip(args, consumer);
     if (e_kind == TWK_E_PLAIN_WORDS) twk_write_words(strip, x);
-    else twk_write_halves(strip, x, PLAIN_DTYPE);
+    else twk_write_halves(strip, x, CHUNK_VALUES, PLAIN_DTYPE);
     twk_send_box(args, strip, column, row, e_offset);
     twk_close_strip(args, consumer);
 }
@@ -209,6 +189,41 @@ TWK_FN void twk_store_plainly(const twk_wgmma_args *args, twk_consumer *consumer
         const twk_u32 row = share->row + slab * SLAB_ROWS;
         if (2 * first < share->columns && row < args->output.m)
             twk_store_box(args, consumer, row, share->column + 2 * first, share->e_offset, &x[slab][first], e_kind);
+    }
+}
+
+/* Likewise for an E whose rows or columns have several modes, by 16-byte stores. Each lane works out the offset of one
+ * row and of one piece of the tile's width, in sixteens of bytes, and the others fetch them by shuffles. */
+TWK_FN void twk_scatter_halves(const twk_wgmma_args *args, const twk_consumer *consumer, const twk_share *share,
+                               float x[SLABS][SLAB_SUMS]) {
+    const twk_wgmma_output *output = &args->output;
+    const twk_u32 lane = twk_lane(), piece = lane % 8;
+    const twk_i32 own_piece = (twk_i32)(twk_offset(&output->columns, output->e.column, share->column + 8 * lane) >> 4);
+    twk_u8 *strip = twk_await_strip(args, consumer), *first = output->e.base + share->e_offset;
+    TWK_UNROLL
+    for (int slab = 0; slab < SLABS; slab++) {
+        const twk_u32 row = share->row + slab * SLAB_ROWS;
+        if (row >= output->m) return;
+        const twk_i32 own_row = (twk_i32)(twk_offset(&output->rows, output->e.row, row + lane) >> 4);
+        twk_i32 row_offset[4];
+        TWK_UNROLL
+        for (int j = 0; j < 4; j++) row_offset[j] = __shfl_sync(0xffffffffU, own_row, 4 * j + lane / 8);
+        TWK_UNROLL
+        for (int chunk = 0; chunk < SLAB_CHUNKS; chunk++) {
+            const twk_i32 column_offset = __shfl_sync(0xffffffffU, own_piece, 8 * chunk + piece);
+            const twk_i32 rows = 8 * (8 * chunk + piece) < share->columns ? output->m - row - lane / 8 : 0;
+            twk_write_halves(strip, &x[slab][chunk * CHUNK_VALUES],
+                             twk_min_i32(CHUNK_VALUES, SLAB_SUMS - chunk * CHUNK_VALUES), PLAIN_DTYPE);
+            __syncwarp();
+            twk_u32x4 data[4];
+            TWK_UNROLL
+            for (int j = 0; j < 4; j++)
+                data[j] = twk_load_piece(strip + twk_swizzled(4 * j + lane / 8, 16 * piece), 16);
+            __syncwarp();
+            TWK_UNROLL
+            for (int j = 0; j < 4; j++)
+                if (4 * j < rows) twk_store_piece(first + 16LL * (row_offset[j] + column_offset), data[j], 16);
+        }
     }
 }
 

@@ -12,53 +12,42 @@ typedef struct twk_share {
     twk_i64 e_offset;
 } twk_share;
 
-/* Starts this warp's share of each D on its way while the tile is multiplied. */
-TWK_FN void twk_prefetch_d(const twk_wgmma_output *output, const twk_share *share) {
-    if (output->tile_d_count + output->chunk_d_count == 0 || share->columns == 0) return;
-    TWK_ROLLED
-    for (twk_u32 job = 0; job < (output->tile_d_count + output->chunk_d_count) * SLABS; job++) {
-        const twk_wgmma_tensor *d = &output->d[job / SLABS];
-        const twk_u32 row = share->row + job % SLABS * SLAB_ROWS + twk_lane() / 2;
-        if (output->ops.step[job / SLABS] == TWK_STEP_SKIP || row >= output->m || (twk_u64)d->column[0] > 4) continue;
-        const twk_u8 *start = twk_d_address(output, d, share->batch, row, share->column);
-        const twk_u32 last_byte = (share->columns - 1) * (twk_u32)d->column[0];
-        TWK_ROLLED
-        for (twk_u32 byte = twk_lane() % 2 * TWK_WGMMA_LINE_BYTES; byte <= last_byte; byte += 2 * TWK_WGMMA_LINE_BYTES)
-            twk_prefetch_l2(start + byte);
+/* What a step adds to each sum, or multiplies it by, for one element of D. */
+TWK_FN float twk_step_operand(const twk_ops *ops, twk_u32 i, twk_u32 bits) {
+    return twk_step_factor(ops, i) * twk_decode_d(bits, ops->dtype[TWK_D0 + i]);
+}
+
+TWK_FN void twk_combine_columns(const twk_u8 *strip, float x[SLABS][SLAB_SUMS], const int step) {
+    TWK_UNROLL
+    for (int j = 0; j < SLAB_SUMS / 8; j++) {
+        const twk_f32x4 four = ((const twk_f32x4 *)strip)[4 * j + twk_lane() % 4];
+        TWK_UNROLL
+        for (int v = 0; v < 8 * SLABS; v++) {
+            float *value = &x[v / 8][8 * j + v % 8];
+            *value = twk_step_f32(step, *value, four[v / 4 % 2 * 2 + v % 2], 1);
+        }
     }
 }
 
-/* A step with one element of D, as x * scale + shift. */
-TWK_FN twk_f32x2 twk_as_affine(const twk_ops *ops, twk_u32 i, twk_u32 bits) {
-    const float d = twk_decode_d(bits, ops->dtype[TWK_D0 + i]);
-    const bool multiplies = ops->step[i] == TWK_STEP_MULTIPLY;
-    const twk_f32x2 affine = {{multiplies ? d : 1, multiplies ? -0.0F : twk_step_factor(ops, i) * d}};
-    return affine;
-}
-
+/* The row of D passes through a strip, in an order that lets a lane read four of its columns at once. */
 TWK_FN void twk_apply_per_column(const twk_wgmma_output *output, twk_u32 i, const twk_share *share, twk_u8 *strip,
                                  float x[SLABS][SLAB_SUMS]) {
     enum { LOADS = (TILE_N + 31) / 32 };
     const twk_wgmma_tensor *d = &output->d[i];
     const twk_u8 *first = d->base + twk_offset(&output->batch, d->batch, share->batch) + share->column * d->column[0];
+    const twk_u32 lane = twk_lane(), own_column = (lane & 17) | (lane & 2) << 2 | (lane & 12) >> 1;
     twk_u32 bits[LOADS];
     TWK_UNROLL
     for (int j = 0; j < LOADS; j++) {
-        const twk_u32 column = twk_min_u32(32 * j + twk_lane(), share->columns - 1);
+        const twk_u32 column = twk_min_u32(32 * j + own_column, share->columns - 1);
         bits[j] = twk_load_d_bits(first + column * d->column[0], output->ops.dtype[TWK_D0 + i]);
     }
     TWK_UNROLL
-    for (int j = 0; j < LOADS; j++) ((twk_f32x2 *)strip)[32 * j + twk_lane()] = twk_as_affine(&output->ops, i, bits[j]);
+    for (int j = 0; j < LOADS; j++)
+        ((twk_any_u32 *)strip)[32 * j + lane] = twk_f32_bits(twk_step_operand(&output->ops, i, bits[j]));
     __syncwarp();
-    TWK_UNROLL
-    for (int j = 0; j < SLAB_SUMS / 4; j++) {
-        const twk_f32x4 two = ((const twk_f32x4 *)strip)[4 * j + twk_lane() % 4];
-        TWK_UNROLL
-        for (int v = 0; v < 4 * SLABS; v++) {
-            float *value = &x[v / 4][4 * j + v % 4];
-            *value = twk_mad_f32(*value, two[v % 2 * 2], two[v % 2 * 2 + 1]);
-        }
-    }
+    if (output->ops.step[i] == TWK_STEP_MULTIPLY) twk_combine_columns(strip, x, TWK_STEP_MULTIPLY);
+    else twk_combine_columns(strip, x, TWK_STEP_ADD);
     __syncwarp();
 }
 
@@ -75,11 +64,13 @@ TWK_FN void twk_apply_per_row(const twk_wgmma_output *output, twk_u32 i, const t
     TWK_UNROLL
     for (int part = 0; part < 2 * SLABS; part++) {
         const twk_u32 own = __shfl_sync(0xffffffffU, bits[part / 4], part % 4 * 8 + twk_lane() / 4);
-        const twk_f32x2 affine = twk_as_affine(&output->ops, i, own);
+        const float operand = twk_step_operand(&output->ops, i, own);
+        const bool multiplies = output->ops.step[i] == TWK_STEP_MULTIPLY;
+        const float scale = multiplies ? operand : 1, shift = multiplies ? -0.0F : operand;
         TWK_UNROLL
         for (int v = 0; v < SLAB_SUMS / 2; v++) {
             float *value = &x[part / 2][twk_value_index(part % 2, v)];
-            *value = twk_mad_f32(*value, affine[0], affine[1]);
+            *value = twk_mad_f32(*value, scale, shift);
         }
     }
 }
@@ -158,6 +149,23 @@ TWK_FN void twk_apply_tile_ds(const twk_wgmma_args *args, const twk_consumer *co
         else twk_apply_matrix(output, i, share, strip, x);
     }
 #endif
+}
+
+TWK_FN void twk_activate_slabs(float x[SLABS][SLAB_SUMS], const int activation) {
+    TWK_UNROLL
+    for (int v = 0; v < SLABS * SLAB_SUMS; v++)
+        x[v / SLAB_SUMS][v % SLAB_SUMS] = twk_activation_f32(activation, x[v / SLAB_SUMS][v % SLAB_SUMS]);
+}
+
+/* Returns whether the epilogue is now done. Only ReLU, and GELU where ping-pong can then hide it, repay unrolling. */
+TWK_FN bool twk_try_to_activate(const twk_wgmma_output *output, float x[SLABS][SLAB_SUMS]) {
+    const int activation = output->ops.activation;
+    if (output->chunk_d_count > 0 || output->ops.e_op >= TWK_YAML_OP) return false;
+    if (activation == TWK_NO_ACTIVATION) return true;
+    if (activation == TWK_RELU) twk_activate_slabs(x, TWK_RELU);
+    else if (activation == TWK_GELU && TEAMS > 1) twk_activate_slabs(x, TWK_GELU);
+    else return false;
+    return true;
 }
 
 /* Integer sums on their way to an i32 E keep their bits. */

@@ -98,18 +98,13 @@ static twk_wgmma_tensor describe_tensor(const twi_folded *folded, const twi_wgmm
     return result;
 }
 
-static twk_divisor run_pieces(const tw_instance *instance, const twi_wgmma_view *view) {
-    const int64_t run = twi_wgmma_first_length(&view->columns);
-    return twi_wgmma_follows_runs(instance, view) ? divisor(run * view->e_bytes / TWI_TMA_ALIGNMENT) : (twk_divisor){0};
-}
-
 static void describe_output(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
                             twk_wgmma_output *output) {
     output->m = (twk_u32)view->rows.size;
     output->n = (twk_u32)view->columns.size;
     output->e_kind = (twk_u32)twi_wgmma_e_kind(instance, view);
-    output->run_pieces = run_pieces(instance, view);
-    output->by_tma = view->stores_by_tma && !output->run_pieces.value;
+
+    output->by_tma = view->stores_by_tma;
     output->store_bytes = (twk_u32)view->store_bytes;
     *(view->has_strided_d ? &output->chunk_d_count : &output->tile_d_count) = (twk_u32)folded->d_count;
     output->rows = describe_modes(&view->rows);

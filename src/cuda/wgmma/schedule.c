@@ -110,18 +110,11 @@ static bool fills_boxes(const tw_instance *instance, const twi_wgmma_view *view,
 
 int twi_wgmma_e_kind(const tw_instance *instance, const twi_wgmma_view *view) {
     const twk_wgmma_needs *needs = instance->needs;
-    if (!view->stores_by_tma || view->rows.count > 1 || view->columns.count > 1 ||
-        !fills_boxes(instance, view, view->e_bytes))
-        return TWK_E_GENERAL;
-    if (view->e_bytes == SUM_BYTES) return TWK_E_PLAIN_WORDS;
-    return (int)view->e_dtype == needs->plain_dtype ? TWK_E_PLAIN_HALVES : TWK_E_GENERAL;
-}
-
-bool twi_wgmma_follows_runs(const tw_instance *instance, const twi_wgmma_view *view) {
-    const int64_t run = twi_wgmma_first_length(&view->columns);
-    return view->e_bytes == 2 && view->store_bytes == TWI_TMA_ALIGNMENT && view->columns.count > 1 &&
-           run < TWK_WGMMA_CHUNK_COLUMNS && twi_wgmma_first_stride(&view->rows, TWK_E) == run &&
-           instance->tile[1] % run == 0 && twi_min(instance->tile[1], TWK_WGMMA_CHUNK_COLUMNS) % run == 0;
+    const bool is_plain =
+        view->rows.count <= 1 && view->columns.count == 1 && fills_boxes(instance, view, view->e_bytes);
+    if (!view->stores_by_tma) return TWK_E_GENERAL;
+    if ((int)view->e_dtype == needs->plain_dtype) return is_plain ? TWK_E_PLAIN_HALVES : TWK_E_SCATTERED_HALVES;
+    return is_plain && view->e_bytes == SUM_BYTES ? TWK_E_PLAIN_WORDS : TWK_E_GENERAL;
 }
 
 bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *view, const twi_target *target,

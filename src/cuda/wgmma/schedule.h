@@ -35,9 +35,6 @@ bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *
 /* How an instance's tiles would store the problem's own E. */
 int twi_wgmma_e_kind(const tw_instance *instance, const twi_wgmma_view *view);
 
-/* Whether E's contiguous mode is short and goes on in the next row, and every chunk holds whole runs of it. */
-bool twi_wgmma_follows_runs(const tw_instance *instance, const twi_wgmma_view *view);
-
 /* The cost model. */
 double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
                          const twi_target *target, const twi_wgmma_schedule *schedule);

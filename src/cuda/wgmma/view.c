@@ -205,7 +205,9 @@ static void choose_store(const twi_folded *folded, twi_wgmma_view *view) {
     view->store_bytes = (int)twi_max(bytes, lowest_bit(alignment | view->columns.mode[0]->length * bytes));
     view->stores_by_tma = bytes > 1 && view->store_bytes == TWI_TMA_ALIGNMENT && row_stride >= 0 &&
                           row_stride * bytes < MAX_TMA_STRIDE_BYTES && planes.backwards == 0 &&
-                          planes.forwards * bytes / TWI_TMA_ALIGNMENT < MAX_LENGTH;
+                          (planes.forwards + row_stride * twi_wgmma_first_length(&view->rows) + view->columns.size) *
+                                  bytes / TWI_TMA_ALIGNMENT <
+                              MAX_LENGTH;
 }
 
 static int classify_d(const twi_folded *folded, const twi_wgmma_view *view, int tensor, int plain_dtype) {
