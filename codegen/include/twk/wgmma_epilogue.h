@@ -15,6 +15,14 @@ enum {
     CHUNKS = SLABS * SLAB_CHUNKS
 };
 
+/* A macro, since nvcc unrolls a function before it sees its constant arguments, and a switch for each value is slow to
+ * compile. */
+#define TWK_MAP(x, count, function)                                   \
+    do {                                                              \
+        TWK_UNROLL                                                    \
+        for (int v_ = 0; v_ < (count); v_++) (x)[v_] = function((x)[v_]); \
+    } while (0)
+
 typedef struct twk_chunk {
     twk_u32 row, column, batch;
     twk_u32 rows, columns; /* that lie inside both the tile and E */
@@ -118,21 +126,16 @@ TWK_FN void twk_apply_strided_d(const twk_wgmma_output *output, twk_u32 i, const
     }
 }
 
-TWK_FN void twk_activate(float x[CHUNK_VALUES], const int activation) {
-    TWK_UNROLL
-    for (int v = 0; v < CHUNK_VALUES; v++) x[v] = twk_activation_f32(activation, x[v]);
-}
-
 TWK_FN void twk_apply_epilogue(const twk_wgmma_output *output, const twk_chunk *chunk, float x[CHUNK_VALUES]) {
     TWK_ROLLED
     for (twk_u32 i = 0; i < output->chunk_d_count; i++)
         if (output->ops.step[i] != TWK_STEP_SKIP) twk_apply_strided_d(output, i, chunk, x);
     const int activation = output->ops.activation;
     if (activation == TWK_NO_ACTIVATION) return;
-    if (activation == TWK_RELU) twk_activate(x, TWK_RELU);
-    else if (activation == TWK_GELU) twk_activate(x, TWK_GELU);
-    else if (activation == TWK_FAST_GELU) twk_activate(x, TWK_FAST_GELU);
-    else twk_activate(x, TWK_SILU);
+    if (activation == TWK_RELU) TWK_MAP(x, CHUNK_VALUES, twk_relu_f32);
+    else if (activation == TWK_GELU) TWK_MAP(x, CHUNK_VALUES, twk_gelu_f32);
+    else if (activation == TWK_FAST_GELU) TWK_MAP(x, CHUNK_VALUES, twk_fast_gelu_f32);
+    else TWK_MAP(x, CHUNK_VALUES, twk_silu_f32);
 }
 
 #endif

@@ -151,19 +151,13 @@ TWK_FN void twk_apply_tile_ds(const twk_wgmma_args *args, const twk_consumer *co
 #endif
 }
 
-TWK_FN void twk_activate_slabs(float x[SLABS][SLAB_SUMS], const int activation) {
-    TWK_UNROLL
-    for (int v = 0; v < SLABS * SLAB_SUMS; v++)
-        x[v / SLAB_SUMS][v % SLAB_SUMS] = twk_activation_f32(activation, x[v / SLAB_SUMS][v % SLAB_SUMS]);
-}
-
 /* Returns whether the epilogue is now done. Only ReLU, and GELU where ping-pong can then hide it, repay unrolling. */
 TWK_FN bool twk_try_to_activate(const twk_wgmma_output *output, float x[SLABS][SLAB_SUMS]) {
     const int activation = output->ops.activation;
     if (output->chunk_d_count > 0 || output->ops.e_op >= TWK_YAML_OP) return false;
     if (activation == TWK_NO_ACTIVATION) return true;
-    if (activation == TWK_RELU) twk_activate_slabs(x, TWK_RELU);
-    else if (activation == TWK_GELU && TEAMS > 1) twk_activate_slabs(x, TWK_GELU);
+    if (activation == TWK_RELU) TWK_MAP(&x[0][0], SLABS * SLAB_SUMS, twk_relu_f32);
+    else if (activation == TWK_GELU && TEAMS > 1) TWK_MAP(&x[0][0], SLABS * SLAB_SUMS, twk_gelu_f32);
     else return false;
     return true;
 }
