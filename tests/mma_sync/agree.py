@@ -21,6 +21,8 @@ PROBLEMS = (
     "adb,cd->cba a=12 b=24 c=5 d=9",  # the input and E are contiguous along different modes of one side
     "aged,cbg->edcba a=24 b=3 c=2 d=8 e=1 g=8",  # short runs of E, continued by the other side
     "dac,bcd->ba a=9 b=10 c=16 d=8",  # A and B are contiguous along different modes of K
+    "bmk,bkn->bmn b=32 m=3 n=8 k=40 d0=bn epilogue=add",  # blocks that take several tiles
+    "km,kn->mn m=3900 n=2 k=3",  # and keep the tables of B and K
 )
 
 

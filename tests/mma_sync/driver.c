@@ -12,7 +12,7 @@
 #include "cuda/driver.h"
 #include "twk/mma_sync.h"
 
-enum { UNITS = 6, SHARED_BYTES = 227 * 1024, FAILURE = 719 };
+enum { UNITS = 3, SHARED_BYTES = 227 * 1024, FAILURE = 719 };
 
 /* The library asks for these, and needs nothing of them here. */
 #define SUCCEEDS(name) \

@@ -11,6 +11,7 @@ from codegen.hardware.nvidia import NvidiaArch
 from codegen.kernel import CValue, Kernel, Key, Shape, Value, shape_text
 
 _ROW_TABLE_BYTES = 8 + 8 + 4 + 1  # an input's address, E's offset, a place among the staged sums, and room for a copy
+_WORK_BYTES = 64
 _MOST_STAGING_PAD = 128
 _LEAST_REGISTERS = 96  # with fewer, the epilogue spills
 _C_TYPES = {"f32": "float", "f64": "double", "i32": "twk_i32"}
@@ -126,7 +127,7 @@ class Gathering(Kernel):
     @property
     def table_bytes(self) -> int:
         m, n, _ = self.spec.tile
-        return round_up((m + n) * _ROW_TABLE_BYTES + 2 * 2 * self.k_table_half * 8, 128)
+        return round_up((m + n) * _ROW_TABLE_BYTES + 2 * 2 * self.k_table_half * 8 + _WORK_BYTES, 128)
 
     @property
     def shared_bytes(self) -> int:
@@ -196,6 +197,7 @@ class Gathering(Kernel):
             "stages": self.stages,
             "stage_bytes": self.stage_bytes,
             "table_bytes": self.table_bytes,
+            "k_table_length": 2 * self.k_table_half,
             "resident": self.resident,
             "k_step": self.granule[2],
             "n_step": self.granule[1] * self.waves[1] if self.skips_columns else self.spec.tile[1],

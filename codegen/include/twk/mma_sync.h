@@ -8,7 +8,7 @@
 #include "twk/divisor.h"
 #include "twk/ops_args.h"
 
-enum { TWK_MMA_SYNC_MODES = 32 };
+enum { TWK_MMA_SYNC_MODES = 32, TWK_MMA_SYNC_K_TABLE = 1 << 2 };
 
 typedef struct twk_mma_sync_needs {
     int element_bytes;
@@ -17,7 +17,7 @@ typedef struct twk_mma_sync_needs {
     int sum_dtype;      /* what the sums are when they leave the registers */
     int takes_f64_math; /* in its epilogue */
     int threads;
-    int stages, stage_bytes, table_bytes;
+    int stages, stage_bytes, table_bytes, k_table_length;
     int resident;        /* blocks whose registers fit a multiprocessor */
     int k_step;          /* work is skipped past the end of K in steps of this */
     int n_step;          /* likewise past the end of N */
@@ -72,7 +72,13 @@ typedef struct twk_mma_sync_args {
     void *tensor[TWK_TENSORS];
     void *workspace;
 
-    /* Blocks count through tiles, then parts, then the batch. Tiles are walked in bands of rows, a column at a time. */
+    /* A block takes every `blocks`th unit of work. If that is more than one, its staged sums and a second set of tables
+     * have shared memory of their own, and it keeps the `fixed_tables`: a bit for each side, and one for K. */
+    twk_u32 units, blocks;
+    twk_u32 staging_start, second_table; /* in bytes, from the first stage and from the first tables */
+    twk_i32 fixed_tables;
+
+    /* Units count through tiles, then parts, then the batch. Tiles are walked in bands of rows, a column at a time. */
     twk_divisor tiles, parts, band_tiles, band, last_band;
     twk_i32 last_band_start;
 

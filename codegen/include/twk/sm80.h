@@ -16,16 +16,18 @@ TWK_FN twk_u32 twk_keep(twk_u32 x) {
 }
 
 /* If `wanted`, starts a copy of `width` bytes, a constant 4 or 16, or of as many zeros. Only 16-byte copies can avoid
- * the L1 cache, which they do unless `reused`. */
-TWK_FN void twk_copy_async_if(bool wanted, void *shared, const void *global, int width, bool zeros, bool reused) {
-#define TWK_COPY(cache, size)                                                                      \
+ * the L1 cache, which they do unless `reused`. With `reads_on`, the L2 cache also fetches the neighbouring line. */
+TWK_FN void twk_copy_async_if(bool wanted, void *shared, const void *global, int width, bool zeros, bool reused,
+                              bool reads_on) {
+#define TWK_COPY(cache, fetch, size)                                                               \
     asm volatile("{.reg .pred wanted, zeros; setp.ne.u32 wanted, %0, 0; setp.ne.u32 zeros, %3, 0;" \
-                 "@wanted cp.async." cache ".shared.global.L2::128B [%1], [%2], " size ", zeros;}" \
+                 "@wanted cp.async." cache ".shared.global.L2::" fetch " [%1], [%2], " size ", zeros;}" \
                  :                                                                                 \
                  : "r"((twk_u32)wanted), "r"(twk_shared_address(shared)), "l"(global), "r"((twk_u32)zeros))
-    if (width == 4) TWK_COPY("ca", "4");
-    else if (reused) TWK_COPY("ca", "16");
-    else TWK_COPY("cg", "16");
+    if (width == 4) TWK_COPY("ca", "128B", "4");
+    else if (reused) TWK_COPY("ca", "128B", "16");
+    else if (reads_on) TWK_COPY("cg", "256B", "16");
+    else TWK_COPY("cg", "128B", "16");
 #undef TWK_COPY
 }
 
@@ -72,6 +74,13 @@ TWK_FN void twk_store_global_if(bool wanted, void *global, const twk_u32x4 &v, i
 TWK_FN void twk_wait_for_previous_kernel(void) {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+/* Once every block has called this, such a kernel may start, and run as far as its wait. */
+TWK_FN void twk_admit_next_kernel(void) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

@@ -14,7 +14,7 @@ static double cache_waste(double piece_bytes) {
 
 static double smooth_max(double a, double b) { return fmax(a, b) + 0.2 * fmin(a, b); }
 
-double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, int splits) {
+double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, int splits, bool persistent) {
     const twi_folded *folded = tiling->folded;
     const twk_mma_sync_needs *needs = tiling->needs;
     const int *tile = tiling->instance->tile;
@@ -44,10 +44,10 @@ double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, in
                         (1.02 + 3.0 / tile[0] + 3.0 / tile[1]);
     const double busy = smooth_max(math, moving + storing) + 300;
     const double alone =
-        2500 + storing + fmax(smooth_max(math, moving), (double)twi_ceil_div(k, tile[2]) * 700 / (needs->stages - 1));
+        (persistent ? 1000 : 2500) + storing + fmax(smooth_max(math, moving), (double)twi_ceil_div(k, tile[2]) * 700 / (needs->stages - 1));
 
     const int64_t blocks = twi_ceil_div(twi_tile_count(tiling) * splits, target->units);
-    const int resident = twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, k));
+    const int resident = twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, k, persistent));
     const double cycles = smooth_max((double)blocks * busy, (double)twi_ceil_div(blocks, resident) * alone) / 1.1;
     double seconds = 2e-6 + smooth_max(cycles / target->clock_hz, memory_bytes / target->bytes_per_second);
     if (splits > 1)

@@ -6,13 +6,13 @@
 #include "base/dtype.h"
 #include "cuda/mma_sync/tiling.h"
 
-enum { SPLIT_K, SWAP, M_RUN, N_RUN }; /* a choice's values; the runs are those of the kernel's sides */
+enum { SPLIT_K, SWAP, M_RUN, N_RUN, PERSISTENT }; /* a choice's values; the runs are those of the kernel's sides */
 
 enum {
     MAX_INDEX = INT32_MAX - 4096, /* of a group or a grid; the rest is room for a tile past its end */
     MAX_SPLITS = 512,
     MAX_SPLIT_WAVES = 4,
-    KEPT_CHOICES = 5
+    KEPT_CHOICES = 10
 };
 
 typedef struct mma_sync_state {
@@ -69,29 +69,24 @@ static void consider(shortlist *list, twi_choice choice) {
     list->choices[at] = choice;
 }
 
-static twi_choice make_choice(const twi_tiling *tiling, const twi_target *target, int splits) {
-    return (twi_choice){.value = {splits, tiling->swapped, tiling->side[0].run, tiling->side[1].run},
-                        .seconds = twi_tiling_seconds(tiling, target, splits)};
-}
-
-/* 1, then powers of two from 8 bytes up, then the whole tile; 0 after the last. */
-static int next_run(const twi_tiling *tiling, int side, int run) {
-    const int rows = tiling->instance->tile[side];
-    if (run == rows || !twi_side_has_two_orders(tiling, side)) return 0;
-    const int next = (int)twi_max(2 * run, 8 / tiling->needs->element_bytes);
-    return 4 * next <= rows ? next : rows;
+static twi_choice make_choice(const twi_tiling *tiling, const twi_target *target, int splits, bool persistent) {
+    return (twi_choice){.value = {splits, tiling->swapped, tiling->side[0].run, tiling->side[1].run, persistent},
+                        .seconds = twi_tiling_seconds(tiling, target, splits, persistent)};
 }
 
 /* Leaves `tiling` with the best runs, or returns false if every grid would be too large. */
 static bool consider_runs(shortlist *list, twi_tiling *tiling, const twi_target *target) {
     twi_choice best = {.seconds = INFINITY};
-    for (int m_run = 1; m_run; m_run = next_run(tiling, 0, m_run)) {
-        twi_tile_side(tiling, 0, m_run);
-        for (int n_run = 1; n_run; n_run = next_run(tiling, 1, n_run)) {
-            twi_tile_side(tiling, 1, n_run);
+    int runs[2][TWI_MOST_RUNS];
+    const int counts[] = {twi_list_runs(tiling, 0, runs[0]), twi_list_runs(tiling, 1, runs[1])};
+    for (int m = 0; m < counts[0]; m++) {
+        twi_tile_side(tiling, 0, runs[0][m]);
+        for (int n = 0; n < counts[1]; n++) {
+            if (m == 0 || counts[1] > 1) twi_tile_side(tiling, 1, runs[1][n]);
             if (twi_tile_count(tiling) > MAX_INDEX) continue;
-            const twi_choice choice = make_choice(tiling, target, 1);
+            const twi_choice choice = make_choice(tiling, target, 1, false);
             consider(list, choice);
+            if (twi_can_persist(tiling, target)) consider(list, make_choice(tiling, target, 1, true));
             if (choice.seconds < best.seconds) best = choice;
         }
     }
@@ -109,14 +104,14 @@ static void consider_splits(shortlist *list, const twi_tiling *tiling, const twi
     if (most < 2 || tiles > (int64_t)target->units * tiling->needs->resident * MAX_SPLIT_WAVES / 2) return;
     int64_t piece = 0;
     const twk_mma_sync_store store = twi_plan_store(tiling, true, &piece);
-    const int resident = twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, tiling->sum.size));
+    const int resident = twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, tiling->sum.size, false));
     int64_t previous = 1;
     for (int fill = 1; fill <= resident * MAX_SPLIT_WAVES; fill += fill < resident ? 1 : resident) {
         const int64_t wanted = twi_max(1, twi_min(most, (int64_t)fill * target->units / tiles));
         const int64_t splits = twi_ceil_div(tiling->sum.size, twi_split_length(tiling, wanted));
         const size_t workspace_bytes = (size_t)(tiles * splits * store.staging_bytes);
         if (splits == previous || workspace_bytes > workspace_limit) continue;
-        twi_choice choice = make_choice(tiling, target, (int)splits);
+        twi_choice choice = make_choice(tiling, target, (int)splits, false);
         choice.workspace_bytes = workspace_bytes;
         consider(list, choice);
         previous = splits;
@@ -182,6 +177,17 @@ static void order_tiles(const twi_tiling *tiling, const twi_target *target, twk_
     args->last_band = twk_make_divisor((twk_u32)(rows - args->last_band_start));
 }
 
+/* As many blocks as run at once take turns at the tiles. */
+static void plan_rounds(const twi_tiling *tiling, const twi_target *target, mma_sync_state *state) {
+    twk_mma_sync_args *args = &state->args;
+    const int resident = twi_resident_blocks(tiling, target, (int)state->shared_bytes);
+    args->blocks = (twk_u32)twi_min(args->units, (int64_t)target->units * resident);
+    args->staging_start = (twk_u32)twi_stages_bytes(tiling, tiling->sum.size);
+    args->second_table = state->shared_bytes - (twk_u32)tiling->needs->table_bytes;
+    args->fixed_tables = tiling->sum.size <= tiling->needs->k_table_length ? TWK_MMA_SYNC_K_TABLE : 0;
+    for (int s = 0; s < 2; s++) args->fixed_tables |= (tiling->side[s].tiles == 1 && args->batch.size == 1) << s;
+}
+
 /* The second launch shares each tile's lines among enough blocks to fill the device. */
 static void plan_reduction(const twi_tiling *tiling, const twi_target *target, mma_sync_state *state) {
     const twi_tiled_side *across = &tiling->side[!tiling->store_side];
@@ -189,7 +195,7 @@ static void plan_reduction(const twi_tiling *tiling, const twi_target *target, m
     const int64_t wanted = twi_max(1, (int64_t)target->units * tiling->needs->resident / state->tiles);
     state->reduce_lines = (uint32_t)twi_ceil_div(lines, wanted);
     state->reduce_parts = (uint32_t)twi_ceil_div(lines, state->reduce_lines);
-    state->reduce_shared_bytes = (uint32_t)twi_tiling_shared_bytes(tiling, &state->last_store, 0);
+    state->reduce_shared_bytes = (uint32_t)twi_tiling_shared_bytes(tiling, &state->last_store, 0, false);
     state->args.store.way = TWK_MMA_SYNC_PARTIAL;
 }
 
@@ -201,6 +207,8 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     const int64_t part_size = twi_split_length(&tiling, choice->value[SPLIT_K]);
     const int splits = (int)twi_ceil_div(tiling.sum.size, part_size);
 
+    const bool persistent = choice->value[PERSISTENT];
+
     mma_sync_state *state = memory;
     *state = (mma_sync_state){.tiles = (uint32_t)twi_tile_count(&tiling),
                               .threads = (uint32_t)tiling.needs->threads,
@@ -209,7 +217,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     int64_t piece = 0;
     state->last_store = twi_plan_store(&tiling, splits > 1, &piece);
     state->last_store.run = twk_make_divisor(state->last_store.run.value);
-    state->shared_bytes = (uint32_t)twi_tiling_shared_bytes(&tiling, &state->last_store, part_size);
+    state->shared_bytes = (uint32_t)twi_tiling_shared_bytes(&tiling, &state->last_store, part_size, persistent);
 
     twk_mma_sync_args *args = &state->args;
     args->store = state->last_store;
@@ -219,6 +227,8 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     args->d_count = folded->d_count;
     describe_modes(&tiling, args);
     order_tiles(&tiling, target, args);
+    args->blocks = args->units = state->tiles * (uint32_t)splits;
+    if (persistent) plan_rounds(&tiling, target, state);
     if (splits > 1) plan_reduction(&tiling, target, state);
 }
 
@@ -229,7 +239,7 @@ static tw_status run(const void *memory, const twi_call *call) {
     args.workspace = call->workspace;
     args.ops = call->ops;
     twi_dispatch dispatch = {.kernel = call->code->kernel[0],
-                             .grid = {state->tiles * (uint32_t)args.splits, 1, 1},
+                             .grid = {args.blocks, 1, 1},
                              .threads = state->threads,
                              .shared_bytes = state->shared_bytes,
                              .overlap = state->overlaps,
@@ -242,7 +252,7 @@ static tw_status run(const void *memory, const twi_call *call) {
     args.store = state->last_store;
     args.parts = twk_make_divisor(state->reduce_parts);
     args.part_size = (twk_i32)state->reduce_lines;
-    dispatch.grid[0] = state->tiles * state->reduce_parts;
+    dispatch.grid[0] = args.blocks = args.units = state->tiles * state->reduce_parts;
     dispatch.shared_bytes = state->reduce_shared_bytes;
     return call->backend->launch(&dispatch, call->stream);
 }
@@ -254,7 +264,7 @@ static void resources(const tw_instance *instance, tw_instance_resources *resour
 const twi_family twi_mma_sync_family = {
     .supports = supports,
     .choices = choices,
-    .choice_names = {"split_k", "swap", "m_run", "n_run"},
+    .choice_names = {"split_k", "swap", "m_run", "n_run", "persistent"},
     .state_bytes = sizeof(mma_sync_state),
     .prepare = prepare,
     .run = run,

@@ -132,11 +132,30 @@ void twi_start_tiling(const tw_instance *instance, const twi_folded *folded, boo
     order_sum(tiling);
 }
 
-bool twi_side_has_two_orders(const twi_tiling *tiling, int side) {
+/* Whether the side's input and E are contiguous along different modes, so that a `run` above 1 may pay. */
+static bool has_two_orders(const twi_tiling *tiling, int side) {
     const int input = input_of(tiling, side);
     const twi_folded *folded = tiling->folded;
     return !tiling->needs->k_major[side] && folded->group[group_of(input)].count > 1 &&
            least_distance(folded, group_of(input), input) < distance(twi_modes(folded, group_of(input)), input);
+}
+
+/* The side along which E is contiguous wants a box that is about square, or with a long K one that favours the input.
+ * The other side follows either its input or E. */
+int twi_list_runs(const twi_tiling *tiling, int side, int runs[TWI_MOST_RUNS]) {
+    const int rows = tiling->instance->tile[side];
+    const bool short_k = tiling->sum.size <= SHORT_K, two_orders = has_two_orders(tiling, side);
+    int count = 0;
+    if (short_k || !two_orders) runs[count++] = 1;
+    if (!two_orders) return count;
+    if (side == tiling->store_side) {
+        int square = 4;
+        while (square * square < rows) square *= 2;
+        for (int run = tiling->sum.size <= 4 * SHORT_K ? square / 2 : 2 * square; run <= 2 * square; run *= 2)
+            if (run < rows) runs[count++] = run;
+    }
+    if (side != tiling->store_side || !short_k) runs[count++] = rows;
+    return count;
 }
 
 /* x takes the input's closest modes until it has `run` values, but leaves E's closest unless the run fills the tile. */
@@ -256,11 +275,23 @@ static int d_table_bytes(const tw_instance *instance, int d_count) {
     return d_count * (instance->tile[0] + instance->tile[1]) * (int)sizeof(int64_t);
 }
 
-int twi_tiling_shared_bytes(const twi_tiling *tiling, const twk_mma_sync_store *store, int64_t k) {
-    const twk_mma_sync_needs *needs = tiling->needs;
-    const int64_t stages = twi_min(needs->stages, twi_ceil_div(k, tiling->instance->tile[2]));
+int twi_stages_bytes(const twi_tiling *tiling, int64_t k) {
+    const int depth = tiling->instance->tile[2], stages = tiling->needs->stages;
+    return (k >= (int64_t)stages * depth ? stages : ((int)k + depth - 1) / depth) * tiling->needs->stage_bytes;
+}
+
+int twi_tiling_shared_bytes(const twi_tiling *tiling, const twk_mma_sync_store *store, int64_t k, bool persistent) {
+    const int tables = tiling->needs->table_bytes, stages = twi_stages_bytes(tiling, k);
     const int staging = store->staging_bytes + d_table_bytes(tiling->instance, tiling->folded->d_count);
-    return needs->table_bytes + (int)twi_max(stages * needs->stage_bytes, staging);
+    return persistent ? 2 * tables + stages + staging : tables + (int)twi_max(stages, staging);
+}
+
+bool twi_can_persist(const twi_tiling *tiling, const twi_target *target) {
+    if (tiling->sum.size > 4 * SHORT_K || twi_tile_count(tiling) < 2 * target->units * tiling->needs->resident)
+        return false;
+    int64_t piece = 0;
+    const twk_mma_sync_store store = twi_plan_store(tiling, false, &piece);
+    return 2 * twi_tiling_shared_bytes(tiling, &store, tiling->sum.size, true) <= target->shared_bytes;
 }
 
 int twi_most_shared_bytes(const tw_instance *instance, int d_count) {

@@ -41,8 +41,9 @@ bool twi_is_k_major(const twi_folded *folded, int input);
 /* Orders K. The sides are then tiled, and may be tiled again, by twi_tile_side. */
 void twi_start_tiling(const tw_instance *instance, const twi_folded *folded, bool swapped, twi_tiling *tiling);
 
-/* Whether the side's input and E are contiguous along different modes, so that a `run` above 1 may pay. */
-bool twi_side_has_two_orders(const twi_tiling *tiling, int side);
+/* The runs worth trying; returns how many. */
+enum { TWI_MOST_RUNS = 4 };
+int twi_list_runs(const twi_tiling *tiling, int side, int runs[TWI_MOST_RUNS]);
 void twi_tile_side(twi_tiling *tiling, int side, int run);
 
 /* How the sums reach E, in the only launch or in the one that `reduces` the splits. `piece` receives the elements that
@@ -50,7 +51,9 @@ void twi_tile_side(twi_tiling *tiling, int side, int run);
 twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_t *piece);
 
 /* Dynamic shared memory for a block that sums `k` products and then stores as `store` says. */
-int twi_tiling_shared_bytes(const twi_tiling *tiling, const twk_mma_sync_store *store, int64_t k);
+int twi_tiling_shared_bytes(const twi_tiling *tiling, const twk_mma_sync_store *store, int64_t k, bool persistent);
+int twi_stages_bytes(const twi_tiling *tiling, int64_t k);
+bool twi_can_persist(const twi_tiling *tiling, const twi_target *target);
 
 /* The most that any tiling by this instance needs. */
 int twi_most_shared_bytes(const tw_instance *instance, int d_count);
@@ -66,6 +69,6 @@ int64_t twi_split_length(const twi_tiling *tiling, int64_t splits);
 int twi_resident_blocks(const twi_tiling *tiling, const twi_target *target, int shared_bytes);
 
 /* The cost model. */
-double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, int splits);
+double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, int splits, bool persistent);
 
 #endif

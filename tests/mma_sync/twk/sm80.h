@@ -16,9 +16,10 @@ void double_mma(const char *name, double *sums, const double *inputs);
 #define twk_load_matrices double_load_matrices
 #define twk_keep(x) ((twk_u32)(x))
 #define twk_wait_for_previous_kernel()
+#define twk_admit_next_kernel() (void)0
 #define __ldca(pointer) (*(pointer))
 
-static void twk_copy_async_if(bool wanted, void *shared, const void *global, int width, bool zeros, bool) {
+static void twk_copy_async_if(bool wanted, void *shared, const void *global, int width, bool zeros, bool, bool) {
     if (wanted) double_copy_async(shared, global, width, zeros ? 0 : width);
 }
 
