@@ -116,7 +116,10 @@ TWK_FN float twk_pow_f32(float x, float y) {
 TWK_FN float twk_sin_f32(float x) { return (float)twk_sin_f64(x); }
 TWK_FN float twk_cos_f32(float x) { return (float)twk_cos_f64(x); }
 TWK_FN float twk_erfc_f32(float x) { return (float)twk_erfc_f64(x); }
-TWK_FN float twk_sigmoid_f32(float x) { return 1 / (1 + twk_exp_f32(-x)); }
+TWK_FN float twk_sigmoid_f32(float x) {
+    const float small = twk_exp_f32(-twk_fabs_f32(x));
+    return (x < 0 ? small : 1) / (1 + small);
+}
 
 TWK_FN float twk_tanh_f32(float x) {
     const float grown = twk_expm1_f32(2 * twk_clamp_f32(twk_fabs_f32(x), 0, 10));

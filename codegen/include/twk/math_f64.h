@@ -189,7 +189,10 @@ TWK_FN double twk_tanh_f64(double x) {
     return twk_copysign_f64(grown / (grown + 2), x);
 }
 
-TWK_FN double twk_sigmoid_f64(double x) { return 1 / (1 + twk_exp_f64(-x)); }
+TWK_FN double twk_sigmoid_f64(double x) {
+    const double small = twk_exp_f64(-twk_fabs_f64(x));
+    return (x < 0 ? small : 1) / (1 + small);
+}
 
 TWK_FN double twk_erfc_f64(double x) {
     const double terms[] = {
