@@ -39,8 +39,13 @@ instances:
   - {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types, schedule: pingpong, tile: [128x192x64, 128x128x64]}
   - {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types, warpgroups: 1, tile: [128x64x64, 64x64x128]}
 
-  # NVIDIA contractions that gather their tiles, so they take any strides: f64, f32, and whatever TMA cannot take.
-  - {op: contraction, arch: nvidia, family: mma_sync, dtype: half_types, tile: 128x128x32}
+  # NVIDIA contractions that gather their tiles, so they take any strides: f64, f32, and whatever TMA cannot take. A and
+  # B can be exchanged, so a square tile needs three layouts. On sm_90a, f32 is widened for the f64 tensor cores.
+  - {op: contraction, arch: nvidia, family: mma_sync, dtype: half_types, tile: [128x96x32, 128x32x32]}
+  - {op: contraction, arch: nvidia, family: mma_sync, dtype: f64, tile: [64x96x16, 128x32x16]}
+  - {op: contraction, arch: sm_90a, family: mma_sync, dtype: f32, tile: [64x96x16, 128x32x16]}
+  - {op: contraction, arch: nvidia, family: mma_sync, dtype: i8, layout: mk_nk, tile: 128x128x64}
+  - {op: contraction, arch: sm_80, family: fma, dtype: f32, tile: 128x128x16, exclude: {layout: km_nk}}
 
   # AMD contractions, each in all four layouts. The family is mfma, wmma or fma, as the arch and type allow. Tiles run
   # from large, through tall and wide, to skinny ones for a few rows or columns, which are deep to keep loads in flight.
