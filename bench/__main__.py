@@ -1,6 +1,7 @@
-"""python3 -m bench run WORKLOAD, and python3 -m bench report RESULTS."""
+"""python3 -m bench run WORKLOAD, report RESULTS, and draw WORKLOAD."""
 
 import argparse
+import itertools
 import math
 import os
 import re
@@ -12,6 +13,7 @@ import tilewright
 
 from . import cases, environment, peers, report, results
 from .arenas.arena import Setting
+from .draw import draw
 from .ours import Planning
 from .race import OURS
 from .runner import Entry, Limits, Runner
@@ -72,6 +74,14 @@ def _parser() -> argparse.ArgumentParser:
     show.add_argument("--brief", action="store_true", help="leave out the rows of the cases")
     show.add_argument("--plot", type=Path, metavar="IMAGE", help="also draw them, as PNG or SVG")
     show.set_defaults(command=_report)
+    new = commands.add_parser("draw", help="print a workload of the same kinds of problem, with other lengths")
+    new.add_argument("workloads", nargs="+", metavar="WORKLOAD")
+    new.add_argument("--dtype", type=_names, default=["f32"])
+    new.add_argument("--count", type=_positive, default=60)
+    new.add_argument("--seed", type=int, default=1)
+    new.add_argument("--max-gflop", type=float, default=math.inf, metavar="N")
+    new.add_argument("--max-mb", type=float, default=math.inf, metavar="N")
+    new.set_defaults(command=_draw)
     return parser
 
 
@@ -144,6 +154,13 @@ def _report(options: argparse.Namespace) -> int:
         from .plot import plot
 
         plot(report.tables(records), options.plot)
+    return 0
+
+
+def _draw(options: argparse.Namespace) -> int:
+    tables = [list(cases.load(workload, dtype)) for dtype in options.dtype for workload in options.workloads]
+    drawn = draw([table for table in tables if table], options.seed, options.max_gflop * 1e9, options.max_mb * 1e6)
+    print(*itertools.islice(drawn, options.count), sep="\n")
     return 0
 
 

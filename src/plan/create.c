@@ -61,16 +61,18 @@ static tw_status add_buckets(tw_plan *plan, const tw_plan_options *options) {
     return TW_OK;
 }
 
-/* A way to run with no workspace and with pointers of this alignment. */
+/* A way to run with no workspace and with pointers of this alignment. Unless it must be a general instance, it is the
+ * plan's own if that can do it, which saves ranking them all again and loading more code. */
 static tw_status add_fallback(tw_plan *plan, size_t alignment, bool general) {
     twi_request request = plan->request;
     request.workspace_limit = 0;
     request.general_only = general;
+    request.instance = tw_plan_instance(plan);
     twi_folded folded;
     fold_at(plan, twi_longest(&plan->problem), alignment, &folded);
     twi_pick pick = {0};
-    const bool keeps_instance =
-        request.instance && !general && twi_rank_best(&request, &folded, &pick.candidate) == TW_OK;
+    const bool keeps_instance = !general && twi_supports(request.instance, &folded, &request.target, NULL) &&
+                                twi_rank_best(&request, &folded, &pick.candidate) == TW_OK;
     request.instance = NULL;
     if (!keeps_instance) TWI_TRY(twi_rank_best(&request, &folded, &pick.candidate));
     return add_variant(plan, &folded, &pick, (twi_variant){.alignment = alignment, .is_fallback = true});
@@ -87,8 +89,9 @@ static tw_status add_variants(tw_plan *plan, const tw_plan_options *options) {
         TWI_TRY(add_picks(plan, options, &folded, 0, 1));
     }
     twi_format_choice(twi_recipe_candidate(plan->variants[0].recipe), plan->choice);
-    if (plan->workspace_bytes > 0) TWI_TRY(add_fallback(plan, alignment, false));
-    if (alignment > 1) TWI_TRY(add_fallback(plan, 1, false));
+    const bool alignment_matters = alignment > 1 && plan->request.device->kind != TWI_CPU;
+    if (plan->workspace_bytes > 0 && alignment_matters) TWI_TRY(add_fallback(plan, alignment, false));
+    if (plan->workspace_bytes > 0 || alignment > 1) TWI_TRY(add_fallback(plan, 1, false));
     return ranged ? add_fallback(plan, 1, true) : TW_OK;
 }
 

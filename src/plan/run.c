@@ -31,19 +31,20 @@ static tw_status run_ranged(const tw_plan *plan, const twi_arguments *arguments,
     const size_t first = find_bucket(plan, length);
     const int64_t above = plan->variants[first].length;
     const int64_t below = above == length ? length : twi_next_bucket(&plan->problem, above);
-    const twi_variant *best = NULL;
+    const twi_variant *best = NULL, *adapted = NULL;
     double best_seconds = 0, seconds;
     twi_route route;
     for (const twi_variant *variant = plan->variants + first; variant < plan->variants + plan->variant_count;
          variant++) {
         if (variant->is_fallback && best && !best->is_fallback) break;
         if (!variant->is_fallback && variant->length < below) continue;
+        adapted = variant;
         if (!twi_recipe_adapt(variant->recipe, &request, &folded, &route, &seconds)) continue;
         if (best && seconds * variant->calibration >= best_seconds) continue;
         best = variant;
         best_seconds = seconds * variant->calibration;
     }
-    if (!best || !twi_recipe_adapt(best->recipe, &request, &folded, &route, &seconds))
+    if (!best || (best != adapted && !twi_recipe_adapt(best->recipe, &request, &folded, &route, &seconds)))
         return twi_fail(TW_ERROR_UNSUPPORTED, "no instance of this plan takes the length %" PRId64, length);
     return twi_recipe_run_adapted(best->recipe, &request, &route, arguments);
 }

@@ -7,8 +7,8 @@
 #include "base/arith.h"
 #include "base/process.h"
 
-/* Kept back from a budget, at most, for freeing the buffers and writing the record. */
-static const double closing_seconds = 10e-3, closing_share = 0.1;
+/* Kept back from a budget, at most, for writing the record. */
+static const double closing_seconds = 10e-3, closing_share = 0.2;
 
 tw_status twi_read_options(tw_device *device, const tw_plan_options *given, tw_plan_options *options,
                            twi_request *request) {

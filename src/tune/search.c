@@ -16,7 +16,8 @@ static const double final_margin = 0.2;     /* how far behind a finalist may sta
 static const double warm_up_seconds = 5e-3; /* for the device's clock to rise */
 static const double steady_seconds = 2e-3;  /* a first run this long is not spoilt by being the first */
 static const double slow_seconds = 50e-3;
-static const double heats_share = 0.8; /* of the progress bar */
+static const double heats_share = 0.8;   /* of the progress bar */
+static const double release_share = 0.3; /* of the time that making the buffers took, to be kept for freeing them */
 
 typedef struct racer {
     const twi_request *request;
@@ -26,6 +27,8 @@ typedef struct racer {
     twi_checker checker;
     twi_stopwatch watch;
     bool exhaustive, is_warm;
+    double deadline;      /* the search's, less the time to free the buffers */
+    double heat_overhead; /* the most that a heat took beyond its run: loading, resetting and checking */
 } racer;
 
 static bool is_timed(const twi_trial *trial) { return trial->seconds > 0 && !trial->fault.text[0]; }
@@ -45,9 +48,10 @@ static double optimism(const twi_search *search) {
     return least;
 }
 
-static bool out_of_time(const racer *r) {
+/* The first heat needs only to start in time, since nothing is known of how long it takes. */
+static bool out_of_time(const racer *r, double expected) {
     const double now = twi_now_seconds();
-    return now > r->search->deadline || (r->is_warm && now > r->search->share_ends);
+    return r->is_warm ? now + expected > r->deadline || now > r->search->share_ends : now > r->deadline;
 }
 
 /* Noise only ever adds time, so a trial's time is a low one among its samples. */
@@ -78,16 +82,18 @@ static tw_status make_ready(racer *r, twi_trial *trial) {
 }
 
 static tw_status run_heat(racer *r, twi_trial *trial) {
+    const double called = twi_now_seconds();
     TWI_TRY(make_ready(r, trial));
     TWI_TRY(twi_checker_prepare(&r->checker));
     const double started = twi_now_seconds();
     double seconds;
     TWI_TRY(twi_time_first_run(&r->watch, trial->recipe, &seconds));
     TWI_TRY(twi_checker_compare(&r->checker));
-    while (!r->is_warm && twi_now_seconds() < fmin(started + warm_up_seconds, r->search->deadline))
+    if (r->is_warm) r->heat_overhead = fmax(r->heat_overhead, twi_now_seconds() - called - seconds);
+    while (!r->is_warm && twi_now_seconds() < fmin(started + warm_up_seconds, r->deadline))
         TWI_TRY(twi_time_batch(&r->watch, trial->recipe, seconds, &seconds));
     r->is_warm = true;
-    if (seconds < steady_seconds && twi_now_seconds() < r->search->deadline)
+    if (seconds < steady_seconds && twi_now_seconds() < r->deadline)
         TWI_TRY(twi_time_batch(&r->watch, trial->recipe, fmin(seconds, best_seconds(r->search)), &seconds));
     add_sample(trial, seconds);
     return TW_OK;
@@ -124,8 +130,9 @@ static tw_status run_heats(racer *r, bool *finished) {
     twi_search *search = r->search;
     for (size_t i = 0; i < search->count; i++) {
         if (!could_win(r, i)) continue;
-        if (out_of_time(r)) return TW_OK;
         twi_trial *trial = &search->trials[i];
+        const double best = best_seconds(search);
+        if (out_of_time(r, r->heat_overhead + (isinf(best) ? 0 : best))) return TW_OK;
         TWI_TRY(conclude(r, trial, run_heat(r, trial), heats_share * (double)(i + 1) / (double)search->count));
     }
     *finished = true;
@@ -158,7 +165,7 @@ static tw_status run_finals(racer *r) {
             const bool ran_cold = round == 1 && trial == search->trials;
             const bool is_clear = trial->seconds > slow_seconds && trial->seconds > 2 * best_seconds(search);
             if (!is_timed(trial) || trial->is_settled || is_clear || (trial->seconds > limit && !ran_cold)) continue;
-            if (out_of_time(r)) return TW_OK;
+            if (out_of_time(r, trial->seconds)) return TW_OK;
             TWI_TRY(conclude(r, trial, run_final(r, trial), heats_share + (1 - heats_share) * round / rounds));
         }
     }
@@ -168,9 +175,11 @@ static tw_status run_finals(racer *r) {
 
 static tw_status race(racer *r, const tw_problem *problem) {
     const tw_plan_options *options = r->search->options;
+    const double started = twi_now_seconds(), left = r->search->deadline - started;
     const tw_status status =
-        twi_testbed_create(r->request, problem, options->stream, true, r->search->deadline, &r->bed);
+        twi_testbed_create(r->request, problem, options->stream, true, started + left / (1 + release_share), &r->bed);
     if (status != TW_OK) return status == TW_ERROR_CANCELLED ? TW_OK : status;
+    r->deadline = r->search->deadline - release_share * (twi_now_seconds() - started);
     TWI_TRY(twi_checker_init(&r->checker, r->bed, options->flags & TW_PLAN_VERIFY ? TWI_FULL_CHECK : TWI_SPOT_CHECK));
     TWI_TRY(twi_stopwatch_init(&r->watch, r->bed));
     bool heats_finished = false;

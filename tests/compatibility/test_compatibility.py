@@ -98,6 +98,6 @@ def test_a_version_1_cache_reads_whole(tmp_path):
 
 
 def test_a_version_1_instance_file_yields_the_same_instances():
-    listed = output_of(sys.executable, "-m", "codegen", "list", "--instances", HERE / "instances-v1.yaml", "--arch", "all")
+    listed = output_of(sys.executable, "-m", "codegen", "list", HERE / "instances-v1.yaml", "--arch", "all")
     names = {line.split()[0] for line in listed.splitlines() if line}
     assert set((HERE / "instances-v1.txt").read_text().split()) - names == set()
