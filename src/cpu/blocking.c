@@ -9,11 +9,14 @@ enum {
     WIDEST_BLOCK = 1024,
     REGION_ROWS = 2048,
     REGION_COLUMNS = 1024, /* when its sums take memory */
+    REGIONS_FOR_A_THREAD = 6,
+    SMALLEST_REGION = 256, /* rows or columns, over which packing the other operand is spread */
     FEW_ROWS = 192,        /* with no more, fetching right takes a good share of the time */
     FEW_COLUMNS = 64,
     SHORTEST_LOOKAHEAD_BYTES = 4096, /* for a smaller product, listing what to prefetch costs more than it saves */
     TURNED_SLAB_ROWS = 48,
-    STREAMS = 12 /* rows that the hardware's prefetchers follow at once */
+    TALLEST_SLAB = 192, /* so that the list of what to prefetch has room for its rows */
+    STREAMS = 12        /* rows that the hardware's prefetchers follow at once */
 };
 
 static bool is_as_stored(const twi_folded *folded, int tensor, int dtype) {
@@ -142,7 +145,10 @@ static int64_t choose_slab(const twi_cpu_setting *setting, const twi_cpu_method 
     const int64_t row_bytes =
         (to->block_columns + (setting->needs->kind == TWK_CPU_DOT && !method->pack_left ? 0 : to->block_depth)) *
         twk_dtype_bytes(setting->needs->sum_dtype);
-    int64_t rows = setting->target->l1_bytes / 2 / row_bytes;
+    /* A slab that is neither packed nor written back only paces the prefetching, so it need not fit the L1 cache. */
+    const bool is_buffered = method->pack_left || !(setting->e_fits || setting->e_takes_results);
+    const int64_t slab_bytes = is_buffered ? setting->target->l1_bytes / 2 : 2 * setting->target->l1_bytes;
+    int64_t rows = twi_min(slab_bytes / row_bytes, is_buffered ? INT64_MAX : TALLEST_SLAB);
     if (turns && setting->needs->kind != TWK_CPU_TILES) rows = twi_max(rows, TURNED_SLAB_ROWS);
     rows = twi_round_up(twi_max(1, rows), mr);
 
@@ -150,6 +156,32 @@ static int64_t choose_slab(const twi_cpu_setting *setting, const twi_cpu_method 
     const int64_t last = to->region_rows % rows;
     const bool ends_badly = setting->needs->kind == TWK_CPU_OUTER && last > 0 && last <= mr / 3;
     return ends_badly && to->region_rows < 8 * rows ? twi_ceil_div(to->region_rows, to->region_rows / rows + 1) : rows;
+}
+
+/* Threads even out their work by whole regions, so each gets several where that adds little packing and fetching. */
+static void cut_regions_for_threads(const twi_cpu_setting *setting, const twi_cpu_method *method,
+                                    twi_cpu_blocking *to) {
+    const int64_t *parts = to->parts;
+    const int64_t scale = setting->needs->kind == TWK_CPU_TILES ? 2 : 1;
+    const bool wants_long_rows = to->prefetches_right && setting->layout.right_columns.distance == 1;
+    const int64_t narrowest =
+        to->streams_right ? WIDEST_BLOCK
+                          : (method->pack_left ? 2 * scale * SMALLEST_REGION
+                                               : (wants_long_rows ? SMALLEST_REGION : 6 * setting->instance->tile[1]));
+    const int64_t shortest = method->pack_right ? scale * SMALLEST_REGION : SMALLEST_REGION / 4;
+    double regions = (double)(setting->layout.batch * parts[TWI_ROWS] * parts[TWI_COLUMNS] * parts[TWI_DEPTH]) *
+                     (double)twi_ceil_div(to->part[TWI_ROWS], to->region_rows) *
+                     (double)twi_ceil_div(to->part[TWI_COLUMNS], to->region_columns);
+    while (regions < (double)(REGIONS_FOR_A_THREAD * method->threads)) {
+        const bool cuts_rows = to->region_rows * narrowest >= to->region_columns * shortest;
+        int64_t *length = cuts_rows ? &to->region_rows : &to->region_columns;
+        const int64_t granule = setting->granule[cuts_rows ? TWI_ROWS : TWI_COLUMNS];
+        if (*length < 2 * twi_max(granule, cuts_rows ? shortest : narrowest)) break;
+        *length = twi_round_up((*length + 1) / 2, granule);
+        regions *= 2;
+    }
+    if (to->region_columns % to->block_columns != 0 && to->region_columns < to->part[TWI_COLUMNS])
+        to->block_columns = even_block(to->region_columns, to->block_columns, setting->granule[TWI_COLUMNS]);
 }
 
 static void choose_blocks(const twi_cpu_setting *setting, const twi_cpu_method *method, twi_cpu_blocking *to) {
@@ -170,6 +202,7 @@ static void choose_blocks(const twi_cpu_setting *setting, const twi_cpu_method *
     to->region_columns = even_block(to->part[TWI_COLUMNS], twi_max(1, blocks) * to->block_columns, to->block_columns);
     to->region_rows =
         even_block(to->part[TWI_ROWS], keeps_sums ? REGION_ROWS / 2 : REGION_ROWS, setting->granule[TWI_ROWS]);
+    if (method->threads > 1) cut_regions_for_threads(setting, method, to);
     to->slab_rows = twi_min(to->region_rows, choose_slab(setting, method, to));
 }
 
@@ -271,5 +304,7 @@ bool twi_cpu_block(const twi_cpu_setting *setting, const twi_cpu_method *method,
         shrink(setting, blocking);
         place_buffers(setting, method, blocking);
     }
+    blocking->regions[TWI_ROWS] = twi_ceil_div(blocking->part[TWI_ROWS], blocking->region_rows);
+    blocking->regions[TWI_COLUMNS] = twi_ceil_div(blocking->part[TWI_COLUMNS], blocking->region_columns);
     return true;
 }

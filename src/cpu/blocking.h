@@ -2,7 +2,7 @@
  *
  * A task is one part of each axis, in one batch. It is walked by
  *
- *   for each region of rows and columns      whose partial sums and packed left operand are kept
+ *   for each region of rows and columns      which one thread does, keeping its partial sums and packed left operand
  *     for each block of depth
  *       for each block of columns            right is packed, and stays in the L2 cache
  *         for each slab of rows              left is packed, the kernel runs, and finished sums are written back */
@@ -48,6 +48,7 @@ typedef struct twi_cpu_scratch {
 
 typedef struct twi_cpu_blocking {
     int64_t part[TWI_CPU_AXES], parts[TWI_CPU_AXES];
+    int64_t regions[TWI_COLUMNS + 1]; /* in a part */
     int64_t region_rows, region_columns, block_columns, block_depth, slab_rows;
     int64_t left_pitch, right_pitch, sums_pitch; /* in elements, between rows or, for right, columns */
     twi_cpu_sums_home sums_home;

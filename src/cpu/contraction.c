@@ -5,6 +5,7 @@
 #include "cpu/cost.h"
 #include "cpu/detect.h"
 #include "cpu/nest.h"
+#include "cpu/prospects.h"
 
 enum { SWAP, PACK, THREADS, SPLIT_M, SPLIT_N, SPLIT_K }; /* a choice's values */
 enum { PACK_LEFT = 1, PACK_RIGHT = 2 };
@@ -147,16 +148,44 @@ static void offer_divisions(offers *so_far, const twi_cpu_setting *setting, cons
     offer(so_far, setting, method);
 }
 
+/* For dots the longer side goes past as rows, and for a shallow tile as columns. */
+static bool natural_swap(const tw_instance *instance, const twi_folded *folded) {
+    const twk_cpu_contraction_needs *needs = instance->needs;
+    const int64_t m = folded->group[TWI_M].size;
+    const int64_t n = folded->group[TWI_N].size;
+    if (needs->kind == TWK_CPU_DOT) return n > m;
+    return twi_cpu_is_specialist(instance) && m > 4 * n;
+}
+
+static void offer_plainest(offers *so_far, const twi_cpu_setting *setting, int threads) {
+    const twi_cpu_layout *layout = &setting->layout;
+    const bool is_dot = setting->needs->kind == TWK_CPU_DOT;
+    const double products = (double)layout->batch * (double)layout->size[TWI_ROWS] * (double)layout->size[TWI_COLUMNS] *
+                            (double)layout->size[TWI_DEPTH];
+    const twi_cpu_method method = {.pack_left = !setting->left_fits || twi_abs(layout->left_depth.stride) > 1,
+                                   .pack_right = !setting->right_fits ||
+                                                 (!is_dot && layout->size[TWI_ROWS] > setting->instance->tile[0])};
+    const bool is_small = products < 4.0 * CYCLES_FOR_A_THREAD * setting->needs->lanes;
+    offer(so_far, setting, divided(setting, method, is_small ? 1 : threads, 1));
+}
+
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice list[TWI_MAX_CHOICES]) {
     offers so_far = {list, 0, workspace_limit};
+    const int threads = (int)twi_max(1, target->units);
+    const bool swap = natural_swap(instance, folded);
+    twi_cpu_order orders[TWI_CPU_AXES];
     twi_cpu_setting settings[2];
+    twi_cpu_set_up(instance, folded, target, swap, &settings[0], orders);
+    if (twi_cpu_is_outclassed(instance, folded, target)) {
+        offer_plainest(&so_far, &settings[0], threads);
+        return so_far.count;
+    }
     twi_cpu_method methods[2];
-    double seconds[2];
-    for (int swap = 0; swap < 2; swap++) {
-        twi_cpu_order orders[TWI_CPU_AXES];
-        twi_cpu_set_up(instance, folded, target, swap, &settings[swap], orders);
-        seconds[swap] = offer_packings(&so_far, &settings[swap], (int)twi_max(1, target->units), &methods[swap]);
+    double seconds[2] = {offer_packings(&so_far, &settings[0], threads, &methods[0]), INFINITY};
+    if (!twi_cpu_is_specialist(instance) || (!settings[0].left_fits && !settings[0].right_fits)) {
+        twi_cpu_set_up(instance, folded, target, !swap, &settings[1], orders);
+        seconds[1] = offer_packings(&so_far, &settings[1], threads, &methods[1]);
     }
     const int best = seconds[1] < seconds[0];
     offer_divisions(&so_far, &settings[best], &methods[best], seconds[best]);

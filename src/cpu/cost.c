@@ -228,8 +228,8 @@ double twi_cpu_seconds(const twi_cpu_setting *setting, const twi_cpu_method *met
     t.column_blocks = pieces(t.n, (double)blocking->block_columns);
     t.depth_blocks = pieces(t.k, (double)blocking->block_depth);
     t.slabs = pieces(t.m, (double)blocking->slab_rows);
-    t.row_regions = pieces(t.m, (double)blocking->region_rows);
-    t.column_regions = pieces(t.n, (double)blocking->region_columns);
+    t.row_regions = (double)blocking->regions[TWI_ROWS];
+    t.column_regions = (double)blocking->regions[TWI_COLUMNS];
 
     const double clock_hz = setting->target->clock_hz > 0 ? setting->target->clock_hz : 3e9;
     const int64_t *parts = blocking->parts;

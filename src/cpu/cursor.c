@@ -13,42 +13,50 @@ static bool step_range(twi_cpu_range *range, int64_t length, twi_cpu_range whole
     return has_more;
 }
 
-int64_t twi_cpu_task_count(const twi_cpu_nest *nest) {
-    const int64_t *parts = nest->blocking.parts;
-    return nest->layout.batch * parts[TWI_ROWS] * parts[TWI_COLUMNS] * parts[TWI_DEPTH];
+int64_t twi_cpu_region_count(const twi_cpu_nest *nest) {
+    const twi_cpu_blocking *blocking = &nest->blocking;
+    return nest->layout.batch * blocking->regions[TWI_ROWS] * blocking->regions[TWI_COLUMNS] *
+           blocking->parts[TWI_ROWS] * blocking->parts[TWI_COLUMNS] * blocking->parts[TWI_DEPTH];
 }
 
-void twi_cpu_start_task(const twi_cpu_nest *nest, int64_t task, twi_cpu_block_place *place) {
-    const twi_cpu_blocking *blocking = &nest->blocking;
-    place->task = task;
-    for (int axis = 0; axis < TWI_CPU_AXES; axis++) {
-        int64_t index = 0;
-        if (blocking->parts[axis] > 1) {
-            index = task % blocking->parts[axis];
-            task /= blocking->parts[axis];
-        }
-        place->part[axis] = range_from(index * blocking->part[axis], blocking->part[axis], nest->layout.size[axis]);
-        if (axis == TWI_DEPTH) place->depth_part = index;
-    }
-    place->batch = task;
-    const twi_cpu_range *part = place->part;
-    place->region_columns = range_from(part[TWI_COLUMNS].first, blocking->region_columns, part[TWI_COLUMNS].end);
-    place->block[TWI_ROWS] = range_from(part[TWI_ROWS].first, blocking->region_rows, part[TWI_ROWS].end);
-    place->block[TWI_COLUMNS] = range_from(part[TWI_COLUMNS].first, blocking->block_columns, place->region_columns.end);
-    place->block[TWI_DEPTH] = range_from(part[TWI_DEPTH].first, blocking->block_depth, part[TWI_DEPTH].end);
+/* Takes the last digit off a number in mixed bases. */
+static int64_t take_digit(int64_t *number, int64_t base) {
+    if (base == 1) return 0;
+    const int64_t digit = *number % base;
+    *number /= base;
+    return digit;
 }
 
-bool twi_cpu_advance(const twi_cpu_nest *nest, twi_cpu_block_place *place, int64_t end) {
+/* Rows or columns of a region. A short last part lacks some of its regions. */
+static twi_cpu_range region_range(const twi_cpu_nest *nest, int axis, int64_t part, int64_t region, int64_t length) {
+    const int64_t part_length = nest->blocking.part[axis];
+    const twi_cpu_range whole = range_from(part * part_length, part_length, nest->layout.size[axis]);
+    return range_from(whole.first + region * length, length, whole.end);
+}
+
+bool twi_cpu_start_region(const twi_cpu_nest *nest, int64_t region, twi_cpu_block_place *place) {
     const twi_cpu_blocking *blocking = &nest->blocking;
-    twi_cpu_range *block = place->block;
-    if (step_range(&block[TWI_COLUMNS], blocking->block_columns, place->region_columns)) return true;
-    if (step_range(&block[TWI_DEPTH], blocking->block_depth, place->part[TWI_DEPTH])) return true;
-    const bool has_columns = step_range(&place->region_columns, blocking->region_columns, place->part[TWI_COLUMNS]);
-    block[TWI_COLUMNS] = range_from(place->region_columns.first, blocking->block_columns, place->region_columns.end);
-    if (has_columns || step_range(&block[TWI_ROWS], blocking->region_rows, place->part[TWI_ROWS])) return true;
-    if (place->task + 1 == end) return false;
-    twi_cpu_start_task(nest, place->task + 1, place);
-    return true;
+    place->region = region;
+    const int64_t across = take_digit(&region, blocking->regions[TWI_COLUMNS]);
+    const int64_t down = take_digit(&region, blocking->regions[TWI_ROWS]);
+    const int64_t row_part = take_digit(&region, blocking->parts[TWI_ROWS]);
+    const int64_t column_part = take_digit(&region, blocking->parts[TWI_COLUMNS]);
+    place->depth_part = take_digit(&region, blocking->parts[TWI_DEPTH]);
+    place->batch = region;
+    const twi_cpu_range rows = region_range(nest, TWI_ROWS, row_part, down, blocking->region_rows);
+    const twi_cpu_range columns = region_range(nest, TWI_COLUMNS, column_part, across, blocking->region_columns);
+    const twi_cpu_range depth = region_range(nest, TWI_DEPTH, place->depth_part, 0, blocking->part[TWI_DEPTH]);
+    place->region_columns = columns;
+    place->region_depth = depth;
+    place->block[TWI_ROWS] = rows;
+    place->block[TWI_COLUMNS] = range_from(columns.first, blocking->block_columns, columns.end);
+    place->block[TWI_DEPTH] = range_from(depth.first, blocking->block_depth, depth.end);
+    return rows.first < rows.end && columns.first < columns.end;
+}
+
+bool twi_cpu_advance(const twi_cpu_nest *nest, twi_cpu_block_place *place) {
+    return step_range(&place->block[TWI_COLUMNS], nest->blocking.block_columns, place->region_columns) ||
+           step_range(&place->block[TWI_DEPTH], nest->blocking.block_depth, place->region_depth);
 }
 
 void twi_cpu_open_cursor(const twi_cpu_nest *nest, const twi_call *call, twk_i64 *table_memory,

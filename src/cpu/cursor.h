@@ -9,9 +9,8 @@ typedef struct twi_cpu_range {
 } twi_cpu_range;
 
 typedef struct twi_cpu_block_place {
-    int64_t task, batch, depth_part;
-    twi_cpu_range part[TWI_CPU_AXES]; /* the task's */
-    twi_cpu_range region_columns;
+    int64_t region, batch, depth_part;
+    twi_cpu_range region_columns, region_depth;
     twi_cpu_range block[TWI_CPU_AXES];
 } twi_cpu_block_place;
 
@@ -29,13 +28,14 @@ typedef struct twi_cpu_cursor {
     int latest[TWI_CPU_AXES];
 } twi_cpu_cursor;
 
-int64_t twi_cpu_task_count(const twi_cpu_nest *nest);
+/* Of all tasks. Those of one task are numbered in a row. */
+int64_t twi_cpu_region_count(const twi_cpu_nest *nest);
 
-/* The first block of a task. */
-void twi_cpu_start_task(const twi_cpu_nest *nest, int64_t task, twi_cpu_block_place *place);
+/* The first block of a region. It is false if the region is empty. */
+bool twi_cpu_start_region(const twi_cpu_nest *nest, int64_t region, twi_cpu_block_place *place);
 
-/* Moves to the next block of this task or, failing that, of the next. It is false on reaching the task `end`. */
-bool twi_cpu_advance(const twi_cpu_nest *nest, twi_cpu_block_place *place, int64_t end);
+/* Moves to the region's next block, and is false if it has none. */
+bool twi_cpu_advance(const twi_cpu_nest *nest, twi_cpu_block_place *place);
 
 void twi_cpu_open_cursor(const twi_cpu_nest *nest, const twi_call *call, twk_i64 *table_memory, twi_cpu_cursor *cursor);
 

@@ -4,10 +4,12 @@
 #include "base/parallel.h"
 #include "cpu/cursor.h"
 #include "cpu/lookahead.h"
+#include "cpu/shares.h"
 
 typedef struct run {
     const twi_cpu_nest *nest;
     const twi_call *call;
+    twi_cpu_shares *shares;
 } run;
 
 /* One thread's share of a run. */
@@ -76,8 +78,8 @@ static void locate(worker *self, block *at) {
     twi_cpu_find_views(&self->cursor, place, at->views);
     if (self->blocking->sums_home != TWI_SUMS_IN_E) at->own_sums = own_sums(self, at);
     at->sums = self->blocking->sums_home == TWI_SUMS_IN_E ? &at->views[TWK_E] : &at->own_sums;
-    at->starts_sums = place->block[TWI_DEPTH].first == place->part[TWI_DEPTH].first;
-    at->ends_sums = place->block[TWI_DEPTH].end == place->part[TWI_DEPTH].end &&
+    at->starts_sums = place->block[TWI_DEPTH].first == place->region_depth.first;
+    at->ends_sums = place->block[TWI_DEPTH].end == place->region_depth.end &&
                     self->blocking->sums_home != TWI_SUMS_SHARED && self->blocking->sums_home != TWI_SUMS_IN_E;
     at->packs_left = self->nest->method.pack_left && place->block[TWI_COLUMNS].first == place->region_columns.first;
 }
@@ -219,27 +221,35 @@ static void run_block(worker *self, const block *at, const block *next) {
     }
 }
 
-static twi_cpu_range share_of(int64_t total, int index, int count) {
-    const int64_t each = total / count;
-    const int64_t extra = total % count;
-    const int64_t first = each * index + twi_min(index, extra);
-    return (twi_cpu_range){first, first + each + (index < extra)};
-}
-
-static void run_tasks(worker *self, twi_cpu_range tasks) {
-    if (tasks.first == tasks.end) return;
-    block blocks[2];
-    twi_cpu_start_task(self->nest, tasks.first, &blocks[0].place);
-    locate(self, &blocks[0]);
-    if (self->functions->enter) self->functions->enter();
-    for (block *at = blocks, *next = NULL; at; at = next) {
-        next = at == blocks ? blocks + 1 : blocks;
+/* Runs the region whose first block is `at`, and returns the first block of `following`, or null if it has none. */
+static block *run_region(worker *self, block blocks[2], block *at, int64_t following) {
+    for (;;) {
+        block *next = at == blocks ? blocks + 1 : blocks;
         next->place = at->place;
-        if (twi_cpu_advance(self->nest, &next->place, tasks.end)) locate(self, next);
+        const bool goes_on = twi_cpu_advance(self->nest, &next->place);
+        if (goes_on || (following >= 0 && twi_cpu_start_region(self->nest, following, &next->place)))
+            locate(self, next);
         else next = NULL;
         run_block(self, at, next);
+        if (!goes_on) return next;
+        at = next;
     }
-    if (self->functions->leave) self->functions->leave();
+}
+
+static void run_regions(worker *self, twi_cpu_taker *taker) {
+    block blocks[2];
+    block *at = NULL;
+    int64_t following = 0;
+    for (twi_cpu_range taken; taken = twi_cpu_take(taker, &following), taken.first < taken.end;) {
+        for (int64_t region = taken.first; region < taken.end; region++) {
+            if (!at || at->place.region != region) {
+                at = twi_cpu_start_region(self->nest, region, &blocks[0].place) ? blocks : NULL;
+                if (!at) continue;
+                locate(self, at);
+            }
+            at = run_region(self, blocks, at, region + 1 < taken.end ? region + 1 : following);
+        }
+    }
 }
 
 /* Adds the parts of K in their order, so the result does not depend on the threads. */
@@ -264,7 +274,7 @@ static void add_up_parts(worker *self, int index, int count) {
     const int64_t slabs = twi_ceil_div(m, rows);
     const int64_t columns = twi_min(self->blocking->block_columns, twi_ceil_div(n, twi_ceil_div(count, slabs)));
     const int64_t blocks = twi_ceil_div(n, columns);
-    const twi_cpu_range share = share_of(layout->batch * slabs * blocks, index, count);
+    const twi_cpu_range share = twi_cpu_even_share(layout->batch * slabs * blocks, index, count);
     for (int64_t i = share.first; i < share.end; i++) {
         const int64_t row = i / blocks % slabs * rows;
         const int64_t column = i % blocks * columns;
@@ -287,7 +297,9 @@ static void work_in(const run *whole, char *scratch, int index, int count) {
     self.nr = nest->instance->tile[1];
     self.scratch = scratch;
     twi_cpu_open_cursor(nest, whole->call, (twk_i64 *)(void *)(scratch + nest->blocking.scratch.tables), &self.cursor);
-    run_tasks(&self, share_of(twi_cpu_task_count(nest), index, count));
+    if (self.functions->enter) self.functions->enter();
+    run_regions(&self, &(twi_cpu_taker){.shares = whole->shares, .index = index, .threads = count});
+    if (self.functions->leave) self.functions->leave();
     if (nest->blocking.sums_home != TWI_SUMS_SHARED) return;
     twi_parallel_barrier(count);
     add_up_parts(&self, index, count);
@@ -306,7 +318,9 @@ static void work_in_workspace(void *context, int index, int count) {
 }
 
 void twi_cpu_run_nest(const twi_cpu_nest *nest, const twi_call *call) {
-    run whole = {nest, call};
+    twi_cpu_shares shares;
+    twi_cpu_share_out(twi_cpu_region_count(nest), nest->method.threads, &shares);
+    run whole = {nest, call, &shares};
     const bool on_stack = nest->blocking.scratch.bytes <= TWI_CPU_STACK_BYTES;
     twi_parallel(nest->method.threads, on_stack ? work_on_stack : work_in_workspace, &whole);
 }

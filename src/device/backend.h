@@ -15,6 +15,8 @@ typedef struct twi_target {
     /* The arches whose code it runs, best first, ending with an empty name if there is room. A CPU uses all of those
      * that are built, and a GPU the first. */
     char arches[TWI_MAX_DEVICE_ARCHES][24];
+    const twi_arch *best_built; /* the first of them that this build has */
+
     int units;        /* compute units or multiprocessors; on the CPU, the plan's threads */
     int chiplets;     /* 0 if the driver does not say, and then the arch's figure is used; likewise the rest */
     int shared_bytes; /* the most that a block can have */

@@ -33,6 +33,7 @@ tw_status twi_find_table(const char *arch, const twi_arch_table **table) {
 }
 
 static void fill_from_arch(twi_target *target, const twi_arch *arch) {
+    target->best_built = arch;
     if (!target->units) target->units = arch->units;
     if (!target->shared_bytes) target->shared_bytes = arch->shared_bytes;
     if (!target->cache_bytes) target->cache_bytes = arch->cache_bytes;

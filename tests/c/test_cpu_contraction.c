@@ -24,6 +24,8 @@ static const char *const shapes[] = {
     "m,n->mn m=2100 n=5",
     "bmk,bkn->bmn b=7 m=5 n=9 k=3",
     "bhmk,bhkn->bmnh b=2 h=3 m=7 n=18 k=9",
+    "mk,kn->mn m=1100 n=7 k=5",
+    "mk,kn->mn m=7 n=2300 k=5",
     "bk,bk->b b=150 k=3",
     "kb,kb->b b=150 k=5",
     "bmk,bnk->mnb b=41 m=3 n=2 k=4",
@@ -184,6 +186,7 @@ static int check_instance(trial *t, const tw_instance *instance, twi_target targ
         size_t workspace_limit;
     } machines[] = {{1, 1 << 20, 0}, {1, 1 << 20, SIZE_MAX}, {6, 8192, SIZE_MAX}};
     int runs = 0;
+    target.best_built = instance->arch;
     for (size_t i = 0; i < TWI_COUNT(machines); i++) {
         target.units = machines[i].threads;
         target.l2_bytes = machines[i].l2_bytes;
