@@ -94,7 +94,7 @@ static void put_roofline(FILE *page, const tw_device_info *device, const ranked_
     fprintf(
         page,
         "</svg><p>The slope is the cost model's %.0f GB/s of memory bandwidth. The roof is the best rate on this page, "
-        "%.3g TFLOP/s. Each point is a problem on its fastest instance.</p>",
+        "%.3g TFLOP/s. Each point is a problem on its fastest instance; a transpose counts as 0.01 FLOP a byte.</p>",
         p.terabytes_per_second * 1e3, p.peak_tflops);
 }
 

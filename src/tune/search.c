@@ -9,10 +9,14 @@
 #include "tune/checker.h"
 #include "tune/stopwatch.h"
 
-enum { ALWAYS_TRIED = 4, MAX_FINALISTS = 8, FINAL_ROUNDS = 6, SLOW_FINAL_ROUNDS = 2 };
+enum { ALWAYS_TRIED = 4, FINAL_ROUNDS = 4, EXHAUSTIVE_ROUNDS = 6, SLOW_FINAL_ROUNDS = 2 };
+enum { PATIENCE = 12 }; /* the heats end when this many in a row have gained nothing */
 
-static const double model_margin = 1.25;    /* how far behind an optimistic estimate may be, and still be tried */
-static const double final_margin = 0.2;     /* how far behind a finalist may start; it narrows with each round */
+static const int most_finalists[FINAL_ROUNDS] = {4, 3, 2, 2};
+
+static const double model_margin = 1.15; /* how far behind an optimistic estimate may be, and still be tried */
+static const double final_margin = 0.12; /* how far behind a finalist may start; it narrows with each round */
+static const double least_gain = 0.01;
 static const double warm_up_seconds = 5e-3; /* for the device's clock to rise */
 static const double steady_seconds = 2e-3;  /* a first run this long is not spoilt by being the first */
 static const double slow_seconds = 50e-3;
@@ -118,22 +122,25 @@ static tw_status conclude(racer *r, twi_trial *trial, tw_status status, double f
     return report(r, trial, fraction);
 }
 
-static bool could_win(const racer *r, size_t index) {
+static bool could_win(const racer *r, size_t index, int fruitless) {
     const twi_trial *trial = &r->search->trials[index];
     if (trial->is_settled || trial->seconds > 0 || trial->fault.text[0]) return false;
     if (r->exhaustive || trial->must_try || index < ALWAYS_TRIED) return true;
     const double best = best_seconds(r->search);
-    return isinf(best) || trial->candidate.seconds * optimism(r->search) < best * model_margin;
+    if (isinf(best)) return true;
+    return fruitless < PATIENCE && trial->candidate.seconds * optimism(r->search) < best * model_margin;
 }
 
 static tw_status run_heats(racer *r, bool *finished) {
     twi_search *search = r->search;
+    int fruitless = 0;
     for (size_t i = 0; i < search->count; i++) {
-        if (!could_win(r, i)) continue;
+        if (!could_win(r, i, fruitless)) continue;
         twi_trial *trial = &search->trials[i];
         const double best = best_seconds(search);
         if (out_of_time(r, r->heat_overhead + (isinf(best) ? 0 : best))) return TW_OK;
         TWI_TRY(conclude(r, trial, run_heat(r, trial), heats_share * (double)(i + 1) / (double)search->count));
+        fruitless = best_seconds(search) < best * (1 - least_gain) ? 0 : fruitless + 1;
     }
     *finished = true;
     return TW_OK;
@@ -145,7 +152,7 @@ static double cut_off(const racer *r, int round) {
     const double best = best_seconds(search);
     if (r->exhaustive) return INFINITY;
     double last = best;
-    for (int place = 1; place < MAX_FINALISTS; place++) {
+    for (int place = 1; place < most_finalists[round - 1]; place++) {
         double next = INFINITY;
         for (const twi_trial *trial = search->trials; trial < search->trials + search->count; trial++)
             if (is_timed(trial) && trial->seconds > last) next = fmin(next, trial->seconds);
@@ -157,10 +164,11 @@ static double cut_off(const racer *r, int round) {
 
 static tw_status run_finals(racer *r) {
     twi_search *search = r->search;
-    const int rounds = best_seconds(search) < slow_seconds ? FINAL_ROUNDS : SLOW_FINAL_ROUNDS;
+    const int usual_rounds = r->exhaustive ? EXHAUSTIVE_ROUNDS : FINAL_ROUNDS;
+    const int rounds = best_seconds(search) < slow_seconds ? usual_rounds : SLOW_FINAL_ROUNDS;
     for (int round = 1; round <= rounds; round++) {
         const double limit = cut_off(r, round);
-        if (round > 2 && limit == best_seconds(search)) break;
+        if (round > 1 && limit == best_seconds(search)) break;
         for (twi_trial *trial = search->trials; trial < search->trials + search->count; trial++) {
             const bool ran_cold = round == 1 && trial == search->trials;
             const bool is_clear = trial->seconds > slow_seconds && trial->seconds > 2 * best_seconds(search);
