@@ -20,7 +20,7 @@ END_TEST
 
 START_TEST(losers_are_dropped_early) {
     fake_tune();
-    ck_assert_int_eq(kernels[FASTEST].runs, 7);
+    ck_assert_int_eq(kernels[FASTEST].runs, 5);
     ck_assert_int_eq(kernels[LOSER].runs, 1);
     ck_assert_int_eq(kernels[HOPELESS].runs, 0);
     restart();
@@ -95,21 +95,37 @@ START_TEST(cancelling_keeps_what_was_measured) {
 }
 END_TEST
 
-START_TEST(a_short_budget_ends_after_one_run_and_a_longer_one_carries_on) {
-    static fake_kernel slow[200];
-    static char names[200][8];
-    for (int i = 0; i < 200; i++) {
+enum { MANY = 200 };
+
+/* The model sees little between them. The first takes 1.5 s, the winner 0.9 s and the rest 3 s. */
+static fake_kernel *many_alike(int winner) {
+    static fake_kernel slow[MANY];
+    static char names[MANY][8];
+    for (int i = 0; i < MANY; i++) {
         snprintf(names[i], sizeof names[i], "k%d", i);
-        slow[i] = (fake_kernel){.name = names[i], .estimate = 1 + i / 1000.0, .seconds = i == 150 ? 0.9 : 3};
+        slow[i] = (fake_kernel){.name = names[i], .estimate = 1 + i / 10000.0, .seconds = i == winner ? 0.9 : 3};
     }
-    fake_restart(slow, 200);
     slow[0].seconds = 1.5;
+    fake_restart(slow, MANY);
+    return slow;
+}
+
+START_TEST(the_heats_end_after_twelve_in_a_row_gain_nothing) {
+    const fake_kernel *slow = many_alike(12);
+    ck_assert_str_eq(fake_tune(), "k12");
+    ck_assert_int_eq(slow[24].runs, 1);
+    ck_assert_int_eq(slow[25].runs, 0);
+}
+END_TEST
+
+START_TEST(a_short_budget_ends_after_one_run_and_a_longer_one_carries_on) {
+    fake_kernel *slow = many_alike(10);
     fake.sleeps = true;
     ck_assert_str_eq(fake_tune(.budget_seconds = 1), "k0");
     ck_assert_int_eq(fake_runs(), 1);
     fake.sleeps = false;
-    fake_restart(slow, 200);
-    ck_assert_str_eq(fake_tune(.budget_seconds = 100), "k150");
+    fake_restart(slow, MANY);
+    ck_assert_str_eq(fake_tune(.budget_seconds = 100), "k10");
     ck_assert_int_eq(slow[0].runs, 1); /* only to see whether its first run was cold */
 }
 END_TEST
@@ -215,6 +231,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tests, restart, NULL);
     tcase_add_test(tests, the_model_picks_until_timing_is_asked_for);
     tcase_add_test(tests, losers_are_dropped_early);
+    tcase_add_test(tests, the_heats_end_after_twelve_in_a_row_gain_nothing);
     tcase_add_test(tests, the_environment_turns_timing_on_and_off);
     tcase_add_test(tests, nothing_is_timed_during_capture);
     tcase_add_test(tests, faulty_candidates_are_dropped_and_reported);
