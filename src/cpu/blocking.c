@@ -284,6 +284,19 @@ static void shrink(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
     }
 }
 
+/* Takes at once the steps that right's block alone calls for. */
+static void shrink_right(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
+    const int shift = twk_dtype_log2_bytes(setting->needs->packed_dtype);
+    while (to->block_columns * to->block_depth << shift >= TWI_CPU_STACK_BYTES) {
+        const int64_t columns = halved(to->block_columns, setting->instance->tile[1]);
+        const int64_t depth = halved(to->block_depth, twi_max(DEPTH_GRANULE, setting->needs->k_multiple));
+        if (columns < to->block_columns && 2 * to->block_columns > to->block_depth) to->block_columns = columns;
+        else if (depth < to->block_depth) to->block_depth = depth;
+        else break;
+        to->region_columns = to->block_columns;
+    }
+}
+
 bool twi_cpu_block(const twi_cpu_setting *setting, const twi_cpu_method *method, size_t workspace_limit,
                    twi_cpu_blocking *blocking) {
     const twi_cpu_layout *layout = &setting->layout;
@@ -300,6 +313,7 @@ bool twi_cpu_block(const twi_cpu_setting *setting, const twi_cpu_method *method,
         if (blocking->shared_bytes > workspace_limit) return false;
     }
     choose_blocks(setting, method, blocking);
+    if (method->pack_right && workspace_limit == 0) shrink_right(setting, blocking);
     for (place_buffers(setting, method, blocking); blocking->workspace_bytes > workspace_limit;) {
         shrink(setting, blocking);
         place_buffers(setting, method, blocking);

@@ -14,6 +14,8 @@ enum {
     MOVE_WEIGHT = 16, /* bringing an element to a core takes about as long as this many products */
     MOST_SHARED_SUMS = 1 << 22,
     SHORTEST_DEPTH_PART = 128,
+    NEAR_BYTES = 1024,
+    FEW_REUSES = 64,
     CYCLES_FOR_A_THREAD = 4000 /* with less work than this, it does not pay for its start */
 };
 
@@ -97,17 +99,28 @@ static double offer(offers *so_far, const twi_cpu_setting *setting, twi_cpu_meth
     return choice.seconds;
 }
 
+/* An operand whose steps along K are far apart is read in place only if the kernel goes over it a few times. */
+static bool may_stay(const twi_cpu_setting *setting, int tensor, const twi_cpu_walk *depth, int64_t reuses) {
+    const int64_t step_bytes = twi_abs(depth->stride) * twk_dtype_bytes(setting->folded->dtype[tensor]);
+    return step_bytes <= NEAR_BYTES || reuses <= FEW_REUSES;
+}
+
 /* Offers packing each operand and not, where both can be best, and returns the least estimate with its method. */
 static double offer_packings(offers *so_far, const twi_cpu_setting *setting, int threads, twi_cpu_method *best) {
+    const twi_cpu_layout *layout = &setting->layout;
     const bool is_dot = setting->needs->kind == TWK_CPU_DOT;
-    const bool left_is_ideal = setting->left_fits && setting->needs->kind != TWK_CPU_TILES &&
-                               (is_dot || twi_abs(setting->layout.left_depth.stride) <= 1);
-    const bool right_is_ideal = setting->right_fits && is_dot;
+    const bool left_may_stay =
+        setting->left_fits && may_stay(setting, layout->left, &layout->left_depth, layout->size[TWI_COLUMNS]);
+    const bool right_may_stay =
+        setting->right_fits && may_stay(setting, layout->right, &layout->right_depth, layout->size[TWI_ROWS]);
+    const bool left_is_ideal =
+        left_may_stay && setting->needs->kind != TWK_CPU_TILES && (is_dot || twi_abs(layout->left_depth.stride) <= 1);
+    const bool right_is_ideal = right_may_stay && is_dot;
     twi_cpu_method method = divided(setting, (twi_cpu_method){0}, threads, 1);
     double least = INFINITY;
     *best = method;
-    for (int left = !setting->left_fits; left <= !left_is_ideal; left++) {
-        for (int right = !setting->right_fits; right <= !right_is_ideal; right++) {
+    for (int left = !left_may_stay; left <= !left_is_ideal; left++) {
+        for (int right = !right_may_stay; right <= !right_is_ideal; right++) {
             method.pack_left = left;
             method.pack_right = right;
             const double seconds = offer(so_far, setting, method);
