@@ -13,6 +13,7 @@ from codegen.load import Catalog
 from codegen.output import Output
 from codegen.render import render
 from codegen.schema import schema_text
+from codegen.subset import sample
 from codegen.toolchain.compilers import Compiler
 
 
@@ -44,6 +45,7 @@ def write_rules(catalog: Catalog, arches: Sequence[BuiltArch], sources: Path, fo
 
 
 def _manifest(arches: Sequence[BuiltArch], sources: Path) -> str:
+    sampled = {instance.name for instance in sample([kernel.instance for built in arches for kernel in built.kernels])}
     records = (
         {
             "name": kernel.instance.name,
@@ -51,7 +53,7 @@ def _manifest(arches: Sequence[BuiltArch], sources: Path) -> str:
             "arch": built.arch.name,
             "family": kernel.instance.kernel.family,
             "dtype": kernel.instance.kernel.dtype_name,
-            "always_built": kernel.instance.always_built,
+            "in_sample": kernel.instance.always_built or kernel.instance.name in sampled,
             "template": kernel.instance.kernel.template,
             "source": f"{sources}/{built.arch.name}/{kernel.instance.file_name}",
             "entry_points": kernel.instance.entry_points,

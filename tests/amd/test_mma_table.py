@@ -1,24 +1,16 @@
 """The generator's matrix instruction table, against AMD's own tables and against the C selector."""
 
-import csv
 import ctypes
 import itertools
 import os
-from pathlib import Path
 
 import pytest
 
 from codegen.hardware import ARCHES, mma
+from tests.amd.layout_tables import needs_layout_tables, read_csv
 from tests.amd.shipped import MAIN_ARCHES
 
 TYPE_NAMES = {"xf32": "tf32", "iu8": "i8"}
-
-
-def read_csv(name):
-    if "TW_MMA_LAYOUTS" not in os.environ:
-        pytest.skip("TW_MMA_LAYOUTS does not name AMD's layout tables")
-    with Path(os.environ["TW_MMA_LAYOUTS"], name).open() as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +22,7 @@ def rows():
     return [(theirs[key], ours[key]) for key in theirs]
 
 
+@needs_layout_tables
 def test_shapes_types_rates_and_builtins_are_amds(rows):
     for row, each in rows:
         types = [TYPE_NAMES.get(row[key], row[key]) for key in ("a_dtype", "b_dtype", "acc_dtype")]
@@ -41,6 +34,7 @@ def test_shapes_types_rates_and_builtins_are_amds(rows):
         assert f"{each.operand_ctype}[{each.operand_count}]".removesuffix("[1]") == row["a_ctype"]
 
 
+@needs_layout_tables
 def test_lanes_hold_what_the_kernels_assume(rows):
     for row, each in rows:
         if each.accumulator.bytes == 2:

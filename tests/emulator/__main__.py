@@ -6,8 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from codegen.hardware import amd
 from tests.emulator import kernels, machine, sweep, toolchain
+
+DEFAULT_BUILD = toolchain.ROOT / "build" / "emulated"
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -15,18 +16,8 @@ def run(arguments: argparse.Namespace) -> int:
         return subprocess.run(arguments.program, env=environment).returncode
 
 
-def build_every_amd_instance() -> Path:
-    """The emulator runs sources, so the code objects are left out, and this takes seconds."""
-    folder = toolchain.ROOT / "build" / "emulated"
-    arches = ",".join(arch.name for arch in amd.ARCHES if arch.in_all)
-    options = [f"-DTW_ARCHS={arches}", "-DTW_COMPILE_GPU_CODE=OFF", "-DTW_BUILD_TESTS=OFF"]
-    subprocess.run(["cmake", "-S", toolchain.ROOT, "-B", folder, *options], check=True)
-    subprocess.run(["cmake", "--build", folder, "--parallel", str(os.cpu_count())], check=True)
-    return folder
-
-
 def check(arguments: argparse.Namespace) -> int:
-    build = machine.Build(arguments.build or build_every_amd_instance())
+    build = machine.Build(arguments.build) if arguments.build else machine.build_every_amd_instance(DEFAULT_BUILD)
     instances = sweep.select(sweep.amd_instances(build), arguments.match, arguments.sample)
     if not instances:
         sys.exit(f"no AMD instance of {build.folder} matches")
@@ -55,7 +46,7 @@ def parser() -> argparse.ArgumentParser:
     command = commands.add_parser("check", help="check every AMD instance against the reference")
     command.add_argument("build", type=Path, nargs="?", help="a build folder; by default every AMD arch is built")
     command.add_argument("--match", action="append", default=[], metavar="GLOB", help="only instances with such names")
-    command.add_argument("--sample", action="store_true", help="only one for each arch, template and type")
+    command.add_argument("--sample", action="store_true", help="only a few, with every template, type and arch")
     command.add_argument("--thorough", action="store_true", help="all of selftest's problems, not just the quick ones")
     command.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     command.set_defaults(action=check)

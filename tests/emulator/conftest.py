@@ -5,23 +5,28 @@ from pathlib import Path
 
 import pytest
 
-from tests.emulator import machine, sweep, toolchain
+from tests.emulator import machine, toolchain
 
 
 @pytest.fixture(scope="session")
-def cache_dir(tmp_path_factory):
+def folder(tmp_path_factory):
     if reason := toolchain.missing_requirement():
         pytest.skip(reason)
     build_dir = os.environ.get("TW_BUILD_DIR")
-    return Path(build_dir).resolve() / "emulator" if build_dir else tmp_path_factory.mktemp("emulator")
+    return Path(build_dir).resolve() / "emulated" if build_dir else tmp_path_factory.mktemp("emulated")
 
 
 @pytest.fixture(scope="session")
-def amd_build(cache_dir):
-    build = machine.Build(cache_dir.parent)
-    if "TW_BUILD_DIR" not in os.environ or not sweep.amd_instances(build):
-        pytest.skip("TW_BUILD_DIR is not a build with AMD arches")
-    return build
+def cache_dir(folder):
+    return machine.Build(folder).cache_dir
+
+
+@pytest.fixture(scope="session")
+def amd_build(folder):
+    """With the settings of the build under test, so that a compiler cache already has the library's objects."""
+    names = ("CMAKE_C_COMPILER", "CMAKE_C_COMPILER_LAUNCHER", "TW_WERROR") if "TW_BUILD_DIR" in os.environ else ()
+    settings = (f"-D{name}={machine.Build(folder.parent).setting(name)}" for name in names)
+    return machine.build_every_amd_instance(folder, *settings)
 
 
 @pytest.fixture(scope="session")

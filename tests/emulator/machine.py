@@ -1,5 +1,6 @@
 """An emulated machine: the environment in which any program finds the HIP double in place of the real runtime."""
 
+import fcntl
 import os
 import re
 import shlex
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from tests.emulator import toolchain
 
+ARCHES = "gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1151,gfx1201"
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=8:malloc_context_size=0"
     ":verify_asan_link_order=0",
@@ -26,11 +28,13 @@ class Build:
 
     folder: Path
 
+    def setting(self, name: str) -> str:
+        match = re.search(rf"^{name}:\w+=(.*)$", (self.folder / "CMakeCache.txt").read_text(), re.MULTILINE)
+        return match[1] if match else ""
+
     @property
     def generated_dir(self) -> Path:
-        match = re.search(r"^TW_GENERATED_DIR:\w+=(.*)$", (self.folder / "CMakeCache.txt").read_text(), re.MULTILINE)
-        assert match, f"{self.folder} is not a build of Tilewright"
-        return Path(match[1])
+        return Path(self.setting("TW_GENERATED_DIR"))
 
     @property
     def cache_dir(self) -> Path:
@@ -41,6 +45,19 @@ class Build:
         linked = subprocess.run(["ldd", self.folder / "libtilewright.so"], capture_output=True, text=True).stdout
         gcc_runtimes = re.findall(r"=> (\S+/lib(?:asan|ubsan)\.so\S*)", linked)
         return gcc_runtimes if len(gcc_runtimes) == 2 else [str(toolchain.address_sanitizer())]
+
+
+def build_every_amd_instance(folder: Path, *options: str) -> Build:
+    """The emulator runs sources, so the code objects are left out, and this takes seconds."""
+    options += (f"-DTW_ARCHS={ARCHES}", "-DTW_COMPILE_GPU_CODE=OFF", "-DTW_BUILD_TESTS=OFF")
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tests that run at once share the build
+        if not (folder / "tilewright").exists():
+            python = f"-DPython3_EXECUTABLE={sys.executable}"
+            subprocess.run(["cmake", "-S", toolchain.ROOT, "-B", folder, python, *options], check=True)
+        subprocess.run(["cmake", "--build", folder, "--parallel", str(len(os.sched_getaffinity(0)))], check=True)
+    return Build(folder)
 
 
 def compile_command(generated_dir: Path, cache_dir: Path, folder: str) -> str:

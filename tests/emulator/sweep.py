@@ -22,7 +22,7 @@ SECONDS_FOR_AN_INSTANCE = 120
 @dataclass(frozen=True)
 class Instance:
     name: str
-    kind: tuple[str, ...]  # its arch, op, template and type
+    in_sample: bool  # between them, these have every template, type and arch
     source: kernels.Source
     entry_points: Sequence[str]
 
@@ -32,7 +32,7 @@ def amd_instances(build: machine.Build) -> list[Instance]:
     return [
         Instance(
             name=record["name"],
-            kind=tuple(record[key] for key in ("arch", "op", "template", "dtype")),
+            in_sample=record["in_sample"],
             source=kernels.Source(Path(record["source"]), record["arch"]),
             entry_points=record["entry_points"],
         )
@@ -41,13 +41,9 @@ def amd_instances(build: machine.Build) -> list[Instance]:
     ]
 
 
-def select(instances: Sequence[Instance], patterns: Sequence[str], sample: bool) -> list[Instance]:
-    """A sample has one instance of each kind, picked by a hash so that tiles and layouts vary."""
+def select(instances: Sequence[Instance], patterns: Sequence[str] = (), sample: bool = False) -> list[Instance]:
     matching = [one for one in instances if not patterns or any(fnmatch(one.name, pattern) for pattern in patterns)]
-    if not sample:
-        return matching
-    shuffled = sorted(matching, key=lambda one: hashlib.sha256(one.name.encode()).digest())
-    return list({one.kind: one for one in shuffled}.values())
+    return [one for one in matching if one.in_sample or not sample]
 
 
 def batches(instances: Sequence[Instance]) -> Iterator[Sequence[Instance]]:

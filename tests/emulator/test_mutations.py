@@ -17,12 +17,10 @@ MUTATIONS = {
 }
 
 
-@pytest.fixture(params=["mfma", "wmma"])
+@pytest.fixture(params=["gfx942_mfma", "gfx1100_wmma"])
 def instance(request, amd_build):
-    found = sweep.select(sweep.amd_instances(amd_build), [f"contraction_*_{request.param}_f16_*"], sample=True)
-    if not found:
-        pytest.skip(f"this build has no f16 {request.param} instance")
-    return found[0]
+    (found,) = sweep.select(sweep.amd_instances(amd_build), [f"contraction_{request.param}_f16_mk_nk_64x64x32_*"])
+    return found
 
 
 def test_the_source_passes_as_it_is(instance, amd_build):

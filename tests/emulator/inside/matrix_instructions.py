@@ -1,20 +1,17 @@
 """The emulator's matrix instructions against the tables of AMD's calculator, in the folder TW_MMA_LAYOUTS."""
 
-import csv
 import ctypes
-import os
 import re
 from functools import cache
-from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
 
+from tests.amd.layout_tables import read_csv
 from tests.emulator.inside import gpu
 
-TABLES = Path(os.environ["TW_MMA_LAYOUTS"])
-INDEX = list(csv.DictReader((TABLES / "index.csv").read_text().splitlines()))
+INDEX = read_csv("index.csv")
 DTYPES = {
     "f64": np.float64,
     "f32": np.float32,
@@ -38,7 +35,7 @@ every_instruction = pytest.mark.parametrize("row", INDEX, ids=lambda row: f"{row
 @cache
 def places(table, matrix):
     """The rows, columns, lanes and vector indexes of a matrix's elements."""
-    lines = [line for line in csv.DictReader((TABLES / table).read_text().splitlines()) if line["matrix"] == matrix]
+    lines = [line for line in read_csv(table) if line["matrix"] == matrix]
     indexes = [(32 * int(line["register"]) + int(line["bit_offset"])) // int(line["bits"]) for line in lines]
     return (*([int(line[key]) for line in lines] for key in ("row", "col", "lane")), indexes)
 

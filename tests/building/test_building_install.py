@@ -1,0 +1,70 @@
+"""The installed tree, used after it has been moved."""
+
+import json
+import re
+import tarfile
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def prefix(run, build_dir, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", build_dir, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture
+def library(prefix):
+    found = list(prefix.rglob("libtilewright.so"))
+    if not found:
+        pytest.skip("this build is static")
+    return found[0]
+
+
+def test_the_command_finds_its_library(run, prefix):
+    assert "generic" in {row["arch"] for row in json.loads(run(prefix / "bin/tilewright", "list", "--json"))}
+
+
+def test_only_tw_symbols_are_exported(run, library):
+    symbols = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split()
+    assert "tw_plan_run" in symbols
+    assert [symbol for symbol in symbols if not symbol.startswith("tw_")] == []
+
+
+def test_the_library_has_a_soname_stays_loaded_and_needs_no_vendor_library(run, library):
+    dynamic = run("readelf", "--dynamic", library)
+    assert "[libtilewright.so.0]" in dynamic
+    assert "NODELETE" in dynamic
+    needed = set(re.findall(r"NEEDED.*\[lib(\w+)", dynamic))
+    assert needed <= {"c", "m", "dl", "pthread", "gomp", "omp"}
+
+
+def test_find_package_works(run, prefix, application):
+    folder = application("find_package(tilewright 0.1 REQUIRED)")
+    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=folder)
+    run("cmake", "--build", "build", cwd=folder)
+    assert run(folder / "build/main") == "321 654\n"
+
+
+def test_pkg_config_works(run, prefix, application):
+    (description,) = prefix.rglob("tilewright.pc")
+    flags = run("pkg-config", "--cflags", "--libs", "tilewright", env={"PKG_CONFIG_PATH": str(description.parent)})
+    folder = application()
+    run("cc", "main.c", *flags.split(), cwd=folder)
+    assert run(folder / "a.out", env={"LD_LIBRARY_PATH": str(description.parent.parent)}) == "321 654\n"
+
+
+def test_the_generator_finds_its_templates_and_the_shipped_file(run, prefix, tmp_path):
+    (tmp_path / "mine.yaml").write_text("include: instances.yaml")
+    run(prefix / "bin/tilewright-codegen", "generate", "mine.yaml", "--arch=sm_90a", "--out=out", cwd=tmp_path)
+    assert len(list((tmp_path / "out/sm_90a").glob("*.cu"))) > 10
+
+
+def test_cpack_makes_a_tarball_of_the_same_files(run, build_dir, prefix, tmp_path):
+    run("cpack", "--config", build_dir / "CPackConfig.cmake", "-B", tmp_path, cwd=build_dir)
+    (path,) = tmp_path.glob("tilewright-*.tar.gz")
+    with tarfile.open(path) as tarball:
+        packed = {member.name.split("/", 1)[1] for member in tarball if not member.isdir()}
+    files = (path for path in prefix.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    assert packed == {str(path.relative_to(prefix)) for path in files}
