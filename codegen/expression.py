@@ -181,6 +181,7 @@ class Printer:
     single: bool
     function: Callable[[str], str]
     variables: Mapping[str, str]
+    result: Callable[[str], str] = str  # wraps each function and arithmetic operation
 
     def value(self, expression: Expression) -> str:
         match expression:
@@ -191,9 +192,9 @@ class Printer:
             case Operation("?", (condition, if_true, if_false)):
                 return f"{self._condition(condition)} ? {self._operand(if_true)} : {self._operand(if_false)}"
             case Operation(function, arguments) if function in FUNCTIONS:
-                return f"{self.function(function)}({', '.join(map(self.value, arguments))})"
+                return self.result(f"{self.function(function)}({', '.join(map(self.value, arguments))})")
             case Operation(operator, operands) if operator in _ARITHMETIC:
-                return _applied(operator, list(map(self._operand, operands)))
+                return self.result(_applied(operator, list(map(self._operand, operands))))
         return f"{self._condition(expression)} ? {self._literal(1.0)} : {self._literal(0.0)}"
 
     def _operand(self, expression: Expression) -> str:

@@ -44,8 +44,8 @@ class ElementOp:
         return printer.value(self.expression)
 
     def reference_code(self) -> str:
-        """The same in f64, calling the C library."""
-        return Printer(False, str, self._elements).value(self.expression)
+        """The same in f64, calling the C library, with each result held to the range of the kernels' arithmetic."""
+        return Printer(False, str, self._elements, "in_range({}, single)".format).value(self.expression)
 
     @property
     def _elements(self) -> dict[str, str]:

@@ -54,10 +54,16 @@ static tw_scalar over(tw_scalar x, tw_scalar y) {
 static uint32_t as_word(tw_scalar x) { return (uint32_t)(int64_t)x.real; }
 static tw_scalar from_word(uint32_t word) { return real((int32_t)word); }
 
-static bool has_integer_math(const tw_problem *problem) {
+static tw_dtype math_dtype(const tw_problem *problem) {
     const twi_element_ops *ops = &problem->ops;
-    return twi_math_dtype(problem->op, problem->compute, problem->tensor[TWK_E].dtype, ops->a_op, ops->b_op,
-                          ops->e_op) == TW_I32;
+    return twi_math_dtype(problem->op, problem->compute, problem->tensor[TWK_E].dtype, ops->a_op, ops->b_op, ops->e_op);
+}
+
+static bool has_integer_math(const tw_problem *problem) { return math_dtype(problem) == TW_I32; }
+
+static double evaluate(const twi_reference *reference, int op, int role, const double *inputs) {
+    const bool single = math_dtype(reference->arguments->problem) == TW_F32;
+    return twi_yaml_op_of(op)->evaluate(inputs, reference->yaml_scalars[role], single);
 }
 
 static tw_scalar load(const twi_reference *reference, int tensor, int64_t offset) {
@@ -75,7 +81,7 @@ static tw_scalar apply_input_op(const twi_reference *reference, int input, int o
     case TWK_ABS: return real(fabs(x.real));
     case TWK_SQUARE: return has_integer_math(arguments->problem) ? from_word(as_word(x) * as_word(x)) : times(x, x);
     case TWK_INPUT_RELU: return x.real < 0 ? real(0) : x;
-    default: return real(twi_yaml_op_of(op)->evaluate(&x.real, reference->yaml_scalars[input]));
+    default: return real(evaluate(reference, op, input, &x.real));
     }
 }
 
@@ -154,8 +160,8 @@ static tw_scalar apply_epilogue(const twi_reference *reference, const int64_t *o
         if (step == TWK_STEP_MULTIPLY) x = times(x, y);
     }
     *largest = fmax(*largest, size_of(x));
-    const twi_yaml_op *yaml = twi_yaml_op_of(problem->ops.e_op);
-    x.real = yaml ? yaml->evaluate(inputs, reference->yaml_scalars[E_OP]) : activate(problem->ops.activation, x.real);
+    const int op = problem->ops.e_op;
+    x.real = twi_yaml_op_of(op) ? evaluate(reference, op, E_OP, inputs) : activate(problem->ops.activation, x.real);
     return x;
 }
 
@@ -175,7 +181,7 @@ static tw_scalar combine(const twi_reference *reference, tw_scalar x, tw_scalar 
     case TWK_BILINEAR:
         x = times(arguments->alpha, x);
         return is_zero(arguments->beta) ? x : plus(x, times(arguments->beta, y));
-    default: return real(twi_yaml_op_of(op)->evaluate((double[]){x.real, y.real}, reference->yaml_scalars[E_OP]));
+    default: return real(evaluate(reference, op, E_OP, (double[]){x.real, y.real}));
     }
 }
 

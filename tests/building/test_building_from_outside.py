@@ -21,7 +21,7 @@ def test_the_worked_example_adds_a_tile_and_a_fused_op(run, checkout, tmp_path):
 
     instances = json.loads(run(tmp_path / "build/tilewright", "list", "--json"))
     (added,) = (row["name"] for row in instances if row["tile"] == "4x8x192")
-    assert re.search(rf"{added}.* \d+\.\d+", output), "the new tile was not timed"
+    assert re.search(rf"\d [mun]?s .* ok +{added}", output), "the new tile was not timed"
     assert len(instances) > 5
     assert not (checkout / "generated").exists()
     assert "Fitted to 1 tuned problem" in (tmp_path / "fitted.yaml").read_text()

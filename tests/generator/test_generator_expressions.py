@@ -146,24 +146,40 @@ def test_kernels_compute_what_c_would_with_real_numbers(compiled, text, precisio
     assert function((real * 2)(3, -2), (real * 1)(0.5)) == pytest.approx(VALUES[text], rel=8 * ulp, abs=0)
 
 
-def test_the_reference_computes_the_same(codegen, tmp_path):
-    ops = (
-        f"  op{index:02}: {{inputs: [x, y], scalars: {{s: 0.5}}, expr: '{text}'}}\n"
-        for index, text in enumerate(VALUES)
-    )
-    assert codegen("configure --arch generic --out out --rules rules", "element_ops:\n" + "".join(ops)).status == 0
-    (tmp_path / "main.c").write_text("""
-        #include <stdio.h>
-        #include "twk/row.h"
-        const twi_arch_table twi_generic_table;
-        int main(void) {
-            for (const twi_yaml_op *const *op = twi_yaml_ops; *op; op++)
-                printf("%.17g\\n", (*op)->evaluate((double[]){3, -2}, (*op)->scalar_defaults));
-        }
-    """)
-    subprocess.run(["cc", "-Wall", "-Wextra", "-Werror", f"-I{HEADERS}", "main.c", "rules/index.c", "-lm"], check=True)
-    printed = subprocess.check_output(["./a.out"], text=True).split()
-    assert list(map(float, printed)) == pytest.approx(list(VALUES.values()), rel=2**-51, abs=0)
+@pytest.fixture
+def reference(codegen, tmp_path):
+    """Evaluates expressions as the reference does, with the range of f32 if `single`."""
+
+    def evaluate(texts, *, single):
+        ops = (
+            f"  op{index:02}: {{inputs: [x, y], scalars: {{s: 0.5}}, expr: '{text}'}}\n"
+            for index, text in enumerate(texts)
+        )
+        assert codegen("configure --arch generic --out out --rules rules", "element_ops:\n" + "".join(ops)).status == 0
+        (tmp_path / "main.c").write_text("""
+            #include <stdio.h>
+            #include "twk/row.h"
+            const twi_arch_table twi_generic_table;
+            int main(void) {
+                for (const twi_yaml_op *const *op = twi_yaml_ops; *op; op++)
+                    printf("%.17g\\n", (*op)->evaluate((double[]){3, -2}, (*op)->scalar_defaults, SINGLE));
+            }
+        """)
+        flags = ["-Wall", "-Wextra", "-Werror", f"-I{HEADERS}", f"-DSINGLE={single:d}"]
+        subprocess.run(["cc", *flags, "main.c", "rules/index.c", "-lm"], check=True)
+        return list(map(float, subprocess.check_output(["./a.out"], text=True).split()))
+
+    return evaluate
+
+
+def test_the_reference_computes_the_same(reference):
+    assert reference(VALUES, single=False) == pytest.approx(list(VALUES.values()), rel=2**-51, abs=0)
+
+
+def test_the_reference_overflows_where_the_kernels_do(reference):
+    texts = ["log(exp(30 * x))", "log(exp(29 * x))", "log(exp(60 * y))", "x * 2e38 / 2e38"]
+    assert reference(texts, single=True) == pytest.approx([math.inf, 87, -math.inf, math.inf], rel=1e-15)
+    assert reference(texts, single=False) == pytest.approx([90, 87, -120, 3], rel=1e-15)
 
 
 def test_every_function_has_a_value_above():

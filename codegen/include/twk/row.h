@@ -59,7 +59,7 @@ typedef struct twi_yaml_op {
     int scalar_count;
     const char *scalar_names[TWK_MAX_SCALARS];
     double scalar_defaults[TWK_MAX_SCALARS];
-    double (*evaluate)(const double *inputs, const double *scalars);
+    double (*evaluate)(const double *inputs, const double *scalars, bool single); /* with the range of f32 */
 } twi_yaml_op;
 
 /* Each list ends with a null entry. The names of every arch that the generator knows help to word errors. */
