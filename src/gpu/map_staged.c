@@ -146,7 +146,7 @@ static twi_map_work measure(twi_box *box, const tw_instance *instance, const twi
     const int64_t volume = twi_box_volume(box);
     const int64_t lane = needs->types.plain_bytes ? LANE_INSTRUCTIONS : COMPUTING_LANE_INSTRUCTIONS;
     const int64_t loads =
-        twi_round_up(volume / s.a_run.length * a_run_vectors(&s), (int64_t)TWK_STAGED_LOADS * needs->threads);
+        twi_round_up(volume / s.a_run.length * a_run_vectors(&s), (int64_t)needs->loads * needs->threads);
     const int64_t ends = is_ragged(&s, needs->vector)
                              ? volume / s.e_run.length * (s.e_run.length % needs->vector ? 2 : 1) * needs->vector
                              : 0;

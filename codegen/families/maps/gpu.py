@@ -12,15 +12,17 @@ from codegen.kernel import CValue, Key, Spec, Value
 
 THREADS = Key("threads", "int", "threads in a block")
 VECTOR = Key("vector", "int", "elements in one access to global memory")
+LOADS = Key("loads", "int", "vectors that a thread has in flight while it stages a tile")
 
 VECTOR_BYTES = 16
 MAX_THREADS = 1024
 USUAL_THREADS = 256
-MAX_BOX_VOLUME = 1 << 15  # TWK_BOX_MAX_VOLUME
 THREAD_BYTES = 64  # what a thread should have in flight
 MAX_THREAD_BYTES = 256  # more would not fit its registers
 MAX_STAGED_BYTES = 32 * 1024
 MAX_FLAT_SLOTS = 4
+MAX_SQUARES = 8
+MAX_LOADS = 8
 
 
 class GpuMap(MapKernel):
@@ -110,7 +112,7 @@ class Turn(GpuMap):
             yield f"a vector of {self.vector} has {vector_bytes} bytes; it needs 4, 8 or {VECTOR_BYTES}"
         if any(side % self.vector for side in self.spec.tile):
             yield f"each side of the tile must be a multiple of the vector, {self.vector}"
-        if (held := self.squares * self.vector * vector_bytes) > MAX_THREAD_BYTES or self.squares > MAX_FLAT_SLOTS * 2:
+        if (held := self.squares * self.vector * vector_bytes) > MAX_THREAD_BYTES or self.squares > MAX_SQUARES:
             yield f"a thread would hold {self.squares} squares in {held:,} bytes; use a smaller tile or more threads"
         elif held * self.threads > MAX_THREAD_BYTES * USUAL_THREADS:
             yield f"a block would hold {held * self.threads:,} bytes in registers; use a smaller tile"
@@ -127,19 +129,37 @@ class Staged(GpuMap):
     template = "map/staged.gpu.j2"
     priority = 1
     tile_ranks = (2,)
+    keys = (*GpuMap.keys, LOADS)
     compile_seconds = 0.8
+
+    @property
+    def loads(self) -> int:
+        """One more than an aligned tile needs, since covering a misaligned one takes more vectors."""
+        return int(str(self.spec.options.get("loads", THREAD_BYTES // VECTOR_BYTES + 1)))
 
     def tile_faults(self) -> Iterator[str]:
         if (staged := self.volume * self.a_dtype.bytes) > MAX_STAGED_BYTES:
             yield f"needs {staged:,} bytes of shared memory; a staged tile may have {MAX_STAGED_BYTES:,}"
+        if self.loads > MAX_LOADS:
+            yield f"a thread may have at most {MAX_LOADS} loads in flight, not {self.loads}"
+
+    def parameters(self) -> Mapping[str, Value]:
+        return {**super().parameters(), "loads": self.loads}
+
+    def name_parts(self) -> Sequence[str]:
+        return [f"t{self.threads}", f"l{self.loads}", *self.type_name_parts()]
+
+    def needs(self) -> Mapping[str, CValue]:
+        return {**super().needs(), "loads": self.loads}
 
 
 class Flat(GpuMap):
-    """Inputs that are laid out like E or broadcast, with any lengths and alignment. Only the tile's volume counts."""
+    """Inputs that are laid out like E or broadcast, with any lengths and alignment."""
 
     family = "flat"
     host = "gpu_flat"
     template = "map/flat.gpu.j2"
+    tile_ranks = (1,)
     thread_bytes = THREAD_BYTES // 2
     entry_suffixes = ("", "_ragged")
     compile_seconds = 1.0

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
+from typing import ClassVar
 
 from codegen.hardware.dtypes import DTYPES, DType
 from codegen.kernel import CValue, Kernel, Key
@@ -62,7 +63,7 @@ MATHS = {
 class MapKernel(Kernel):
     """`dtype` is A's type. A transpose with no `e_dtype` and no op is plain: it serves every type of that size."""
 
-    tile_ranks = (1, 2)
+    tile_ranks: ClassVar[tuple[int, ...]] = (1, 2)
 
     @classmethod
     def serves_map(cls, op: str, dtype: DType) -> bool:

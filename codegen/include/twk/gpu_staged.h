@@ -13,8 +13,6 @@ typedef twk_gpu_map_needs twk_gpu_staged_needs;
 /* Shared memory is skewed by one bank for each TWK_STAGED_SKEW_BYTES, so that columns do not fall in one bank. */
 enum { TWK_STAGED_MAX_PERIOD = 256, TWK_STAGED_SKEW_BYTES = 128 };
 
-enum { TWK_STAGED_LOADS = 4 }; /* vectors that a thread has in flight */
-
 typedef struct twk_staged_runs {
     twk_u32 length;    /* in a whole box */
     twk_u32 cut_shift; /* where in a cut word its last mode is */

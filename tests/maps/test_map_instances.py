@@ -1,0 +1,55 @@
+"""Each transpose and elementwise instance of TW_TEST_DEVICE, in every way that it offers, against NumPy."""
+
+import os
+
+import pytest
+
+if "TW_LIBRARY" not in os.environ:
+    pytest.skip("TW_LIBRARY does not name a built library", allow_module_level=True)
+
+import tilewright as tw
+from tests.properties.trial import DEVICE, Trial
+
+# Each has several boxes, the last of them short. Some suit every family.
+SHAPES = {
+    "transpose": [
+        "ab->ba a=144 b=176",
+        "abc->bac a=9 b=21 c=48",
+        "ab->ba a=141 b=77",
+        "nch->nhc n=2 c=3 h=3001",
+        "abcde->ecbda a=5 b=7 c=3 d=9 e=11",
+        "ab->ab a=31 b=333 e.strides=336,1",
+    ],
+    "elementwise": [
+        "mn,n->mn m=70 n=96 op=subtract",
+        "m,mn->mn m=47 n=197 op=subtract",
+        "mn,n->mn m=3001 n=3 op=multiply",
+        "nm,mn->mn m=72 n=136 op=add b.alias=e",
+        "n,nm->mn m=75 n=131 op=subtract",
+    ],
+}
+PLAIN_DTYPES = {"b8": "i8", "b16": "bf16", "b32": "f32", "b64": "f64", "b128": "c128", "any": "e4m3"}
+
+
+def device_instances():
+    (arch,) = (device.arch for device in tw.devices() if device.id == DEVICE)
+    return [one for op in SHAPES for one in tw.instances(op=op, arch=arch) if not {"a_op", "b_op", "element_op"} & {*one}]
+
+
+def types_of(instance):
+    words = [f"dtype={PLAIN_DTYPES.get(instance['dtype'], instance['dtype'])}"]
+    if instance["op"] == "transpose" and "e_dtype" in instance:
+        words += [f"e.dtype={instance['e_dtype']}", "a.op=negate"]
+    return " ".join(words)
+
+
+@pytest.mark.parametrize("instance", device_instances(), ids=lambda instance: instance["name"])
+def test_an_instance_agrees_with_numpy_at_any_alignment(instance):
+    runs = 0
+    for shape in SHAPES[instance["op"]]:
+        for shifts in ({}, {"a": 1, "b": 2, "e": 3}):
+            trial = Trial(f"{instance['op']} {shape} {types_of(instance)}", shifts=shifts)
+            for plan in trial.plans(keep=lambda candidate: candidate.instance == instance["name"]):
+                trial.check_plan(plan)
+                runs += 1
+    assert runs > 0
