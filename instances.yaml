@@ -35,9 +35,16 @@ instances:
 
   # Hopper contractions. One wgmma instance takes every layout and built-in epilogue; clusters and split-K are choices
   # of the plan.
-  - {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types, tile: [128x256x64]}
-  - {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types, schedule: pingpong, tile: [128x192x64, 128x128x64]}
-  - {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types, warpgroups: 1, tile: [128x64x64, 64x64x128]}
+  - &hopper
+    {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types,
+     tile: [128x256x64, 256x128x64, 256x160x64, 256x64x64, 128x96x64]}
+  - {<<: *hopper, schedule: pingpong, tile: [128x192x64, 192x128x64, 128x160x64, 128x128x64, 128x64x64]}
+  - {<<: *hopper, warpgroups: 1, tile: [128x64x64, 64x64x128]}
+  - {<<: *hopper, dtype: [e4m3, e5m2], tile: [256x128x128, 128x192x128, 128x128x128, 64x64x256]}
+  - {<<: *hopper, dtype: i8, tile: [128x256x128, 64x64x256]}
+  - {<<: *hopper, dtype: i8, schedule: pingpong, tile: 128x128x128}
+  - {<<: *hopper, dtype: i8, warpgroups: 1, tile: 128x64x128}
+  - {<<: *hopper, dtype: tf32, tile: [128x256x32, 64x64x64]}
 
   # NVIDIA contractions that gather their tiles, so they take any strides: f64, f32, and whatever TMA cannot take. A and
   # B can be exchanged, so a square tile needs three layouts. On sm_90a, f32 is widened for the f64 tensor cores.
@@ -99,7 +106,7 @@ instances:
   - {op: transpose, arch: gpu, family: flat, dtype: [f16, f32], tile: 2048, threads: 256}
   # Elementwise on GPUs: flat for inputs that are laid out like E or broadcast, and staged for the rest.
   - {op: elementwise, arch: gpu, family: flat, dtype: [f16, bf16], tile: 2048}
-  - {op: elementwise, arch: gpu, family: flat, dtype: [f32, i32, f64], tile: 1024}
+  - {op: elementwise, arch: gpu, family: flat, dtype: [f32, i32, f64], tile: 1024, threads: 256}
   - {op: elementwise, arch: gpu, family: staged, dtype: [f16, bf16, f32], tile: 64x64, threads: 256}
   - {op: elementwise, arch: gpu, family: staged, dtype: [f64, c64, c128], tile: 32x32}
   # On CPUs, one instance that computes serves every type that shares its arithmetic.

@@ -32,7 +32,7 @@ class WgmmaKernel(Kernel):
     template = "wgmma/contraction.cu.j2"
     priority = 20
     yaml_op_roles = ("e_op",)
-    compile_seconds = 2.5
+    compile_seconds = 5.0
     keys = (
         Key(
             "schedule",

@@ -86,11 +86,19 @@ static void add_padded(line *text, const char *tensor, long rows, long columns) 
     add(text, " %s.strides=%ld,%ld,1", tensor, rows * row + 16, row);
 }
 
-static void write_contraction(line *text, const tw_instance *instance, size_t index, long multiple) {
+/* One way to fit an exercise to an instance. */
+typedef struct attempt {
+    long multiple; /* of the lengths */
+    int d_count;   /* of a YAML epilogue */
+    bool is_usual; /* or else A and B are contiguous along K, and an epilogue gives floats, as wgmma needs of i8 */
+} attempt;
+
+static void write_contraction(line *text, const tw_instance *instance, size_t index, attempt way) {
+    const long multiple = way.multiple;
     static const char *const layouts[] = {"mk_nk", "mk_kn", "km_nk", "km_kn"};
     const struct contraction_exercise *exercise = &contractions[index];
     const char *layout = tw_instance_parameter(instance, "layout");
-    if (!layout) layout = layouts[index % 4];
+    if (!layout) layout = layouts[way.is_usual ? index % 4 : 0];
     const bool a_along_k = layout[0] == 'm', b_along_k = layout[3] == 'n';
     long tile[3];
     read_tile(instance, tile);
@@ -135,27 +143,27 @@ static bool add_yaml_ops(line *text, const tw_instance *instance, int d_count) {
     return text->length > before;
 }
 
-static tw_problem *write_exercise(const tw_instance *instance, tw_dtype dtype, size_t index, long multiple,
-                                  int d_count) {
+static tw_problem *write_exercise(const tw_instance *instance, tw_dtype dtype, size_t index, attempt way) {
     const tw_op op = op_of(instance);
     line text = {0};
     const char *rest;
     if (op == TW_CONTRACTION) {
-        write_contraction(&text, instance, index, multiple);
+        write_contraction(&text, instance, index, way);
         rest = contractions[index].rest;
+        const bool keeps_integers = dtype == TW_I8 && (way.is_usual || !*rest);
         if (tw_dtype_size(dtype) == 1)
-            add(&text, " e.dtype=%s", dtype == TW_I8 ? "i32" : contractions[index].widened ? "f32" : "bf16");
+            add(&text, " e.dtype=%s", keeps_integers ? "i32" : contractions[index].widened ? "f32" : "bf16");
         else if (tw_dtype_size(dtype) == 2 && contractions[index].widened) add(&text, " e.dtype=f32");
     } else {
         const struct map_exercise *exercise = op == TW_TRANSPOSE ? &transposes[index] : &elementwise[index];
-        write_map(&text, op, exercise, multiple);
+        write_map(&text, op, exercise, way.multiple);
         rest = exercise->rest;
         const char *converted = tw_instance_parameter(instance, "e_dtype"); /* it leaves plain copies to others */
         if (converted) add(&text, " e.dtype=%s", converted);
         if (converted && op == TW_TRANSPOSE && !strstr(rest, "a.op") && !tw_instance_parameter(instance, "a_op"))
             add(&text, " a.op=scale");
     }
-    if (!add_yaml_ops(&text, instance, d_count)) add(&text, " %s", rest);
+    if (!add_yaml_ops(&text, instance, way.d_count)) add(&text, " %s", rest);
     tw_problem *problem;
     tw_problem_parse_as(text.text, dtype, &problem);
     return problem;
@@ -163,11 +171,13 @@ static tw_problem *write_exercise(const tw_instance *instance, tw_dtype dtype, s
 
 tw_problem *make_exercise(const tw_instance *instance, const tw_device *device, tw_dtype dtype, size_t index) {
     const int most_ds = tw_instance_parameter(instance, "epilogue") ? TW_MAX_D : 0;
-    for (long multiple = 1; multiple <= 128; multiple *= 2) {
-        for (int d_count = 0; d_count <= most_ds; d_count++) {
-            tw_problem *problem = write_exercise(instance, dtype, index, multiple, d_count);
-            if (problem && tw_instance_supports(instance, device, problem, NULL) == TW_OK) return problem;
-            tw_problem_destroy(problem);
+    for (int is_usual = 1; is_usual >= 0; is_usual--) {
+        for (long multiple = 1; multiple <= 128; multiple *= 2) {
+            for (int d_count = 0; d_count <= most_ds; d_count++) {
+                tw_problem *problem = write_exercise(instance, dtype, index, (attempt){multiple, d_count, is_usual});
+                if (problem && tw_instance_supports(instance, device, problem, NULL) == TW_OK) return problem;
+                tw_problem_destroy(problem);
+            }
         }
     }
     return NULL;

@@ -133,6 +133,7 @@ static twk_flat_tensor describe_tensor(const twi_box *box, const twi_folded *fol
                             .lowest = (int32_t)span.lowest,
                             .highest = (int32_t)span.highest,
                             .row = twk_make_divisor((uint32_t)row_length(box, tensor))};
+    flat.is_reused = box->bytes[tensor] && twi_elements(folded, twi_map_tensor(tensor)) < folded->group[TWI_G].size;
     int64_t indices = 1;
     for (int i = 1; i < box->count; i++) {
         const twi_box_mode *inner = &box->modes[i - 1];

@@ -22,7 +22,7 @@ typedef struct twk_flat_tensor {
     twk_i32 count;
     twk_i32 lowest, highest; /* no element outside these offsets is read */
     twk_divisor row;         /* how many indices pass before the offset jumps */
-    twk_u32 unused;
+    twk_u32 is_reused;       /* whether it is a broadcast input that the cache should keep while the rest stream past */
     twk_flat_term terms[TWK_FLAT_MAX_TERMS];
 } twk_flat_tensor;
 

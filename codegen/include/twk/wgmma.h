@@ -79,6 +79,7 @@ typedef struct twk_wgmma_output {
     twk_u32 d_kind[4];
     twk_u32 by_tma;       /* whether E has a tensor map */
     twk_u32 store_bytes;  /* the widest ordinary store that E allows */
+    twk_u32 shifts;       /* whether its rows are contiguous halves that are best shifted into aligned vectors */
     twk_i64 split_stride; /* between the partial sums of split-K, which then stand in for E */
     twk_wgmma_modes batch, rows, columns;
     twk_wgmma_tensor e;

@@ -13,8 +13,30 @@ TWK_FN void twk_add_vector(twk_sum sums[4], twk_u32x4 bits) {
             SUMS_ARE_INTEGERS ? (twk_sum)((twk_u32)sums[i] + bits[i]) : (twk_sum)(sums[i] + twk_f32_from_bits(bits[i]));
 }
 
+TWK_FN twk_u32x4 twk_vector_bits(const twk_sum sums[4]) {
+    const twk_u32x4 bits = {{twk_sum_bits(sums[0]), twk_sum_bits(sums[1]), twk_sum_bits(sums[2]), twk_sum_bits(sums[3])}};
+    return bits;
+}
+
 TWK_FN twk_sum *twk_sum_vector(twk_sum sums[SLABS][SLAB_SUMS], const int vector) {
     return &sums[4 * vector / SLAB_SUMS][4 * vector % SLAB_SUMS];
+}
+
+/* Adds the other senders' slots to the first. A loop that added to the sums would make the compiler spill them all. */
+TWK_FN void twk_merge_slots(twk_u8 *slot, twk_u32 senders) {
+    enum { IN_FLIGHT = SHARE_VECTORS % 4 == 0 ? 4 : 2 };
+    TWK_ROLLED
+    for (twk_u32 first = 0; first < SHARE_VECTORS && senders > 1; first += IN_FLIGHT, slot += IN_FLIGHT * VECTOR_PITCH) {
+        twk_sum total[IN_FLIGHT][4] = {{0}};
+        TWK_ROLLED
+        for (twk_u32 sender = 0; sender < senders; sender++) {
+            TWK_UNROLL
+            for (int i = 0; i < IN_FLIGHT; i++)
+                twk_add_vector(total[i], *(const twk_u32x4 *)(slot + sender * SHARE_BYTES + i * VECTOR_PITCH));
+        }
+        TWK_UNROLL
+        for (int i = 0; i < IN_FLIGHT; i++) *(twk_u32x4 *)(slot + i * VECTOR_PITCH) = twk_vector_bits(total[i]);
+    }
 }
 
 /* Within a cluster, the warps' shares of the one tile are dealt out among the blocks. A warp sends its sums to the
@@ -23,27 +45,21 @@ TWK_FN bool twk_add_in_cluster(const twk_wgmma_args *args, twk_u32 warp, twk_sum
     const twk_u32 rank = twk_find_place(&args->walk).k, senders = args->walk.cluster_k.value - 1;
     twk_u32 round = warp;
     const twk_u32 owner = twk_take_digit(&round, args->walk.cluster_k);
-    const twk_u8 *slot = twk_shared_memory + args->inbox_offset + round * senders * SHARE_BYTES + twk_lane() * 16;
+    twk_u8 *slot = twk_shared_memory + args->inbox_offset + round * senders * SHARE_BYTES + twk_lane() * 16;
     if (rank != owner) {
         const twk_shared to = twk_in_block(twk_shared_address(slot) + (rank - (rank > owner)) * SHARE_BYTES, owner);
         const twk_shared delivered = twk_in_block(twk_delivered(warp), owner);
         TWK_UNROLL
-        for (int vector = 0; vector < SHARE_VECTORS; vector++) {
-            const twk_sum *four = twk_sum_vector(sums, vector);
-            const twk_u32x4 bits = {
-                {twk_sum_bits(four[0]), twk_sum_bits(four[1]), twk_sum_bits(four[2]), twk_sum_bits(four[3])}};
-            twk_cluster_send(to + vector * VECTOR_PITCH, bits, delivered);
-        }
+        for (int vector = 0; vector < SHARE_VECTORS; vector++)
+            twk_cluster_send(to + vector * VECTOR_PITCH, twk_vector_bits(twk_sum_vector(sums, vector)), delivered);
         return false;
     }
     if (twk_elect()) twk_mbarrier_arrive_expecting(twk_delivered(warp), senders * SHARE_BYTES);
     twk_mbarrier_wait(twk_delivered(warp), 0);
-    TWK_ROLLED
-    for (twk_u32 sender = 0; sender < senders; sender++, slot += SHARE_BYTES) {
-        TWK_UNROLL
-        for (int vector = 0; vector < SHARE_VECTORS; vector++)
-            twk_add_vector(twk_sum_vector(sums, vector), *(const twk_u32x4 *)(slot + vector * VECTOR_PITCH));
-    }
+    twk_merge_slots(slot, senders);
+    TWK_UNROLL
+    for (int vector = 0; vector < SHARE_VECTORS; vector++)
+        twk_add_vector(twk_sum_vector(sums, vector), *(const twk_u32x4 *)(slot + vector * VECTOR_PITCH));
     return true;
 }
 

@@ -3,6 +3,7 @@
 #ifndef TWK_WGMMA_STORE_H
 #define TWK_WGMMA_STORE_H
 
+#include "twk/gpu_lanes.h"
 #include "twk/wgmma_tile_ops.h"
 
 enum { STRIP_WORDS = CHUNK_VALUES < 16 ? CHUNK_VALUES : 16 }; /* of one lane, in a strip of 4-byte elements */
@@ -134,6 +135,26 @@ TWK_FN void twk_send_pieces(const twk_wgmma_output *output, const twk_chunk *par
     }
 }
 
+/* For contiguous rows of halves that start anywhere. A row is written as the aligned vectors that lie within it, each
+ * shifted out of two of the strip's, and then the few elements at its ends. */
+TWK_FN void twk_send_shifted(const twk_chunk *part, const twk_u8 *strip, twk_u8 *const *row_address) {
+    const twk_u32 own_byte = twk_lane() % 8 * 16, row_bytes = 2 * part->columns;
+    TWK_UNROLL
+    for (twk_u32 pass = 0; pass < TWK_WGMMA_WARP_ROWS / 4; pass++) {
+        const twk_u32 row = 4 * pass + twk_lane() / 8, length = row < part->rows ? row_bytes : 0;
+        twk_u8 *to = row_address[row] + 2ULL * part->column;
+        const twk_u32 head = (0 - (twk_u32)(twk_u64)to) % 16, body = head < length ? (length - head) / 16 * 16 : 0;
+        const twk_u32 first_end = own_byte / 8 + (own_byte / 8 < head ? 0 : body), second_end = own_byte / 8 + body + 16;
+        const twk_u32x4 low = twk_load_piece(strip + twk_swizzled(row, own_byte), 16);
+        const twk_u32x4 high = twk_load_piece(strip + twk_swizzled(row, (own_byte + 16) % TWK_WGMMA_LINE_BYTES), 16);
+        const twk_u32x4 end = twk_load_piece(strip + twk_swizzled(row, first_end % TWK_WGMMA_LINE_BYTES), 2);
+        if (own_byte < body) twk_store_piece(to + head + own_byte, twk_shift_lanes(low, high, 16, head), 16);
+        if (first_end < length) twk_store_piece(to + first_end, end, 2);
+        if (second_end < length)
+            twk_store_piece(to + second_end, twk_load_piece(strip + twk_swizzled(row, second_end), 2), 2);
+    }
+}
+
 TWK_FN void twk_send_by_stores(const twk_wgmma_output *output, const twk_chunk *part, const twk_u8 *strip, twk_u32 warp,
                                twk_u32 log2_bytes) {
     twk_u8 **row_address = twk_header()->row_address[warp];
@@ -141,7 +162,8 @@ TWK_FN void twk_send_by_stores(const twk_wgmma_output *output, const twk_chunk *
         row_address[twk_lane()] =
             output->e.base + part->e_offset + twk_offset(&output->rows, output->e.row, part->row + twk_lane());
     __syncwarp();
-    if (output->store_bytes == 16) twk_send_pieces(output, part, strip, row_address, log2_bytes, 16);
+    if (output->shifts) twk_send_shifted(part, strip, row_address);
+    else if (output->store_bytes == 16) twk_send_pieces(output, part, strip, row_address, log2_bytes, 16);
     else if (output->store_bytes == 8) twk_send_pieces(output, part, strip, row_address, log2_bytes, 8);
     else if (output->store_bytes == 4) twk_send_pieces(output, part, strip, row_address, log2_bytes, 4);
     else if (output->store_bytes == 2) twk_send_pieces(output, part, strip, row_address, log2_bytes, 2);

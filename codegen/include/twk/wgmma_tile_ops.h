@@ -162,15 +162,18 @@ TWK_FN bool twk_try_to_activate(const twk_wgmma_output *output, float x[SLABS][S
     return true;
 }
 
-/* Integer sums on their way to an i32 E keep their bits. */
+/* Integer sums on their way to an i32 E keep their bits. A branch for that would make the compiler spill them all. */
 TWK_FN void twk_scale_sums(const twk_ops *ops, twk_sum sums[SLABS][SLAB_SUMS], float x[SLABS][SLAB_SUMS]) {
+    const bool converts = SUMS_ARE_INTEGERS && ops->dtype[TWK_E] != TWK_I32;
     TWK_UNROLL
-    for (int v = 0; v < SLABS * SLAB_SUMS; v++)
-        x[v / SLAB_SUMS][v % SLAB_SUMS] = twk_f32_from_bits(twk_sum_bits(sums[v / SLAB_SUMS][v % SLAB_SUMS]));
-    if (SUMS_ARE_INTEGERS ? ops->dtype[TWK_E] == TWK_I32 : ops->f32.alpha[0] == 1) return;
-    TWK_UNROLL
-    for (int v = 0; v < SLABS * SLAB_SUMS; v++)
-        x[v / SLAB_SUMS][v % SLAB_SUMS] = ops->f32.alpha[0] * (float)sums[v / SLAB_SUMS][v % SLAB_SUMS];
+    for (int v = 0; v < SLABS * SLAB_SUMS; v++) {
+        const twk_sum sum = sums[v / SLAB_SUMS][v % SLAB_SUMS];
+        x[v / SLAB_SUMS][v % SLAB_SUMS] = converts ? ops->f32.alpha[0] * (float)sum : twk_f32_from_bits(twk_sum_bits(sum));
+    }
+    if (!SUMS_ARE_INTEGERS && ops->f32.alpha[0] != 1) {
+        TWK_UNROLL
+        for (int v = 0; v < SLABS * SLAB_SUMS; v++) x[v / SLAB_SUMS][v % SLAB_SUMS] *= ops->f32.alpha[0];
+    }
 }
 
 #endif

@@ -14,6 +14,11 @@ static double cache_waste(double piece_bytes) {
 
 static double smooth_max(double a, double b) { return fmax(a, b) + 0.2 * fmin(a, b); }
 
+/* The copies of the narrow types cannot hide behind their multiplications. */
+static double copies_per_cycle(const twk_mma_sync_needs *needs, const twi_tiled_side *side) {
+    return side->copy_bytes < 16 && needs->element_bytes < 4 ? 2 : 12;
+}
+
 double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, int splits, bool persistent) {
     const twi_folded *folded = tiling->folded;
     const twk_mma_sync_needs *needs = tiling->needs;
@@ -29,7 +34,7 @@ double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, in
         rows[s] = (double)(side->x.size * side->y.size) / (double)side->tiles;
         const double bytes = rows[s] * (double)k * needs->element_bytes;
         const double piece = (double)side->load_piece * needs->element_bytes;
-        moving += bytes * cache_waste(piece) / 48 + bytes / side->copy_bytes / (side->copy_bytes < 4 ? 3 : 12);
+        moving += bytes * cache_waste(piece) / 48 + bytes / side->copy_bytes / copies_per_cycle(needs, side);
         memory_bytes += (double)twi_elements(folded, s ^ tiling->swapped) * needs->element_bytes * (1 + 12 / piece);
     }
     const double outputs = rows[0] * rows[1];

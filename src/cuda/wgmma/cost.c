@@ -1,29 +1,157 @@
+/* The wgmma family's cost model, in cycles of one multiprocessor at its highest clock. The constants are a least-squares
+ * fit to the measured times of every candidate on some 300 problems, on an H100 SXM. */
+#include <math.h>
+
 #include "base/arith.h"
 #include "cuda/wgmma/schedule.h"
 
-static double larger(double a, double b) { return a > b ? a : b; }
+enum { SLAB_ROWS = 64, SECTOR_BYTES = 32, LONG_LINE_BYTES = 1024 };
+
+/* One cycle multiplies this many bytes of K by rows by columns. */
+static const double PRODUCTS_PER_CYCLE = 4096;
+static const double SHARED_BYTES_PER_CYCLE = 157, LOADED_BYTES_PER_CYCLE = 167, L2_BYTES_PER_CYCLE = 5860;
+static const double RAGGED_LINE_COST = 2.06; /* of a line that lies astride two of L2's */
+static const double LOAD_LATENCY = 3070;     /* under load, from a stage's release until it is full again */
+static const double STORE_LATENCY = 1850;
+
+typedef struct setting {
+    const int *tile;
+    const twk_wgmma_needs *needs;
+    const twi_folded *folded;
+    const twi_wgmma_view *view;
+    const twi_wgmma_schedule *schedule;
+    double tiles;   /* for the busiest multiprocessor */
+    double sharing; /* the blocks that it runs at once */
+} setting;
+
+static double fourth_power(double x) { return x * x * x * x; }
+
+/* Limits that overlap, but not perfectly. */
+static double soft_max(double a, double b, double c, double d) {
+    return sqrt(sqrt(fourth_power(a) + fourth_power(b) + fourth_power(c) + fourth_power(d)));
+}
+
+static double multiply_cycles(const setting *s) {
+    return (double)s->tile[0] * s->tile[1] * s->tile[2] * s->needs->element_bytes / PRODUCTS_PER_CYCLE;
+}
+
+static double fetched_bytes(const setting *s, int side) {
+    const bool is_ragged = s->view->input[side].alignment < TWK_WGMMA_LINE_BYTES;
+    return twi_wgmma_bytes(&s->schedule->boxes[side]) * (is_ragged ? RAGGED_LINE_COST : 1);
+}
+
+static double gather_cycles(const setting *s, int side) {
+    const int piece = s->view->input[side].piece_bytes;
+    const double for_a_sector = piece == 0 ? 0 : piece == 8 ? 2.73 : piece == 4 ? 4.5 : 6.25 / s->sharing;
+    return for_a_sector * twi_wgmma_bytes(&s->schedule->boxes[side]) / SECTOR_BYTES;
+}
+
+static double step_cycles(const setting *s) {
+    const twk_wgmma_needs *needs = s->needs;
+    const double multiplying = multiply_cycles(s) * (1 + 0.27 * needs->promotes / (needs->warpgroups * needs->teams));
+    const double read = (double)s->tile[0] / SLAB_ROWS * (SLAB_ROWS + s->tile[1]) * s->tile[2] * needs->element_bytes;
+    const double loading = (fetched_bytes(s, TWK_A) + fetched_bytes(s, TWK_B)) / LOADED_BYTES_PER_CYCLE;
+    return soft_max(multiplying, (read + s->schedule->stage_bytes) / SHARED_BYTES_PER_CYCLE,
+                    fmax(loading, gather_cycles(s, TWK_A) + gather_cycles(s, TWK_B)),
+                    LOAD_LATENCY / (s->schedule->stages * s->sharing));
+}
+
+/* Of a tile's side, on average. */
+static double filled(int64_t length, int side) { return (double)length / (double)twi_ceil_div(length, side); }
+
+/* The contiguous bytes of E that a warp writes at a time. */
+static int64_t run_bytes(const twi_wgmma_view *view) {
+    if (twi_wgmma_first_stride(&view->columns, TWK_E) != 1) return view->e_bytes;
+    const int64_t length = twi_wgmma_first_length(&view->columns);
+    return length * view->e_bytes * (twi_wgmma_first_stride(&view->rows, TWK_E) == length ? TWK_WGMMA_WARP_ROWS : 1);
+}
+
+/* For each element, in one warpgroup. */
+static double finishing_cycles(const setting *s) {
+    static const double storing[] = {[TWK_E_GENERAL] = 0.5,
+                                     [TWK_E_PLAIN_HALVES] = 0.026,
+                                     [TWK_E_PLAIN_WORDS] = 0.31,
+                                     [TWK_E_SCATTERED_HALVES] = 0.12};
+    const twi_wgmma_view *view = s->view;
+    double cycles = storing[s->schedule->e_kind];
+    if (s->schedule->splits > 1) return cycles;
+    for (int i = 0; i < s->folded->d_count; i++)
+        cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.35 : 0.17;
+    if (s->folded->activation > TWK_RELU) cycles += 0.32;
+    return cycles + (view->stores_by_tma ? 0 : 0.145 * view->e_bytes / view->store_bytes);
+}
+
+/* For each element, in the load-store unit that all warps share. */
+static double scattering_cycles(const setting *s) {
+    const int kind = s->schedule->e_kind;
+    if (s->schedule->splits > 1 || kind == TWK_E_PLAIN_HALVES || kind == TWK_E_PLAIN_WORDS) return 0;
+    return 2.85 * s->view->e_bytes / (double)run_bytes(s->view);
+}
+
+/* Ping-pong, or a second block, hides one tile's epilogue behind another's loop. */
+static double processor_cycles(const setting *s) {
+    const double rows = filled(s->view->rows.size, s->tile[0]), columns = filled(s->view->columns.size, s->tile[1]);
+    const double loop = (double)s->schedule->slice_steps * step_cycles(s);
+    const double scattering = rows * columns * scattering_cycles(s);
+    const double finishing = (double)twi_round_up((int64_t)rows, SLAB_ROWS) * columns * finishing_cycles(s);
+    const double epilogue = STORE_LATENCY + finishing / s->needs->warpgroups + scattering;
+    if (s->needs->teams * s->sharing == 1) return s->tiles * (loop + 0.83 * epilogue);
+    return s->tiles * soft_max(loop, (loop + epilogue) / 2, scattering, 0) + 0.55 * epilogue;
+}
+
+static double e_bytes(const twi_wgmma_view *view) {
+    return (double)view->batch.size * (double)view->rows.size * (double)view->columns.size * view->e_bytes;
+}
+
+/* A run of E that ends inside a sector makes memory read that sector first. */
+static double memory_bytes(const setting *s, double bytes) {
+    const twi_wgmma_view *view = s->view;
+    const int64_t line = view->input[view->rows.size > view->columns.size ? TWK_A : TWK_B].line_length;
+    const int64_t run = run_bytes(view);
+    const double torn = run % SECTOR_BYTES && s->schedule->splits == 1 ? 135 / (double)run : 0;
+    return bytes * (1.02 + 1.66 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
+           e_bytes(view) * (0.16 + torn) + (double)s->schedule->workspace_bytes;
+}
+
+/* A busy chip is held to its power limit, by a lower clock. Multiplying zeros takes less power. */
+static double power_cycles(const setting *s, double steps, double bytes, int64_t units) {
+    const twi_wgmma_view *view = s->view;
+    const double useful = (double)view->batch.size * (double)view->rows.size * (double)view->columns.size *
+                          (double)s->folded->group[TWI_K].size * s->needs->element_bytes / PRODUCTS_PER_CYCLE;
+    return (0.873 * useful + 0.31 * (steps * multiply_cycles(s) - useful) + 0.016 * bytes) / (double)units;
+}
+
+/* A block that fills shared memory keeps the next kernel from starting early. */
+static double overhead_seconds(const setting *s, const twi_target *target) {
+    const twi_wgmma_schedule *schedule = s->schedule;
+    const double seconds = schedule->resident == 1 ? 2.95e-6 : 2.14e-6;
+    if (schedule->cluster_k > 1) {
+        const double sums = filled(s->view->rows.size, s->tile[0]) * filled(s->view->columns.size, s->tile[1]);
+        return seconds + 0.32e-6 + 0.225e-9 * sums;
+    }
+    if (schedule->splits == 1) return seconds;
+    const double finishing = s->folded->d_count || s->folded->activation > TWK_RELU ? 8 * e_bytes(s->view) : 0;
+    return seconds + 3.26e-6 + ((double)schedule->workspace_bytes + finishing) / target->bytes_per_second;
+}
 
 double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
                          const twi_target *target, const twi_wgmma_schedule *schedule) {
-    const twk_wgmma_needs *needs = instance->needs;
-    const double tile_elements = (double)instance->tile[0] * instance->tile[1];
-    const double multiply = (double)instance->tile[0] * (double)twi_max(instance->tile[1], 96) * instance->tile[2] *
-                            needs->element_bytes / 4096;
-    double loaded = 0;
-    for (int side = TWK_A; side <= TWK_B; side++)
-        loaded += (double)twi_wgmma_bytes(&schedule->boxes[side]) / schedule->boxes[side].sharers *
-                  (view->input[side].piece_bytes ? 1.5 : 1);
-    const double loop = (double)schedule->slice_steps * (larger(multiply, loaded / 36) + loaded / 400);
-    const double store =
-        300 + tile_elements * (0.3 + folded->d_count * 0.1) / view->store_bytes + tile_elements * 0.03 +
-        (view->store_bytes == view->e_bytes && twi_wgmma_first_stride(&view->columns, TWK_E) > 1 ? 3 * tile_elements
-                                                                                                 : 0);
-    const double tile = needs->teams * schedule->resident > 1 ? larger(loop, store) : loop + store;
-    const int64_t waves = twi_ceil_div(schedule->jobs * schedule->cluster_size, target->units);
-    const double cycles = (double)waves * tile + (schedule->cluster_k > 1 ? 2000 : 0);
-    const double reduce =
-        schedule->splits > 1 ? 2.5e-6 + 2 * (double)schedule->workspace_bytes / target->bytes_per_second : 0;
-    return 2.5e-6 + reduce +
-           larger(cycles / (0.8 * target->clock_hz), twi_folded_bytes(folded) / target->bytes_per_second) +
-           cycles * 2e-11;
+    const int64_t tiles = twi_ceil_div(schedule->jobs, twi_wgmma_clusters_at_once(target, schedule->cluster_size));
+    const setting s = {.tile = instance->tile,
+                       .needs = instance->needs,
+                       .folded = folded,
+                       .view = view,
+                       .schedule = schedule,
+                       .tiles = (double)tiles,
+                       .sharing = (double)twi_min(tiles, schedule->resident)};
+    const double steps = (double)twi_ceil_div(view->rows.size, s.tile[0]) *
+                         (double)twi_ceil_div(view->columns.size, s.tile[1]) * (double)view->batch.size *
+                         (double)(schedule->slice_steps * schedule->splits * schedule->cluster_k);
+    const double l2_bytes = e_bytes(view) + steps * (fetched_bytes(&s, TWK_A) / schedule->boxes[TWK_A].sharers +
+                                                     fetched_bytes(&s, TWK_B) / schedule->boxes[TWK_B].sharers);
+    const double bytes = twi_folded_bytes(folded);
+    const double cycles =
+        soft_max(processor_cycles(&s), power_cycles(&s, steps, bytes, target->units), l2_bytes / L2_BYTES_PER_CYCLE,
+                 memory_bytes(&s, bytes) / target->bytes_per_second * target->clock_hz);
+    return overhead_seconds(&s, target) + cycles / target->clock_hz;
 }

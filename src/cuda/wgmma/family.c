@@ -54,7 +54,8 @@ static int64_t whole_slices(const offers *list, int64_t wanted) {
 
 static void offer_splits(offers *list, int resident) {
     const int64_t tiles = list->plain.jobs, room = (int64_t)list->target->units * resident;
-    const int64_t in_cluster = twi_min(room / tiles, MAX_CLUSTER);
+    int in_cluster = (int)twi_min(room / tiles, MAX_CLUSTER);
+    while (in_cluster > 2 && twi_wgmma_clusters_at_once(list->target, in_cluster) * resident < tiles) in_cluster--;
     offer(list, 1, 1, whole_slices(list, in_cluster), 1, resident);
     offer(list, 1, 1, whole_slices(list, in_cluster / 2), 1, resident);
     if (resident > 1) {

@@ -103,8 +103,8 @@ static void describe_output(const tw_instance *instance, const twi_folded *folde
     output->m = (twk_u32)view->rows.size;
     output->n = (twk_u32)view->columns.size;
     output->e_kind = (twk_u32)twi_wgmma_e_kind(instance, view);
-
     output->by_tma = view->stores_by_tma;
+    output->shifts = view->shifts_stores;
     output->store_bytes = (twk_u32)view->store_bytes;
     *(view->has_strided_d ? &output->chunk_d_count : &output->tile_d_count) = (twk_u32)folded->d_count;
     output->rows = describe_modes(&view->rows);

@@ -24,8 +24,9 @@ static tw_status multiply(const twi_wgmma_state *state, const twi_call *call) {
     twk_wgmma_args args = state->args;
     for (int side = TWK_A; side <= TWK_B; side++) {
         args.input[side].base = call->tensor[side];
-        TWI_TRY(encode_map(&state->input_map[side], call->tensor[side], TWI_CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
-                           &args.input_map[side]));
+        const int promotion =
+            args.input[side].early_bytes ? TWI_CU_TENSOR_MAP_L2_PROMOTION_NONE : TWI_CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
+        TWI_TRY(encode_map(&state->input_map[side], call->tensor[side], promotion, &args.input_map[side]));
     }
     if (state->reduce.splits) args.output.e.base = call->workspace;
     else bind_output(call, &args.output);

@@ -7,6 +7,7 @@ enum {
     SWIZZLE_LINES = 8,
     SUM_BYTES = 4,
     RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
+    GATHERING_SHARED_BYTES = 195 * 1024,
     AMPLE_STAGES = 5,
     LONG_LOOP_STEPS = 12,
     FEWEST_RESIDENT_STAGES = 3
@@ -55,16 +56,24 @@ static int strip_bytes(const twk_wgmma_needs *needs, int strips) {
     return 4 * needs->warpgroups * needs->teams * strips * TWK_WGMMA_STRIP_BYTES;
 }
 
+/* Each gathered piece holds a line of L1 while it is on its way, and L1 is what shared memory leaves. */
+static int shared_memory_budget(const twi_wgmma_view *view, const twi_target *target,
+                                const twi_wgmma_schedule *schedule) {
+    const bool gathers = view->input[TWK_A].piece_bytes || view->input[TWK_B].piece_bytes;
+    const bool leaves_room = gathers && (FEWEST_RESIDENT_STAGES + 1) * schedule->stage_bytes <= GATHERING_SHARED_BYTES;
+    const int bytes = (int)twi_min(target->shared_bytes, leaves_room ? GATHERING_SHARED_BYTES : INT32_MAX);
+    return schedule->resident == 1 ? bytes : (bytes - RESERVED_SHARED_BYTES) / 2;
+}
+
 /* A second strip for each warp is given up only for a stage that a long loop needs more. */
 static bool divide_shared_memory(const tw_instance *instance, const twi_wgmma_view *view, const twi_target *target,
                                  twi_wgmma_schedule *schedule) {
     const twk_wgmma_needs *needs = instance->needs;
-    const int whole =
-        schedule->resident == 1 ? target->shared_bytes : (target->shared_bytes - RESERVED_SHARED_BYTES) / 2;
     const int inbox = inbox_bytes(instance, view, schedule->cluster_k),
               overrun = overrun_bytes(instance, view, schedule);
     int tail[3], stages[3];
     schedule->stage_bytes = twi_wgmma_bytes(&schedule->boxes[TWK_A]) + twi_wgmma_bytes(&schedule->boxes[TWK_B]);
+    const int whole = shared_memory_budget(view, target, schedule);
     for (int strips = 1; strips <= 2; strips++) {
         tail[strips] = (int)twi_max(strip_bytes(needs, strips) + inbox, overrun);
         stages[strips] =
@@ -115,6 +124,12 @@ int twi_wgmma_e_kind(const tw_instance *instance, const twi_wgmma_view *view) {
     if (!view->stores_by_tma) return TWK_E_GENERAL;
     if ((int)view->e_dtype == needs->plain_dtype) return is_plain ? TWK_E_PLAIN_HALVES : TWK_E_SCATTERED_HALVES;
     return is_plain && view->e_bytes == SUM_BYTES ? TWK_E_PLAIN_WORDS : TWK_E_GENERAL;
+}
+
+/* A cluster lies within one group of 16 to 18 multiprocessors, and a larger one leaves some of each group idle. */
+int64_t twi_wgmma_clusters_at_once(const twi_target *target, int cluster_size) {
+    const int64_t in_a_group = 16 / cluster_size;
+    return twi_max(1, cluster_size <= 2 ? target->units / cluster_size : in_a_group * target->units * 2 / 35);
 }
 
 bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *view, const twi_target *target,

@@ -32,6 +32,9 @@ typedef struct twi_wgmma_schedule {
 bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *view, const twi_target *target,
                              const int32_t values[TWI_CHOICE_VALUES], twi_wgmma_schedule *schedule);
 
+/* With one block on each multiprocessor. */
+int64_t twi_wgmma_clusters_at_once(const twi_target *target, int cluster_size);
+
 /* How an instance's tiles would store the problem's own E. */
 int twi_wgmma_e_kind(const tw_instance *instance, const twi_wgmma_view *view);
 

@@ -195,7 +195,7 @@ static void choose_store(const twi_folded *folded, twi_wgmma_view *view) {
     const int64_t row_stride = twi_wgmma_first_stride(&view->rows, TWK_E);
     view->e_dtype = folded->dtype[TWK_E];
     view->e_bytes = view->store_bytes = bytes;
-    view->stores_by_tma = false;
+    view->stores_by_tma = view->shifts_stores = false;
     if (twi_wgmma_first_stride(&view->columns, TWK_E) != 1) return;
     reach planes = {0};
     extend(&planes, &view->rows, 1, TWK_E);
@@ -203,6 +203,7 @@ static void choose_store(const twi_folded *folded, twi_wgmma_view *view) {
     extend(&planes, &view->batch, 0, TWK_E);
     const int64_t alignment = lowest_bit((planes.stride_bits | row_stride) * bytes | folded->alignment[TWK_E]);
     view->store_bytes = (int)twi_max(bytes, lowest_bit(alignment | view->columns.mode[0]->length * bytes));
+    view->shifts_stores = bytes == 2 && view->store_bytes == 2 && view->columns.count == 1;
     view->stores_by_tma = bytes > 1 && view->store_bytes == TWI_TMA_ALIGNMENT && row_stride >= 0 &&
                           row_stride * bytes < MAX_TMA_STRIDE_BYTES && planes.backwards == 0 &&
                           (planes.forwards + row_stride * twi_wgmma_first_length(&view->rows) + view->columns.size) *

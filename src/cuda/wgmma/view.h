@@ -31,7 +31,7 @@ typedef struct twi_wgmma_view {
     tw_dtype e_dtype;
     int e_bytes;     /* of one element */
     int store_bytes; /* the widest piece of a row of E that is always contiguous and aligned */
-    bool stores_by_tma;
+    bool stores_by_tma, shifts_stores;
     int d_kind[TW_MAX_D];
     bool has_strided_d; /* or a YAML op, which also takes its Ds a chunk at a time */
 } twi_wgmma_view;

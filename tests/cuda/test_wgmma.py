@@ -1,0 +1,49 @@
+"""The wgmma family, with no GPU."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from codegen.families.wgmma import WgmmaKernel
+from codegen.hardware import ARCHES
+from codegen.hardware.dtypes import DTYPES
+from codegen.kernel import Spec
+from codegen.render import render
+
+INCLUDE = Path(__file__).parents[2] / "codegen" / "include"
+
+
+def wgmma(dtype, tile, **options):
+    return WgmmaKernel(Spec("contraction", ARCHES["sm_90a"], DTYPES[dtype], tile, options=options))
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [wgmma("bf16", (128, 256, 64)), wgmma("i8", (128, 128, 128), schedule="pingpong")],
+    ids=["sums from a cluster", "converted sums"],
+)
+def test_wide_tiles_keep_their_sums_in_registers_and_overlap_their_instructions(kernel, tmp_path):
+    if not shutil.which("nvcc"):
+        pytest.skip("needs nvcc")
+    (tmp_path / "kernel.cu").write_text(render(kernel.template, kernel=kernel, name="kernel"))
+    command = ["nvcc", "-O3", "-std=c++17", *kernel.spec.arch.flags, f"-I{INCLUDE}", "-Xptxas", "-v", "kernel.cu"]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}
+    assert "serialized" not in report
+
+
+@pytest.mark.parametrize(
+    ("kernel", "fault"),
+    [
+        (wgmma("f16", (128, 72, 64)), "a tile width of 72 is not a multiple of 16"),
+        (wgmma("f16", (96, 64, 64)), "a tile height of 96 is not a multiple of 64"),
+        (wgmma("i8", (128, 128, 64)), "a tile depth of 64 is not a multiple of 128, the 128 bytes that TMA swizzles"),
+        (wgmma("f16", (256, 256, 64)), "needs 256 registers a thread for its sums; at most 192 are free"),
+        (wgmma("f16", (128, 256, 256)), "needs 411648 bytes of shared memory for two stages; sm_90a has 232448"),
+    ],
+)
+def test_a_kernel_that_cannot_work_says_why(kernel, fault):
+    assert list(kernel.faults()) == [fault]
