@@ -38,10 +38,11 @@ static bool scratch_fits(const twi_request *request, size_t scratch_bytes) {
 
 int twi_step_choices(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                      size_t scratch_bytes, twi_choice choices[TWI_MAX_CHOICES]) {
-    if (!scratch_fits(request, scratch_bytes) || !twi_supports(instance, folded, &request->target, NULL)) return 0;
+    const twi_family *family = instance->family;
+    if (!scratch_fits(request, scratch_bytes) || !twi_matches(instance, folded, NULL)) return 0;
+    if (!family->choices_check_support && !family->supports(instance, folded, &request->target, NULL)) return 0;
     memset(choices, 0, TWI_MAX_CHOICES * sizeof *choices);
-    const int count =
-        instance->family->choices(instance, folded, &request->target, room_after(request, scratch_bytes), choices);
+    const int count = family->choices(instance, folded, &request->target, room_after(request, scratch_bytes), choices);
     int kept = 0;
     for (int i = 0; i < count; i++)
         if (request->nondeterministic || !choices[i].nondeterministic) choices[kept++] = choices[i];
@@ -95,6 +96,15 @@ static bool assign_helpers(const twi_request *request, twi_route *route, double 
     return true;
 }
 
+/* No GPU family's estimate is less than the time to move its tensors. */
+static double least_seconds(const twi_request *request, const twi_step *step) {
+    return request->device->kind == TWI_CPU ? 0 : twi_folded_bytes(&step->folded) / request->target.bytes_per_second;
+}
+
+static bool could_matter(const collector *c, double least) {
+    return c->keeps_all || !c->best.instance || least < c->best.seconds;
+}
+
 static void rank_route(const twi_request *request, const twi_folded *folded, unsigned parts, collector *c) {
     twi_candidate around = {.route = parts};
     if (!parts) {
@@ -103,8 +113,10 @@ static void rank_route(const twi_request *request, const twi_folded *folded, uns
     }
     twi_route route;
     if (!twi_build_route(folded, parts, &route) || !scratch_fits(request, route.scratch_bytes)) return;
-    if (!assign_helpers(request, &route, &around.seconds)) return;
-    if (!c->keeps_all && c->best.instance && around.seconds >= c->best.seconds) return;
+    double least = 0;
+    for (int i = 0; i < route.step_count; i++) least += least_seconds(request, &route.steps[i]);
+    if (!could_matter(c, least) || !assign_helpers(request, &route, &around.seconds)) return;
+    if (!could_matter(c, around.seconds + least_seconds(request, &route.steps[route.main]))) return;
     around.workspace_bytes = route.scratch_bytes;
     rank_step(request, &route.steps[route.main].folded, &around, c);
 }

@@ -43,6 +43,9 @@ typedef struct twi_family {
     int (*choices)(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice choices[TWI_MAX_CHOICES]);
 
+    /* Set if `choices` gives none for a problem that it does not support, which saves asking `supports` first. */
+    bool choices_check_support;
+
     /* What each of a choice's values is called, such as "split_k"; null after the last. */
     const char *choice_names[TWI_CHOICE_VALUES];
 

@@ -16,6 +16,9 @@ static inline bool twi_may_serve(const tw_instance *instance, const twi_folded *
     return instance->op == (int)folded->op && (instance->dtypes & wanted);
 }
 
+/* Whether it has the problem's op, type and YAML ops. */
+bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reason *why);
+
 bool twi_supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why);
 
 /* The device's instance with this identity, or null. */

@@ -24,17 +24,19 @@ static bool has_op(const char *compiled, int code, const char *role, twi_reason 
     return (wanted && strcmp(compiled, wanted->name) == 0) || twi_decline(why, "its %s is always %s", role, compiled);
 }
 
-bool twi_supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
+bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reason *why) {
     if (instance->op != (int)folded->op)
         return twi_decline(why, "its op is %s, not %s", tw_op_name((tw_op)instance->op), tw_op_name(folded->op));
     if (!twi_may_serve(instance, folded))
         return twi_decline(why, "its type is %s, not %s", tw_instance_parameter(instance, "dtype"),
                            tw_dtype_name(folded->compute));
-    const bool has_ops =
-        instance->general ||
+    return instance->general ||
         (has_op(instance->a_op, folded->a_op, "a_op", why) && has_op(instance->b_op, folded->b_op, "b_op", why) &&
          has_op(instance->e_op, folded->e_op, folded->op == TW_CONTRACTION ? "epilogue" : "op", why));
-    return has_ops && instance->family->supports(instance, folded, target, why);
+}
+
+bool twi_supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
+    return twi_matches(instance, folded, why) && instance->family->supports(instance, folded, target, why);
 }
 
 const tw_instance *twi_find_identity(const tw_device *device, uint64_t identity) {

@@ -104,21 +104,21 @@ static double e_bytes(const twi_wgmma_view *view) {
 }
 
 /* A run of E that ends inside a sector makes memory read that sector first. */
-static double memory_bytes(const setting *s, double bytes) {
+static double memory_bytes(const setting *s) {
     const twi_wgmma_view *view = s->view;
     const int64_t line = view->input[view->rows.size > view->columns.size ? TWK_A : TWK_B].line_length;
     const int64_t run = run_bytes(view);
     const double torn = run % SECTOR_BYTES && s->schedule->splits == 1 ? 135 / (double)run : 0;
-    return bytes * (1.02 + 1.66 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
+    return view->bytes * (1.02 + 1.66 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
            e_bytes(view) * (0.16 + torn) + (double)s->schedule->workspace_bytes;
 }
 
 /* A busy chip is held to its power limit, by a lower clock. Multiplying zeros takes less power. */
-static double power_cycles(const setting *s, double steps, double bytes, int64_t units) {
+static double power_cycles(const setting *s, double steps, int64_t units) {
     const twi_wgmma_view *view = s->view;
     const double useful = (double)view->batch.size * (double)view->rows.size * (double)view->columns.size *
                           (double)s->folded->group[TWI_K].size * s->needs->element_bytes / PRODUCTS_PER_CYCLE;
-    return (0.873 * useful + 0.31 * (steps * multiply_cycles(s) - useful) + 0.016 * bytes) / (double)units;
+    return (0.873 * useful + 0.31 * (steps * multiply_cycles(s) - useful) + 0.016 * view->bytes) / (double)units;
 }
 
 /* A block that fills shared memory keeps the next kernel from starting early. */
@@ -149,9 +149,8 @@ double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, 
                          (double)(schedule->slice_steps * schedule->splits * schedule->cluster_k);
     const double l2_bytes = e_bytes(view) + steps * (fetched_bytes(&s, TWK_A) / schedule->boxes[TWK_A].sharers +
                                                      fetched_bytes(&s, TWK_B) / schedule->boxes[TWK_B].sharers);
-    const double bytes = twi_folded_bytes(folded);
     const double cycles =
-        soft_max(processor_cycles(&s), power_cycles(&s, steps, bytes, target->units), l2_bytes / L2_BYTES_PER_CYCLE,
-                 memory_bytes(&s, bytes) / target->bytes_per_second * target->clock_hz);
+        soft_max(processor_cycles(&s), power_cycles(&s, steps, target->units), l2_bytes / L2_BYTES_PER_CYCLE,
+                 memory_bytes(&s) / target->bytes_per_second * target->clock_hz);
     return overhead_seconds(&s, target) + cycles / target->clock_hz;
 }

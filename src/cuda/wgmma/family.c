@@ -31,6 +31,12 @@ typedef struct offers {
     int count;
 } offers;
 
+static void add_choice(offers *list, twi_choice choice, const twi_wgmma_schedule *schedule) {
+    choice.workspace_bytes = schedule->workspace_bytes;
+    choice.seconds = twi_wgmma_seconds(list->instance, list->folded, &list->view, list->target, schedule);
+    list->choices[list->count++] = choice;
+}
+
 static void offer(offers *list, int cluster_m, int cluster_n, int64_t cluster_k, int64_t splits, int resident) {
     twi_choice choice = {.value = {cluster_m, cluster_n, (int32_t)cluster_k, (int32_t)splits, resident}};
     twi_wgmma_schedule schedule;
@@ -41,9 +47,7 @@ static void offer(offers *list, int cluster_m, int cluster_n, int64_t cluster_k,
     if (!twi_wgmma_make_schedule(list->instance, &list->view, list->target, choice.value, &schedule) ||
         schedule.workspace_bytes > list->workspace_limit)
         return;
-    choice.workspace_bytes = schedule.workspace_bytes;
-    choice.seconds = twi_wgmma_seconds(list->instance, list->folded, &list->view, list->target, &schedule);
-    list->choices[list->count++] = choice;
+    add_choice(list, choice, &schedule);
 }
 
 /* The most slices, up to `wanted`, of which none is empty. */
@@ -78,11 +82,10 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     if (!twi_wgmma_make_view(folded, needs, &list.view, NULL) ||
         !twi_wgmma_make_schedule(instance, &list.view, target, PLAIN_CHOICE, &list.plain))
         return 0;
-    for (int resident = 1; resident <= needs->resident; resident++) {
-        offer(&list, 1, 1, 1, 1, resident);
-        offer(&list, 2, 1, 1, 1, resident);
-        offer(&list, 1, 2, 1, 1, resident);
-    }
+    add_choice(&list, (twi_choice){.value = {1, 1, 1, 1, 1}}, &list.plain);
+    offer(&list, 2, 1, 1, 1, 1);
+    offer(&list, 1, 2, 1, 1, 1);
+    if (needs->resident > 1) offer(&list, 1, 1, 1, 1, needs->resident);
     for (int resident = 1; resident <= needs->resident; resident++)
         if (needs->teams == 1 && list.plain.jobs <= target->units) offer_splits(&list, resident);
     return list.count;
@@ -91,6 +94,7 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
 const twi_family twi_wgmma_family = {
     .supports = supports,
     .choices = choices,
+    .choices_check_support = true,
     .choice_names = {"cluster_m", "cluster_n", "cluster_k", "split_k", "resident"},
     .state_bytes = sizeof(twi_wgmma_state),
     .prepare = twi_wgmma_prepare,

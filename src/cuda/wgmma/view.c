@@ -243,12 +243,17 @@ bool twi_wgmma_make_view(const twi_folded *folded, const twk_wgmma_needs *needs,
     if (folded->group[TWI_K].size < 2)
         return twi_decline(why, "k=%" PRId64 " leaves nothing to sum; this instance needs 2",
                            folded->group[TWI_K].size);
+    for (int side = TWK_A; side <= TWK_B; side++)
+        if (folded->alignment[side] < needs->piece_bytes)
+            return twi_decline(why, "%c is aligned to %d bytes; this instance needs %d", INPUT_NAMES[side],
+                               folded->alignment[side], needs->piece_bytes);
     view->inner = choose_inner_mode(folded);
     if (!choose_free_modes(folded, TWK_A, element_bytes, view, why) ||
         !choose_free_modes(folded, TWK_B, element_bytes, view, why) || !choose_outer_modes(folded, view, why) ||
         !choose_loader(folded, TWK_A, needs, view, why) || !choose_loader(folded, TWK_B, needs, view, why))
         return false;
     choose_store(folded, view);
+    view->bytes = twi_folded_bytes(folded);
     classify_ds(folded, needs->plain_dtype, view);
     return true;
 }
