@@ -49,7 +49,7 @@ instances:
   # NVIDIA contractions that gather their tiles, so they take any strides: f64, f32, and whatever TMA cannot take. A and
   # B can be exchanged, so a square tile needs three layouts. On sm_90a, f32 is widened for the f64 tensor cores.
   - {op: contraction, arch: nvidia, family: mma_sync, dtype: half_types, tile: [128x96x32, 128x32x32]}
-  - {op: contraction, arch: nvidia, family: mma_sync, dtype: f64, tile: [64x96x16, 128x32x16]}
+  - {op: contraction, arch: nvidia, family: mma_sync, dtype: f64, tile: [64x96x16, 128x64x16, 128x128x16, 128x32x16]}
   - {op: contraction, arch: sm_90a, family: mma_sync, dtype: f32, tile: [64x96x16, 128x32x16]}
   - {op: contraction, arch: nvidia, family: mma_sync, dtype: i8, layout: mk_nk, tile: 128x128x64}
   - {op: contraction, arch: sm_80, family: fma, dtype: f32, tile: 128x128x16, exclude: {layout: km_nk}}

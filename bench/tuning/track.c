@@ -101,14 +101,14 @@ void track_race(track *t, tw_plan *const *plans, int count, const int64_t *lengt
     tw_timer *timer;
     must(tw_timer_create(t->device, &timer));
     double rough = INFINITY, samples[MAX_RACERS][ROUNDS];
-    for (int i = 0; i < count; i++) rough = fmin(rough, time_runs(t, timer, plans[i], length, 1));
+    for (int i = 0; i < count; i++) rough = fmin(rough, time_runs(t, timer, plans[i], i == count - 1 ? length : NULL, 1));
     const int runs = (int)fmin(MAX_RUNS, ceil(batch_seconds / rough));
     const int rounds = rough > slow_seconds ? SLOW_ROUNDS : ROUNDS;
     for (int round = 0; round < rounds; round++) {
         for (int turn = 0; turn < count; turn++) {
             const int i = (turn + round) % count;
             if (rough < launch_bound_seconds) hold_queue(t->device);
-            samples[i][round] = time_runs(t, timer, plans[i], length, runs);
+            samples[i][round] = time_runs(t, timer, plans[i], i == count - 1 ? length : NULL, runs);
         }
     }
     for (int i = 0; i < count; i++) seconds[i] = median(samples[i], (size_t)rounds);

@@ -36,7 +36,7 @@ void track_close(track *t);
 /* The arguments for the next set in turn, with enough workspace for the plan. */
 tw_run_args track_next(track *t, const tw_plan *plan);
 
-/* Times the plans in turns, apart from the tuner's own stopwatch. `length` is that of a range, or null. */
+/* Times the plans in turns, apart from the tuner's own stopwatch. `length`, if not null, is for the last plan. */
 void track_race(track *t, tw_plan *const *plans, int count, const int64_t *length, double *seconds);
 
 /* Each prints a line for each problem, and then its figures. */
