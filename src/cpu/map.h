@@ -9,9 +9,13 @@
 /* What a thread keeps on its stack: buffers for the staged inputs together, and a table of offsets for each. */
 enum { TWI_MAP_BUFFER_BYTES = 64 * 1024, TWI_MAP_TABLE_SIZE = 2048, TWI_MAP_INPUTS = 2, TWI_MAP_LINE_BYTES = 64 };
 
+/* Writing and prefetching take turns after this much of E. */
+enum { TWI_MAP_CHUNK_BYTES = 1024 };
+
 /* How an input's part of a box comes to lie like E's. */
 typedef enum twi_staging_kind {
     TWI_IN_PLACE, /* it does already, or is absent */
+    TWI_REPEATED, /* it is constant along each run of E, so one chunk of copies serves the run */
     TWI_BY_RUNS,  /* a run along E's fastest mode at a time: copied, repeated or strided */
     TWI_BY_ELEMENTS,
     TWI_BY_TURNING
@@ -36,6 +40,8 @@ typedef struct twi_cpu_map {
     twi_staging staging[TWI_MAP_INPUTS];
     bool prefetches[TWK_MAP_TENSORS];
     bool is_plain, streams;
+    bool streams_computed; /* its types and ops suit that function */
+    int direct_modes;      /* of a run of E that is streamed with no buffer; 0 if none can be */
     int threads;
 } twi_cpu_map;
 
@@ -76,10 +82,29 @@ typedef struct twi_map_place {
     int32_t extent[TWK_MAP_MAX_MODES];
 } twi_map_place;
 
-/* What one thread has in an input's buffer. Set `staged` to null at first. */
+/* Walks the lines of one tensor's part of a box. */
+typedef struct twi_prefetcher {
+    const char *origin; /* null when it has finished */
+    int tensor, size;
+    bool ends_only;    /* the lines that a run shares with others: streaming stores cannot write those */
+    bool may_straddle; /* a run may start inside a line */
+    int64_t run_bytes;
+    int64_t done_bytes; /* of the current run */
+    int64_t lines_per_chunk;
+    twi_odometer runs;
+} twi_prefetcher;
+
+void twi_start_prefetch(twi_prefetcher *p, const twi_cpu_map *map, int tensor, const char *data,
+                        const twi_map_place *place, bool ends_only);
+
+/* Keeps pace with the writing of this many bytes of the box before. */
+void twi_prefetch(twi_prefetcher *p, int64_t written_bytes);
+
+/* One thread's offsets for an input's part of a box, and what it has in that input's buffer. */
 typedef struct twi_stager {
-    const char *staged; /* the box's origin */
+    const char *staged; /* the box's origin, or null */
     int32_t extent[TWK_MAP_MAX_MODES];
+    bool is_direct; /* the offsets lead to E, and not to the buffer */
     twk_cpu_plane plane;
     twk_cpu_runs runs;
     twi_odometer planes;
@@ -87,12 +112,22 @@ typedef struct twi_stager {
     int32_t table[TWI_MAP_TABLE_SIZE];
 } twi_stager;
 
+static inline void twi_reset_stager(twi_stager *stager) { stager->extent[0] = 0; }
+
 /* Decides how to stage an input in whole boxes, and returns how many offsets its table needs. */
 int64_t twi_plan_staging(twi_staging *staging, const twi_box *box, int input, bool can_turn);
+
+/* Does nothing if they are those of the box before. */
+void twi_list_offsets(twi_stager *stager, const twi_cpu_map *map, int input, const twi_map_place *place, bool is_direct);
 
 /* Fills `buffer` with the input's part of a box, packed in E's order, unless it holds that already. */
 void twi_stage(twi_stager *stager, const twi_cpu_map *map, int input, const char *tensor, const twi_map_place *place,
                char *buffer);
+
+int twi_direct_modes(const twi_cpu_map *map);
+bool twi_can_stream_directly(const twi_cpu_map *map, const char *e, const twi_map_place *place);
+void twi_stream_directly(twi_stager *stager, twi_prefetcher *next, const twi_cpu_map *map,
+                         char *const tensor[TWK_MAP_TENSORS], const twi_map_place *place);
 
 tw_status twi_run_cpu_map(const void *state, const twi_call *call);
 

@@ -35,6 +35,14 @@ static int contiguous_modes(const twi_box *box, int tensor, int64_t *length) {
     return modes;
 }
 
+/* Likewise the modes along which the tensor is constant. */
+static int constant_modes(const twi_box *box, int tensor, int64_t *length) {
+    int modes = 0;
+    for (*length = 1; modes < box->count && box->modes[modes].stride[tensor] == 0; modes++)
+        *length *= box->modes[modes].extent;
+    return modes;
+}
+
 static int choose_run_modes(const twi_box *box) {
     int64_t length = 0;
     int modes = contiguous_modes(box, TWK_MAP_E, &length);
@@ -42,6 +50,8 @@ static int choose_run_modes(const twi_box *box) {
         const int input_modes = contiguous_modes(box, t, &length);
         const bool repeats = input_modes < box->count && box->modes[input_modes].stride[t] == 0;
         if (length * box->bytes[t] >= LONG_RUN_BYTES && !repeats) modes = (int)twi_min(modes, input_modes);
+        const int constant = constant_modes(box, t, &length);
+        if (length * box->bytes[t] >= LONG_RUN_BYTES) modes = (int)twi_min(modes, constant);
     }
     return (int)twi_max(modes, 1);
 }
@@ -59,7 +69,8 @@ static bool plan_inputs(twi_cpu_map *map, const twk_cpu_map_needs *needs, const 
         staging->order = twi_box_order(box, t);
         int64_t length = 0;
         if (contiguous_modes(box, t, &length) >= map->run_modes) continue;
-        if (twi_plan_staging(staging, box, t, needs->turn_sizes & (unsigned)box->bytes[t]) > TWI_MAP_TABLE_SIZE)
+        if (constant_modes(box, t, &length) >= map->run_modes) staging->kind = TWI_REPEATED;
+        else if (twi_plan_staging(staging, box, t, needs->turn_sizes & (unsigned)box->bytes[t]) > TWI_MAP_TABLE_SIZE)
             return false;
         staging->highest = twi_map_span(folded, t).highest;
         staging->buffer_offset = (size_t)used;
@@ -76,7 +87,9 @@ static void plan_box(twi_cpu_map *map, const tw_instance *instance, const twi_fo
         twi_box_grow(&map->box, volume, e_run);
         volume /= 2;
     } while (!plan_inputs(map, instance->needs, folded));
+    map->functions = instance->functions;
     map->is_plain = twi_map_is_plain(folded);
+    map->direct_modes = twi_direct_modes(map);
 }
 
 static const double WAKE_SECONDS = 1.5e-6;
@@ -85,13 +98,15 @@ static const double RUN_CYCLES = 40;
 static const double GENERAL_ELEMENT_CYCLES = 6;
 static const double READ_START_BYTES = 16; /* what starting a run costs memory, as bytes that could have been moved */
 static const double WRITE_START_BYTES = 48;
+static const double DIRECT_CORE_SHARE = 0.5;
 
 /* For one element. */
 static double staging_cycles(const twi_cpu_map *map, int input, int vector_bytes) {
     const twi_box_mode *fastest = &map->box.modes[0];
     const double size = map->box.bytes[input];
     switch (map->staging[input].kind) {
-    case TWI_IN_PLACE: return 0;
+    case TWI_IN_PLACE:
+    case TWI_REPEATED: return 0;
     case TWI_BY_TURNING:
         return size / TWK_CPU_MAP_TURN_BYTES + (1 + log2(TWK_CPU_MAP_TURN_BYTES / size)) * size / vector_bytes;
     case TWI_BY_RUNS:
@@ -121,12 +136,14 @@ static double tensor_bytes(const twi_box *box, const twi_folded *folded, int ten
 }
 
 /* An ordinary store reads its line first. */
-static double memory_bytes(const twi_box *box, const twi_folded *folded, const twi_target *target, bool streams) {
+static double memory_bytes(const twi_cpu_map *map, const twi_folded *folded, const twi_target *target, bool streams) {
+    const twi_box *box = &map->box;
+    const double read_start = streams && map->direct_modes ? WRITE_START_BYTES : READ_START_BYTES;
     const double written = tensor_bytes(box, folded, TWK_MAP_E);
     const double moved = twi_folded_bytes(folded);
     double bytes = moved + written * (WRITE_START_BYTES / (double)twi_box_runs(box, TWK_MAP_E).bytes + !streams);
     if (box->lead != TWK_MAP_E)
-        bytes += tensor_bytes(box, folded, box->lead) * READ_START_BYTES / (double)twi_box_runs(box, box->lead).bytes;
+        bytes += tensor_bytes(box, folded, box->lead) * read_start / (double)twi_box_runs(box, box->lead).bytes;
     const double missing = fmin(moved / (double)target->cache_bytes, 1); /* the share that is not found in a cache */
     return streams ? written + (bytes - written) * missing : bytes * missing;
 }
@@ -148,8 +165,9 @@ static int add_choices(const twi_cpu_map *map, const tw_instance *instance, cons
                             twi_box_runs(box, TWK_MAP_E).bytes >= SECTOR_BYTES;
     int count = 0;
     for (int streams = may_stream && cache_share > 4; streams <= may_stream; streams++) {
-        const double memory = memory_bytes(box, folded, target, streams) / target->bytes_per_second;
-        const double seconds = (threads > 1 ? WAKE_SECONDS : 0) + hypot(core, memory);
+        const double memory = memory_bytes(map, folded, target, streams) / target->bytes_per_second;
+        const double share = streams && map->direct_modes ? DIRECT_CORE_SHARE : 1;
+        const double seconds = (threads > 1 ? WAKE_SECONDS : 0) + hypot(core * share, memory);
         found[count++] = (twi_choice){.value = {e_run, TWI_ALONG_LEAD, streams, threads}, .seconds = seconds};
     }
     return count;
@@ -172,14 +190,21 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     return count;
 }
 
+static bool suits_stream_computed(const twk_cpu_map_functions *functions, const twi_folded *folded) {
+    const tw_dtype dtype = (tw_dtype)functions->streamed_dtype;
+    return functions->stream_computed && folded->math == dtype && folded->dtype[TWK_A] == dtype &&
+           folded->dtype[TWK_B] == dtype && folded->dtype[TWK_E] == dtype && folded->a_op == TWK_IDENTITY &&
+           folded->b_op == TWK_IDENTITY && folded->e_op < TWK_YAML_OP;
+}
+
 static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                     const twi_choice *choice, void *state) {
     twi_cpu_map *map = state;
     plan_box(map, instance, folded, choice->value[CHOICE_E_RUN]);
-    map->functions = instance->functions;
     map->path = (twi_box_path)choice->value[CHOICE_PATH];
     map->streams = choice->value[CHOICE_STREAM];
     map->threads = choice->value[CHOICE_THREADS];
+    map->streams_computed = suits_stream_computed(map->functions, folded);
     for (int t = 0; t < TWK_MAP_TENSORS; t++)
         map->prefetches[t] = tensor_bytes(&map->box, folded, t) > (double)target->l2_bytes * map->threads;
 }

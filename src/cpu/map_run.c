@@ -6,7 +6,7 @@
 #include "base/parallel.h"
 #include "cpu/map.h"
 
-enum { LINE = TWI_MAP_LINE_BYTES, CHUNK_BYTES = 1024 };
+enum { LINE = TWI_MAP_LINE_BYTES, CHUNK_BYTES = TWI_MAP_CHUNK_BYTES };
 
 typedef struct job {
     const twi_cpu_map *map;
@@ -14,23 +14,12 @@ typedef struct job {
     bool streams;
 } job;
 
-/* Walks the lines of one tensor's part of a box. */
-typedef struct prefetcher {
-    const char *origin; /* null when it has finished */
-    int tensor, size;
-    bool ends_only; /* the lines that a run shares with others: streaming stores cannot write those */
-    int64_t run_bytes;
-    int64_t done_bytes; /* of the current run */
-    int64_t lines_per_chunk;
-    twi_odometer runs;
-} prefetcher;
-
 typedef struct worker {
     job job;
     char *tensor[TWK_MAP_TENSORS];
     twi_mode_order grid_order;
     twi_odometer grid;
-    prefetcher prefetchers[TWK_MAP_TENSORS];
+    twi_prefetcher prefetchers[TWK_MAP_TENSORS];
     twi_stager stagers[TWI_MAP_INPUTS];
     _Alignas(LINE) char chunk[CHUNK_BYTES];
     _Alignas(LINE) char buffers[TWI_MAP_BUFFER_BYTES + TWI_MAP_INPUTS * (TWK_CPU_MAP_SLACK_BYTES + LINE)];
@@ -64,55 +53,6 @@ static void find_place(twi_map_place *place, const worker *w) {
     }
 }
 
-static void start_prefetch(prefetcher *p, const worker *w, int tensor, const twi_map_place *place) {
-    const twi_cpu_map *map = w->job.map;
-    int64_t run = 1;
-    int64_t runs = 1;
-    int64_t volume = 1;
-    twi_odometer_clear(&p->runs);
-    for (int i = 0; i < map->box.count; i++) {
-        const int mode = tensor == TWK_MAP_E ? i : map->staging[tensor].order.mode[i];
-        const int64_t *stride = map->box.modes[mode].stride;
-        volume *= place->extent[mode];
-        if (stride[tensor] == run && p->runs.count == 0) {
-            run *= place->extent[mode];
-        } else if (stride[tensor] != 0) {
-            twi_odometer_add(&p->runs, place->extent[mode], stride);
-            runs *= place->extent[mode];
-        }
-    }
-    p->tensor = tensor;
-    p->size = map->box.bytes[tensor];
-    p->origin = w->tensor[tensor] + place->origin[tensor] * p->size;
-    p->ends_only = tensor == TWK_MAP_E && w->job.streams;
-    p->run_bytes = run * p->size;
-    p->done_bytes = 0;
-    const int64_t lines = runs * (p->ends_only ? 2 : twi_ceil_div(p->run_bytes, LINE) + 1);
-    p->lines_per_chunk = twi_ceil_div(lines * CHUNK_BYTES, volume * map->box.bytes[TWK_MAP_E]);
-}
-
-static void prefetch_line(const char *address) { __builtin_prefetch(address, 0, 2); }
-
-static void prefetch(prefetcher *p, int64_t lines) {
-    while (p->origin && lines > 0) {
-        const char *run = p->origin + p->runs.offset[p->tensor] * p->size;
-        if (p->ends_only) {
-            if ((uintptr_t)run % LINE) prefetch_line(run);
-            if ((uintptr_t)(run + p->run_bytes) % LINE) prefetch_line(run + p->run_bytes - 1);
-            lines -= 2;
-        } else {
-            int64_t done = p->done_bytes;
-            for (; done < p->run_bytes && lines > 0; done += LINE, lines--) prefetch_line(run + done);
-            p->done_bytes = done;
-            if (done < p->run_bytes) return;
-            prefetch_line(run + p->run_bytes - 1);
-            lines--;
-        }
-        p->done_bytes = 0;
-        if (!twi_odometer_step(&p->runs)) p->origin = NULL;
-    }
-}
-
 static inline void scatter_as(char *to, const char *from, int64_t count, int64_t step, int size) {
     for (int64_t i = 0; i < count; i++) memcpy(to + i * step * size, from + i * size, (size_t)size);
 }
@@ -132,6 +72,10 @@ static void write_chunk(worker *w, char *e, const char *a, const char *b, int64_
     const int size = map->box.bytes[TWK_MAP_E];
     const int64_t step = map->box.modes[0].stride[TWK_MAP_E];
     const char *result = a;
+    if (map->streams_computed && w->job.streams && ((uintptr_t)e | (uintptr_t)(count * size)) % LINE == 0) {
+        map->functions->stream_computed(&w->job.call->ops, e, a, b, (int)count);
+        return;
+    }
     if (!map->is_plain) {
         const bool is_direct = step == 1 && !w->job.streams;
         map->functions->compute(&w->job.call->ops, is_direct ? e : w->chunk, a, b, (int)count);
@@ -143,21 +87,34 @@ static void write_chunk(worker *w, char *e, const char *a, const char *b, int64_
     else memcpy(e, result, (size_t)(count * size));
 }
 
+/* Returns the input's buffer, filled with copies of one element. */
+static char *repeat(worker *w, int input, const char *element, int64_t count) {
+    static const int32_t start = 0;
+    const twi_cpu_map *map = w->job.map;
+    char *buffer = w->buffers + map->staging[input].buffer_offset;
+    const twk_cpu_runs run = {.starts = &start, .count = 1, .length = (int)count};
+    map->functions->gather[__builtin_ctz((unsigned)map->box.bytes[input])](buffer, element, &run);
+    return buffer;
+}
+
 /* Chunks end at lines of E, so that only a run's own ends share one. */
-static void write_run(worker *w, char *const at[TWK_MAP_TENSORS], int64_t length) {
+static void write_run(worker *w, char *at[TWK_MAP_TENSORS], int64_t length) {
     const twi_box *box = &w->job.map->box;
     const int log2_size = __builtin_ctz((unsigned)box->bytes[TWK_MAP_E]);
     const int64_t e_step = box->modes[0].stride[TWK_MAP_E] * box->bytes[TWK_MAP_E];
     const int64_t most = twi_min(CHUNK_BYTES >> log2_size, TWK_CPU_MAP_CHUNK);
+    int64_t step[TWI_MAP_INPUTS];
+    for (int t = 0; t < TWI_MAP_INPUTS; t++) {
+        const bool is_repeated = w->job.map->staging[t].kind == TWI_REPEATED;
+        if (is_repeated) at[t] = repeat(w, t, at[t], twi_min(length, most));
+        step[t] = is_repeated ? 0 : box->bytes[t];
+    }
     for (int64_t done = 0, count = 0; done < length; done += count) {
         char *e = at[TWK_MAP_E] + done * e_step;
         count = length - done <= most ? length - done : most - (int64_t)((uintptr_t)e % LINE >> log2_size);
-        for (int t = 0; t < TWK_MAP_TENSORS; t++) {
-            prefetcher *p = &w->prefetchers[t];
-            if (p->origin) prefetch(p, (p->lines_per_chunk * (count << log2_size) + CHUNK_BYTES - 1) / CHUNK_BYTES);
-        }
-        write_chunk(w, e, at[TWK_MAP_A] + done * box->bytes[TWK_MAP_A], at[TWK_MAP_B] + done * box->bytes[TWK_MAP_B],
-                    count);
+        for (int t = 0; t < TWK_MAP_TENSORS; t++)
+            if (w->prefetchers[t].origin) twi_prefetch(&w->prefetchers[t], count << log2_size);
+        write_chunk(w, e, at[TWK_MAP_A] + done * step[TWK_MAP_A], at[TWK_MAP_B] + done * step[TWK_MAP_B], count);
     }
 }
 
@@ -166,7 +123,7 @@ static void write_box(worker *w, const twi_map_place *place) {
     char *origin[TWK_MAP_TENSORS];
     bool is_staged[TWK_MAP_TENSORS] = {false};
     for (int t = 0; t < TWK_MAP_TENSORS; t++) {
-        is_staged[t] = t < TWI_MAP_INPUTS && map->staging[t].kind != TWI_IN_PLACE;
+        is_staged[t] = t < TWI_MAP_INPUTS && map->staging[t].kind > TWI_REPEATED;
         origin[t] = is_staged[t] ? w->buffers + map->staging[t].buffer_offset
                                  : w->tensor[t] + place->origin[t] * map->box.bytes[t];
         if (is_staged[t]) twi_stage(&w->stagers[t], map, t, w->tensor[t], place, origin[t]);
@@ -194,7 +151,7 @@ static void start_worker(worker *w, const job *shared) {
         w->tensor[t] = shared->call->tensor[shared->map->box.bytes[t] ? twi_map_tensor(t) : TWK_A];
         w->prefetchers[t].origin = NULL;
     }
-    for (int t = 0; t < TWI_MAP_INPUTS; t++) w->stagers[t].staged = NULL;
+    for (int t = 0; t < TWI_MAP_INPUTS; t++) twi_reset_stager(&w->stagers[t]);
 }
 
 static void work(void *context, int index, int count) {
@@ -210,9 +167,12 @@ static void work(void *context, int index, int count) {
         twi_map_place *next = &places[(i + 1) % 2];
         twi_odometer_step(&w.grid);
         find_place(next, &w);
+        const bool is_direct = w.job.streams && twi_can_stream_directly(map, w.tensor[TWK_MAP_E], &places[i % 2]);
         for (int t = 0; t < TWK_MAP_TENSORS && i + 1 < share; t++)
-            if (map->prefetches[t]) start_prefetch(&w.prefetchers[t], &w, t, next);
-        write_box(&w, &places[i % 2]);
+            if (map->prefetches[t] && !(is_direct && t == TWK_MAP_E))
+                twi_start_prefetch(&w.prefetchers[t], map, t, w.tensor[t], next, t == TWK_MAP_E && w.job.streams);
+        if (is_direct) twi_stream_directly(&w.stagers[TWK_MAP_A], &w.prefetchers[TWK_MAP_A], map, w.tensor, &places[i % 2]);
+        else write_box(&w, &places[i % 2]);
     }
     if (w.job.streams) map->functions->fence();
 }

@@ -16,7 +16,9 @@ static void choose_plane(twi_staging *staging, const twi_box *box, int input, in
     for (;;) {
         const twi_mode_set taken = staging->across | staging->down;
         const int x = across < box->count ? staging->order.mode[across] : 0;
-        const bool can_widen = across < box->count && !has_mode(taken, x) && box->modes[x].stride[input] == *width;
+        const bool rows_follow = across == 0 || x == staging->order.mode[across - 1] + 1; /* as a low plane's must */
+        const bool can_widen = across < box->count && !has_mode(taken, x) && box->modes[x].stride[input] == *width &&
+                               (rows_follow || *height * box->bytes[input] >= TWK_CPU_MAP_TURN_BYTES);
         const bool can_deepen = down < box->count && !has_mode(taken, down);
         if (can_deepen && (!can_widen || *height <= *width)) {
             staging->down |= 1U << down;
@@ -61,7 +63,7 @@ static void list_runs(twi_stager *stager, const twi_box *box, int input, int fir
         (twk_cpu_runs){stager->table, count, first_mode ? stager->extent[0] : 1, box->modes[0].stride[input]};
 }
 
-/* The odometer's offset in E is that in the buffer. */
+/* Unless the stager is direct, the buffer stands for E. */
 static void list_planes(twi_stager *stager, const twi_box *box, const twi_staging *staging, int input) {
     int64_t buffer_stride[TWK_MAP_MAX_MODES];
     int32_t *from_rows = stager->table;
@@ -72,11 +74,11 @@ static void list_planes(twi_stager *stager, const twi_box *box, const twi_stagin
     twi_odometer_clear(&stager->planes);
     for (int i = 0; i < box->count; i++) {
         const int64_t *stride = box->modes[i].stride;
-        const int64_t strides[] = {stride[TWK_MAP_A], stride[TWK_MAP_B], volume};
+        buffer_stride[i] = stager->is_direct ? stride[TWK_MAP_E] : volume;
+        const int64_t strides[] = {stride[TWK_MAP_A], stride[TWK_MAP_B], buffer_stride[i]};
         if (has_mode(staging->down, i)) height = extend(from_rows, height, stager->extent[i], stride[input]);
         else if (!has_mode(staging->across, i)) twi_odometer_add(&stager->planes, stager->extent[i], strides);
         stager->reach += twi_max((stager->extent[i] - 1) * stride[input], 0);
-        buffer_stride[i] = volume;
         volume *= stager->extent[i];
     }
     int32_t *to_rows = from_rows + height;
@@ -91,6 +93,18 @@ static void list_planes(twi_stager *stager, const twi_box *box, const twi_stagin
     stager->plane = (twk_cpu_plane){to_rows, from_rows, width, height, .may_overrun = rows_follow};
 }
 
+void twi_list_offsets(twi_stager *stager, const twi_cpu_map *map, int input, const twi_map_place *place, bool is_direct) {
+    const twi_staging *staging = &map->staging[input];
+    const size_t extent_bytes = (size_t)map->box.count * sizeof *place->extent;
+    if (stager->extent[0] && stager->is_direct == is_direct && memcmp(stager->extent, place->extent, extent_bytes) == 0)
+        return;
+    memcpy(stager->extent, place->extent, extent_bytes);
+    stager->is_direct = is_direct;
+    stager->staged = NULL;
+    if (staging->kind == TWI_BY_TURNING) list_planes(stager, &map->box, staging, input);
+    else list_runs(stager, &map->box, input, staging->kind == TWI_BY_RUNS);
+}
+
 void twi_stage(twi_stager *stager, const twi_cpu_map *map, int input, const char *tensor, const twi_map_place *place,
                char *buffer) {
     const twi_box *box = &map->box;
@@ -98,14 +112,8 @@ void twi_stage(twi_stager *stager, const twi_cpu_map *map, int input, const char
     const int size = box->bytes[input];
     const int size_index = __builtin_ctz((unsigned)size);
     const char *from = tensor + place->origin[input] * size;
-    const size_t extent_bytes = (size_t)box->count * sizeof *place->extent;
-    if (!stager->staged || memcmp(stager->extent, place->extent, extent_bytes) != 0) {
-        memcpy(stager->extent, place->extent, extent_bytes);
-        if (staging->kind == TWI_BY_TURNING) list_planes(stager, box, staging, input);
-        else list_runs(stager, box, input, staging->kind == TWI_BY_RUNS);
-    } else if (stager->staged == from) {
-        return;
-    }
+    twi_list_offsets(stager, map, input, place, false);
+    if (stager->staged == from) return;
     stager->staged = from;
     if (staging->kind != TWI_BY_TURNING) {
         map->functions->gather[size_index](buffer, from, &stager->runs);

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tilewright as tw
-from tests.properties.marks import every_dtype, large
+from tests.properties.marks import every_dtype, large, on_cpu
 from tests.properties.memory import Memory
 from tests.properties.numpy_model import DTYPES
 from tests.properties.trial import DEVICE, Trial
@@ -100,3 +100,27 @@ def test_the_input_and_the_output_may_be_the_two_halves_of_each_row(problem):
     trial.plan().launch(memory.address, trial.address("b"), memory.address + rows[0, :24].nbytes)
     memory.read(after.view(np.uint8).ravel())
     np.testing.assert_array_equal(after, np.hstack([trial.inputs["a"], trial.exact]))
+
+
+@on_cpu
+@pytest.mark.parametrize("dtype", ["f32", "f64", "c128", "f16"])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "transpose hw->wh h=1040 w={}",
+        "transpose hw->wh h=1040 w={} e.strides=1056,1",
+        "transpose abcd->dcba a=48 b=5 c=5 d={}",
+        "transpose abcd->cbad a=5 b=7 c={} d=32",
+        "transpose abc->bac a=13 b={} c=96 e.strides=-1280,96,1",
+        "transpose nchpwq->nhwpqc n=1 c=3 h={} p=8 w=3 q=16",
+        "elementwise mn,m->mn m={} n=1061 op=divide",
+        "elementwise m,mn->mn m={} n=1056 op=subtract",
+        "elementwise mn,n->mn m={} n=1072 op=bilinear",
+    ],
+)
+def test_an_output_of_whole_lines_is_streamed_with_no_buffer(problem, dtype):
+    """The length that varies makes the problem large enough beside the cache for streaming to be offered."""
+    small = tw.Problem(f"{problem.format(1)} dtype={dtype}")
+    cache_bytes = min(tw.devices()[0].cache_bytes, 64 << 20)
+    text = f"{problem.format(int(0.27 * cache_bytes / small.tensors['e'].span_bytes) | 1)} dtype={dtype}"
+    Trial(text).check(keep=lambda candidate: "stream=1" in candidate.choice, most=4)

@@ -85,6 +85,15 @@ class Staged(MapKernel):
         return f"_mm{8 * self.vector_bytes}"
 
     @property
+    def streams_turned(self) -> bool:
+        """Whether the squares that fill whole lines of E fit in registers."""
+        return self.is_plain and self.a_dtype.bytes >= 4
+
+    @property
+    def streams_computed(self) -> bool:
+        return self.is_elementwise and not self.has_yaml_op and self.math.name in ("f32", "f64")
+
+    @property
     def maths(self) -> Sequence[Math]:
         return (self.math,)
 

@@ -22,8 +22,7 @@ typedef struct twk_cpu_plane {
     const twk_i32 *to_rows, *from_rows;
     int width, height;
     bool may_overread; /* by less than the side of a square, past a row of `from` */
-    bool
-        may_overrun; /* likewise past a row of `to`: the rows follow each other, and what lies after is written later */
+    bool may_overrun;  /* likewise past a row of `to`: the rows follow each other, and the next is written later */
 } twk_cpu_plane;
 
 /* to[r * length + i] = from[starts[r] + i * step], for r < count and i < length. It may use the buffer's slack. */
@@ -44,6 +43,13 @@ typedef struct twk_cpu_map_functions {
     /* A copy whose whole lines pass the caches by, and what makes them visible. Null if the arch cannot. */
     void (*stream)(void *to, const void *from, size_t bytes);
     void (*fence)(void);
+
+    /* Shortcuts that need no buffer, and may be null. They write whole, aligned lines, past the caches. A plane is at
+     * least a square wide, runs have a step of 1, and what is computed is of `streamed_dtype`, with no input ops. */
+    void (*stream_turned)(void *to, const void *from, const twk_cpu_plane *plane);
+    void (*stream_gathered)(void *to, const void *from, const twk_cpu_runs *runs);
+    void (*stream_computed)(const twk_ops *ops, void *e, const void *a, const void *b, int count);
+    int streamed_dtype;
 } twk_cpu_map_functions;
 
 /* An instance that computes takes tensors of any type that its arithmetic serves. A general one has no types at all. */
