@@ -126,8 +126,6 @@ static void measure_range(tw_device *device, const tw_problem *ranged, tally *sh
     const tw_problem_info info = describe(ranged, text);
     tw_plan *plan;
     must(tw_plan_create(device, ranged, &(tw_plan_options){sizeof(tw_plan_options), .tuning = TW_TUNING_ON}, &plan));
-    track t;
-    track_open(&t, device, ranged);
     for (int sample = 0; sample < RANGE_SAMPLES; sample++) {
         const double low = fmax(2, (double)info.range_shortest), high = (double)info.range_longest;
         const int64_t length = (int64_t)(low * pow(high / low, (sample + 0.7) / RANGE_SAMPLES)) | 1;
@@ -137,14 +135,16 @@ static void measure_range(tw_device *device, const tw_problem *ranged, tally *sh
         enter_leaders(&f, device, problem);
         f.plans[f.count] = plan;
         double times[MAX_RACERS];
+        track t;
+        track_open(&t, device, problem);
         track_race(&t, f.plans, f.count + 1, &length, times);
+        track_close(&t);
         const double best = least(times, f.count + 1);
         tally_add(shares, best / times[f.count]);
         printf("%10.1f %6.2f  at %lld of %s\n", 1e6 * best, best / times[f.count], (long long)length, text);
         while (f.count > 0) tw_plan_destroy(f.plans[--f.count]);
         tw_problem_destroy(problem);
     }
-    track_close(&t);
     tw_plan_destroy(plan);
 }
 

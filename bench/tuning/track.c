@@ -80,7 +80,7 @@ static void hold_queue(tw_device *device) {
     if (strcmp(facts.id, "cpu") == 0) return;
     if (!plan) {
         tw_problem *problem;
-        must(tw_problem_create_batched_transpose(TW_F32, 1, 8192, 8192, &problem));
+        must(tw_problem_create_batched_transpose(TW_F32, 2, 8192, 8192, &problem));
         must(tw_plan_create(device, problem, NULL, &plan));
         track_open(&ballast, device, problem);
         tw_problem_destroy(problem);

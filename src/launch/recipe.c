@@ -1,5 +1,6 @@
 #include "launch/recipe.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +8,8 @@
 #include "launch/call.h"
 
 enum { STATE_ALIGNMENT = 64 };
+
+static const double own_choice_credit = 0.75;
 
 typedef struct prepared_step {
     const tw_instance *instance;
@@ -79,16 +82,19 @@ tw_status twi_recipe_run(const twi_recipe *recipe, const twi_arguments *argument
     return TW_OK;
 }
 
-/* Keeps the step's choice where this length still offers it, and otherwise takes the model's. */
+/* Keeps the step's choice where this length still offers it, unless the model's is clearly better there. */
 static bool adapt_step(const prepared_step *prepared, const twi_request *request, size_t scratch_bytes,
                        twi_step *step) {
     twi_choice choices[TWI_MAX_CHOICES];
     const int count = twi_step_choices(request, &step->folded, prepared->instance, scratch_bytes, choices);
     step->instance = prepared->instance;
+    double least = INFINITY;
     for (int i = 0; i < count; i++) {
         const bool same = memcmp(choices[i].value, prepared->choice.value, sizeof choices[i].value) == 0;
-        if (same || i == 0 || choices[i].seconds < step->choice.seconds) step->choice = choices[i];
-        if (same) break;
+        const double seconds = choices[i].seconds * (same ? own_choice_credit : 1);
+        if (i > 0 && seconds >= least) continue;
+        least = seconds;
+        step->choice = choices[i];
     }
     return count > 0;
 }

@@ -82,6 +82,7 @@ static tw_status add_variants(tw_plan *plan, const tw_plan_options *options) {
     const size_t alignment = plan->request.alignment;
     const bool ranged = plan->problem.range_mode != TWI_NO_RANGE;
     if (ranged) {
+        TWI_TRY(twi_allocate_memos(plan));
         TWI_TRY(add_buckets(plan, options));
     } else {
         twi_folded folded;
@@ -127,6 +128,7 @@ void tw_plan_destroy(tw_plan *plan) {
     if (!plan) return;
     for (size_t i = 0; i < plan->variant_count; i++) free(plan->variants[i].recipe);
     free(plan->variants);
+    free((void *)plan->memos);
     tw_device_close(plan->request.device);
     free(plan);
 }

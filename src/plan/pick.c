@@ -14,14 +14,22 @@ static tw_status pick_by_name(const twi_request *request, const char *choice, co
     return twi_fail(status, "%s cannot take this problem: %s", request->instance->name, tw_last_error());
 }
 
+/* Several picks are wanted to cover other lengths, for which one kernel's other choices add little. */
+static bool differs_from(const twi_pick *picks, int count, const twi_candidate *candidate) {
+    for (int i = 0; i < count; i++)
+        if (twi_is_same_way(&picks[i].candidate, candidate)) return false;
+    return true;
+}
+
 static tw_status pick_by_model(const twi_request *request, const twi_folded *folded, twi_pick *picks, int wanted,
                                int *count) {
     if (wanted == 1) return twi_rank_best(request, folded, &picks[0].candidate);
     twi_candidate *all;
     size_t all_count;
     TWI_TRY(twi_rank_all(request, folded, &all, &all_count));
-    for (*count = 0; *count < wanted && (size_t)*count < all_count; ++*count)
-        picks[*count] = (twi_pick){.candidate = all[*count]};
+    *count = 0;
+    for (size_t i = 0; i < all_count && *count < wanted; i++)
+        if (differs_from(picks, *count, &all[i])) picks[(*count)++] = (twi_pick){.candidate = all[i]};
     free(all);
     return TW_OK;
 }
@@ -43,7 +51,7 @@ static void take_fastest(const twi_record *record, void *context) {
         if (!instance || twi_find_candidate(c->request, c->folded, instance, fact->choice, &pick->candidate) != TW_OK)
             continue;
         pick->measured_seconds = 1e-9 * (double)fact->nanoseconds;
-        c->count++;
+        c->count += differs_from(c->picks, c->count, &pick->candidate);
     }
 }
 

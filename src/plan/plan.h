@@ -24,7 +24,15 @@ struct tw_plan {
     /* Longest first and, at one length, best first. The fallbacks are last, and the very last takes every run. */
     twi_variant *variants;
     size_t variant_count, variant_capacity;
+
+    /* For a range: the variant that each recent length took. An entry is at its length modulo the count. */
+    _Atomic uint64_t *memos;
+    size_t memo_count;
 };
+
+/* For a plan with a range. */
+tw_status twi_allocate_memos(tw_plan *plan);
+tw_status twi_run_ranged(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes);
 
 /* The device must be current. */
 tw_status twi_run_plan(const tw_plan *plan, const twi_arguments *arguments);

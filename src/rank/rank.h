@@ -25,6 +25,11 @@ typedef struct twi_candidate {
     double seconds;         /* estimated, for the whole route */
 } twi_candidate;
 
+/* Whether they differ at most in their choices. */
+static inline bool twi_is_same_way(const twi_candidate *x, const twi_candidate *y) {
+    return x->instance == y->instance && x->route == y->route;
+}
+
 enum { TWI_CHOICE_TEXT_BYTES = 160 };
 
 /* Reads the public options, whose defaults it fills in. */

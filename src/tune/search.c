@@ -21,8 +21,7 @@ static const double warm_up_seconds = 5e-3; /* for the device's clock to rise */
 static const double steady_seconds = 2e-3;  /* a first run this long is not spoilt by being the first */
 static const double slow_seconds = 50e-3;
 static const double heats_share = 0.8;   /* of the progress bar */
-static const double release_share = 0.3; /* of the time that making the buffers took, to be kept for freeing them */
-static const double saving_seconds = 1e-3, saving_share = 0.15; /* the lesser is kept for saving the record */
+static const double release_share = 0.5; /* of the time that making the buffers took, to be kept for freeing them */
 
 typedef struct racer {
     const twi_request *request;
@@ -32,7 +31,7 @@ typedef struct racer {
     twi_checker checker;
     twi_stopwatch watch;
     bool exhaustive, is_warm;
-    double deadline;      /* the search's, less the time to free the buffers and save the record */
+    double deadline;      /* the search's, less the time to free the buffers */
     double heat_overhead; /* the most that a heat took beyond its run: loading, resetting and checking */
 } racer;
 
@@ -184,12 +183,11 @@ static tw_status run_finals(racer *r) {
 
 static tw_status race(racer *r, const tw_problem *problem) {
     const tw_plan_options *options = r->search->options;
-    const double started = twi_now_seconds(), given = r->search->deadline - started;
-    const double left = given - fmin(saving_seconds, saving_share * given);
+    const double started = twi_now_seconds(), left = r->search->deadline - started;
     const tw_status status =
         twi_testbed_create(r->request, problem, options->stream, true, started + left / (1 + release_share), &r->bed);
     if (status != TW_OK) return status == TW_ERROR_CANCELLED ? TW_OK : status;
-    r->deadline = started + left - release_share * (twi_now_seconds() - started);
+    r->deadline = r->search->deadline - release_share * (twi_now_seconds() - started);
     TWI_TRY(twi_checker_init(&r->checker, r->bed, options->flags & TW_PLAN_VERIFY ? TWI_FULL_CHECK : TWI_SPOT_CHECK));
     TWI_TRY(twi_stopwatch_init(&r->watch, r->bed));
     bool heats_finished = false;

@@ -46,6 +46,10 @@ static tw_status make_pattern(const tw_problem *problem, int tensor, twi_region 
     return TW_OK;
 }
 
+static tw_status check_time(double deadline) {
+    return twi_now_seconds() > deadline ? twi_fail(TW_ERROR_CANCELLED, "the time ran out") : TW_OK;
+}
+
 /* Repeats `block` over `bytes` of the device's memory, by copying ever longer runs of what is there. */
 static tw_status fill(const twi_testbed *bed, char *to, int64_t bytes, const char *block, int64_t block_bytes,
                       double deadline) {
@@ -53,7 +57,7 @@ static tw_status fill(const twi_testbed *bed, char *to, int64_t bytes, const cha
     const int64_t longest = twi_round_up(bed->device->kind == TWI_CPU ? CPU_CHUNK_BYTES : GPU_CHUNK_BYTES, block_bytes);
     TWI_TRY(backend->copy(to, block, (size_t)twi_min(bytes, block_bytes), bed->stream));
     for (int64_t done = block_bytes; done < bytes;) {
-        if (twi_now_seconds() > deadline) return twi_fail(TW_ERROR_CANCELLED, "the time ran out");
+        TWI_TRY(check_time(deadline));
         const int64_t run = twi_min(twi_min(done, longest), bytes - done);
         TWI_TRY(backend->copy(to + done, to, (size_t)run, bed->stream));
         done += run;
@@ -95,6 +99,7 @@ static tw_status make_region(twi_testbed *bed, int tensor, size_t alignment, dou
     const size_t natural = twi_natural_alignment(bed->problem.tensor[tensor].dtype);
     const size_t skew = alignment >= 16 ? 0 : alignment > natural ? alignment : natural;
     TWI_TRY(make_pattern(&bed->problem, tensor, region));
+    TWI_TRY(check_time(deadline));
     TWI_TRY(bed->device->backend->alloc((size_t)(bed->sets * region->slot_bytes) + skew, &region->memory));
     region->start = (char *)region->memory + skew;
     return fill_region(bed, tensor, bed->sets, deadline);

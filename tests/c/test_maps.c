@@ -32,7 +32,7 @@ static const struct {
     {"transpose ab->ba a=96 b=96", {48, 48}},
     {"transpose nchw->nhwc n=9 c=3 h=224 w=224", {3, 1360, 1}},
     {"transpose abcd->dcba a=8 b=8 c=8 d=8", {8, 8, 8, 8}},
-    {"transpose abc->bac a=100 b=100 c=16", {16, 16, 16}},
+    {"transpose abc->bac a=100 b=100 c=16", {16, 17, 15}},
     {"elementwise mn,n->mn m=999 n=100", {100, 40}},
     {"elementwise mn,nm->mn m=1000 n=1000", {64, 64}},
     {"transpose ab->ba a=4 b=9999 a.strides=1073741824,1", {2, 2000}},
@@ -74,8 +74,8 @@ static const struct {
     {&twi_gpu_staged_family, &f32_to_f16, 16, "transpose ab->ba a=71 b=37 e.dtype=bf16",
      "E is bf16; this instance needs f16"},
     {&twi_gpu_flat_family, &plain_b16, 16, "transpose a->a a=2146435072 dtype=f16", NULL},
-    {&twi_gpu_flat_family, &plain_b16, 16, "transpose a->a a=2146435073 dtype=f16",
-     "A spans 2146435073 elements; this instance takes 2146435072"},
+    {&twi_gpu_flat_family, &plain_b16, 16, "transpose a->a a=2146435074 dtype=f16",
+     "A spans 2146435074 elements; this instance takes 2146435072"},
 };
 
 START_TEST(a_gpu_instance_says_in_numbers_why_it_declines) {
@@ -96,7 +96,7 @@ static const char *const cpu_problems[] = {
     "transpose bhw->bwh b=5003 h=2 w=3",
     "transpose abcdef->fbdace a=7 b=5 c=6 d=9 e=4 f=11",
     "transpose ab->ba a=300 b=130 a.strides=-131,1 e.strides=601,2",
-    "transpose ab->ba a=300 b=130 a.op=square e.dtype=f64",
+    "transpose ab->ba a=300 b=130 a.op=square e.dtype=c128",
     "elementwise mn,m->mn m=301 n=197 op=subtract",
     "elementwise mn,n->mn m=20011 n=3 op=multiply",
     "elementwise ic,jc->ijc i=19 j=70 c=40 op=subtract",

@@ -179,6 +179,26 @@ START_TEST(a_range_takes_every_length) {
 }
 END_TEST
 
+/* The short lengths share their memos with long ones, whose winners need not take them. */
+START_TEST(a_long_range_remembers_each_length_apart) {
+    enum { LONGEST = 20000, DEPTH = 16 };
+    static float a[LONGEST * DEPTH], e[LONGEST];
+    for (int i = 0; i < LONGEST * DEPTH; i++) a[i] = 1;
+    assert_ok(PLAN("contraction mk,k->m m=1..20000 k=16"));
+    const int64_t lengths[] = {1, 8193, 1, 16385, 8193, 8193, 8192, LONGEST, 3616};
+    void *workspace = malloc(tw_plan_workspace_size(plan) + 1);
+    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+        memset(e, 0, sizeof e);
+        assert_ok(RUN(.a = a, .b = a, .e = e, .length = &lengths[i], .workspace = workspace,
+                      .workspace_size = tw_plan_workspace_size(plan)));
+        int wrong = 0;
+        for (int m = 0; m < LONGEST; m++) wrong += e[m] != (m < lengths[i] ? (float)DEPTH : 0);
+        ck_assert_int_eq(wrong, 0);
+    }
+    free(workspace);
+}
+END_TEST
+
 START_TEST(the_log_has_each_problem_that_ran_once) {
     float a[8] = {0}, e[8];
     setenv("TW_LOG", scratch_path("log.txt"), 1);
@@ -209,6 +229,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_stand_in_ranks_but_does_not_plan);
     tcase_add_test(tests, workspace_stays_within_its_limit);
     add_table_test(tests, a_range_takes_every_length, ranges);
+    tcase_add_test(tests, a_long_range_remembers_each_length_apart);
     tcase_add_test(tests, the_log_has_each_problem_that_ran_once);
     return suite;
 }
