@@ -101,7 +101,8 @@ void track_race(track *t, tw_plan *const *plans, int count, const int64_t *lengt
     tw_timer *timer;
     must(tw_timer_create(t->device, &timer));
     double rough = INFINITY, samples[MAX_RACERS][ROUNDS];
-    for (int i = 0; i < count; i++) rough = fmin(rough, time_runs(t, timer, plans[i], i == count - 1 ? length : NULL, 1));
+    for (int i = 0; i < count; i++)
+        rough = fmin(rough, time_runs(t, timer, plans[i], i == count - 1 ? length : NULL, 1));
     const int runs = (int)fmin(MAX_RUNS, ceil(batch_seconds / rough));
     const int rounds = rough > slow_seconds ? SLOW_ROUNDS : ROUNDS;
     for (int round = 0; round < rounds; round++) {

@@ -118,7 +118,8 @@ static inline void twi_reset_stager(twi_stager *stager) { stager->extent[0] = 0;
 int64_t twi_plan_staging(twi_staging *staging, const twi_box *box, int input, bool can_turn);
 
 /* Does nothing if they are those of the box before. */
-void twi_list_offsets(twi_stager *stager, const twi_cpu_map *map, int input, const twi_map_place *place, bool is_direct);
+void twi_list_offsets(twi_stager *stager, const twi_cpu_map *map, int input, const twi_map_place *place,
+                      bool is_direct);
 
 /* Fills `buffer` with the input's part of a box, packed in E's order, unless it holds that already. */
 void twi_stage(twi_stager *stager, const twi_cpu_map *map, int input, const char *tensor, const twi_map_place *place,

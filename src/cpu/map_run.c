@@ -171,7 +171,8 @@ static void work(void *context, int index, int count) {
         for (int t = 0; t < TWK_MAP_TENSORS && i + 1 < share; t++)
             if (map->prefetches[t] && !(is_direct && t == TWK_MAP_E))
                 twi_start_prefetch(&w.prefetchers[t], map, t, w.tensor[t], next, t == TWK_MAP_E && w.job.streams);
-        if (is_direct) twi_stream_directly(&w.stagers[TWK_MAP_A], &w.prefetchers[TWK_MAP_A], map, w.tensor, &places[i % 2]);
+        if (is_direct)
+            twi_stream_directly(&w.stagers[TWK_MAP_A], &w.prefetchers[TWK_MAP_A], map, w.tensor, &places[i % 2]);
         else write_box(&w, &places[i % 2]);
     }
     if (w.job.streams) map->functions->fence();

@@ -93,7 +93,8 @@ static void list_planes(twi_stager *stager, const twi_box *box, const twi_stagin
     stager->plane = (twk_cpu_plane){to_rows, from_rows, width, height, .may_overrun = rows_follow};
 }
 
-void twi_list_offsets(twi_stager *stager, const twi_cpu_map *map, int input, const twi_map_place *place, bool is_direct) {
+void twi_list_offsets(twi_stager *stager, const twi_cpu_map *map, int input, const twi_map_place *place,
+                      bool is_direct) {
     const twi_staging *staging = &map->staging[input];
     const size_t extent_bytes = (size_t)map->box.count * sizeof *place->extent;
     if (stager->extent[0] && stager->is_direct == is_direct && memcmp(stager->extent, place->extent, extent_bytes) == 0)

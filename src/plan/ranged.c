@@ -1,4 +1,5 @@
-/* Runs a plan with a range, at one length. Its variants compete, each by its estimate there, scaled as timing showed. */
+/* Runs a plan with a range, at one length. Its variants compete, each by its estimate there, scaled as timing showed.
+ */
 #include <stdlib.h>
 
 #include "base/arith.h"
@@ -71,10 +72,12 @@ static void hold_contest(contest *c, int64_t length) {
 static const twi_variant *remembered_winner(contest *c, int64_t length) {
     const tw_plan *plan = c->plan;
     _Atomic uint64_t *slot = &plan->memos[(uint64_t)length % plan->memo_count];
-    const uint64_t key = (uint64_t)length / plan->memo_count + 1, memo = atomic_load_explicit(slot, memory_order_relaxed);
+    const uint64_t key = (uint64_t)length / plan->memo_count + 1,
+                   memo = atomic_load_explicit(slot, memory_order_relaxed);
     if (memo >> VARIANT_BITS == key) return &plan->variants[memo % (1U << VARIANT_BITS)];
     hold_contest(c, length);
-    if (c->best) atomic_store_explicit(slot, key << VARIANT_BITS | (uint64_t)(c->best - plan->variants), memory_order_relaxed);
+    if (c->best)
+        atomic_store_explicit(slot, key << VARIANT_BITS | (uint64_t)(c->best - plan->variants), memory_order_relaxed);
     return c->best;
 }
 

@@ -31,8 +31,8 @@ bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reas
         return twi_decline(why, "its type is %s, not %s", tw_instance_parameter(instance, "dtype"),
                            tw_dtype_name(folded->compute));
     return instance->general ||
-        (has_op(instance->a_op, folded->a_op, "a_op", why) && has_op(instance->b_op, folded->b_op, "b_op", why) &&
-         has_op(instance->e_op, folded->e_op, folded->op == TW_CONTRACTION ? "epilogue" : "op", why));
+           (has_op(instance->a_op, folded->a_op, "a_op", why) && has_op(instance->b_op, folded->b_op, "b_op", why) &&
+            has_op(instance->e_op, folded->e_op, folded->op == TW_CONTRACTION ? "epilogue" : "op", why));
 }
 
 bool twi_supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {

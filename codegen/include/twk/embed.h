@@ -9,8 +9,8 @@
 #endif
 
 /* Defines the local arrays `name` and `name`_end. */
-#define TWK_EMBED(name, file)                                                                                          \
-    __asm__(".pushsection .rodata\n.balign 64\n" #name ":\n" TWK_CONTENTS(file) #name "_end:\n.byte 0\n.popsection");  \
+#define TWK_EMBED(name, file)                                                                                         \
+    __asm__(".pushsection .rodata\n.balign 64\n" #name ":\n" TWK_CONTENTS(file) #name "_end:\n.byte 0\n.popsection"); \
     __attribute__((visibility("hidden"))) extern const unsigned char(name)[], name##_end[]
 
 /* The build gives a hash of the arch's compiler and its flags, so that the table's text does not depend on them. */

@@ -46,7 +46,7 @@ typedef struct twk_gpu_map_needs {
     twk_map_types types;
     twk_i32 threads;
     twk_i32 vector;   /* elements in one access */
-    twk_i32 loads; /* vectors that a thread of a staged kernel has in flight */
+    twk_i32 loads;    /* vectors that a thread of a staged kernel has in flight */
     twk_i32 overlaps; /* it may start while the stream's previous kernel ends */
 } twk_gpu_map_needs;
 

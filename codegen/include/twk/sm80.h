@@ -19,10 +19,10 @@ TWK_FN twk_u32 twk_keep(twk_u32 x) {
  * the L1 cache, which they do unless `reused`. With `reads_on`, the L2 cache also fetches the neighbouring line. */
 TWK_FN void twk_copy_async_if(bool wanted, void *shared, const void *global, int width, bool zeros, bool reused,
                               bool reads_on) {
-#define TWK_COPY(cache, fetch, size)                                                               \
-    asm volatile("{.reg .pred wanted, zeros; setp.ne.u32 wanted, %0, 0; setp.ne.u32 zeros, %3, 0;" \
+#define TWK_COPY(cache, fetch, size)                                                                    \
+    asm volatile("{.reg .pred wanted, zeros; setp.ne.u32 wanted, %0, 0; setp.ne.u32 zeros, %3, 0;"      \
                  "@wanted cp.async." cache ".shared.global.L2::" fetch " [%1], [%2], " size ", zeros;}" \
-                 :                                                                                 \
+                 :                                                                                      \
                  : "r"((twk_u32)wanted), "r"(twk_shared_address(shared)), "l"(global), "r"((twk_u32)zeros))
     if (width == 4) TWK_COPY("ca", "128B", "4");
     else if (reused) TWK_COPY("ca", "128B", "16");

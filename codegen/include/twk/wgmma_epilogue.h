@@ -17,9 +17,9 @@ enum {
 
 /* A macro, since nvcc unrolls a function before it sees its constant arguments, and a switch for each value is slow to
  * compile. */
-#define TWK_MAP(x, count, function)                                   \
-    do {                                                              \
-        TWK_UNROLL                                                    \
+#define TWK_MAP(x, count, function)                                       \
+    do {                                                                  \
+        TWK_UNROLL                                                        \
         for (int v_ = 0; v_ < (count); v_++) (x)[v_] = function((x)[v_]); \
     } while (0)
 

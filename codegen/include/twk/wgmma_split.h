@@ -14,7 +14,8 @@ TWK_FN void twk_add_vector(twk_sum sums[4], twk_u32x4 bits) {
 }
 
 TWK_FN twk_u32x4 twk_vector_bits(const twk_sum sums[4]) {
-    const twk_u32x4 bits = {{twk_sum_bits(sums[0]), twk_sum_bits(sums[1]), twk_sum_bits(sums[2]), twk_sum_bits(sums[3])}};
+    const twk_u32x4 bits = {
+        {twk_sum_bits(sums[0]), twk_sum_bits(sums[1]), twk_sum_bits(sums[2]), twk_sum_bits(sums[3])}};
     return bits;
 }
 
@@ -26,7 +27,8 @@ TWK_FN twk_sum *twk_sum_vector(twk_sum sums[SLABS][SLAB_SUMS], const int vector)
 TWK_FN void twk_merge_slots(twk_u8 *slot, twk_u32 senders) {
     enum { IN_FLIGHT = SHARE_VECTORS % 4 == 0 ? 4 : 2 };
     TWK_ROLLED
-    for (twk_u32 first = 0; first < SHARE_VECTORS && senders > 1; first += IN_FLIGHT, slot += IN_FLIGHT * VECTOR_PITCH) {
+    for (twk_u32 first = 0; first < SHARE_VECTORS && senders > 1;
+         first += IN_FLIGHT, slot += IN_FLIGHT * VECTOR_PITCH) {
         twk_sum total[IN_FLIGHT][4] = {{0}};
         TWK_ROLLED
         for (twk_u32 sender = 0; sender < senders; sender++) {

@@ -144,7 +144,8 @@ TWK_FN void twk_send_shifted(const twk_chunk *part, const twk_u8 *strip, twk_u8 
         const twk_u32 row = 4 * pass + twk_lane() / 8, length = row < part->rows ? row_bytes : 0;
         twk_u8 *to = row_address[row] + 2ULL * part->column;
         const twk_u32 head = (0 - (twk_u32)(twk_u64)to) % 16, body = head < length ? (length - head) / 16 * 16 : 0;
-        const twk_u32 first_end = own_byte / 8 + (own_byte / 8 < head ? 0 : body), second_end = own_byte / 8 + body + 16;
+        const twk_u32 first_end = own_byte / 8 + (own_byte / 8 < head ? 0 : body),
+                      second_end = own_byte / 8 + body + 16;
         const twk_u32x4 low = twk_load_piece(strip + twk_swizzled(row, own_byte), 16);
         const twk_u32x4 high = twk_load_piece(strip + twk_swizzled(row, (own_byte + 16) % TWK_WGMMA_LINE_BYTES), 16);
         const twk_u32x4 end = twk_load_piece(strip + twk_swizzled(row, first_end % TWK_WGMMA_LINE_BYTES), 2);

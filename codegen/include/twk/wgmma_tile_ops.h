@@ -168,7 +168,8 @@ TWK_FN void twk_scale_sums(const twk_ops *ops, twk_sum sums[SLABS][SLAB_SUMS], f
     TWK_UNROLL
     for (int v = 0; v < SLABS * SLAB_SUMS; v++) {
         const twk_sum sum = sums[v / SLAB_SUMS][v % SLAB_SUMS];
-        x[v / SLAB_SUMS][v % SLAB_SUMS] = converts ? ops->f32.alpha[0] * (float)sum : twk_f32_from_bits(twk_sum_bits(sum));
+        x[v / SLAB_SUMS][v % SLAB_SUMS] =
+            converts ? ops->f32.alpha[0] * (float)sum : twk_f32_from_bits(twk_sum_bits(sum));
     }
     if (!SUMS_ARE_INTEGERS && ops->f32.alpha[0] != 1) {
         TWK_UNROLL

@@ -48,8 +48,8 @@ double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, in
     const double math = 2.0 * tile[0] * columns * (double)twi_round_up(k, needs->k_step) / needs->flops_per_cycle *
                         (1.02 + 3.0 / tile[0] + 3.0 / tile[1]);
     const double busy = smooth_max(math, moving + storing) + 300;
-    const double alone =
-        (persistent ? 1000 : 2500) + storing + fmax(smooth_max(math, moving), (double)twi_ceil_div(k, tile[2]) * 700 / (needs->stages - 1));
+    const double alone = (persistent ? 1000 : 2500) + storing +
+                         fmax(smooth_max(math, moving), (double)twi_ceil_div(k, tile[2]) * 700 / (needs->stages - 1));
 
     const int64_t blocks = twi_ceil_div(twi_tile_count(tiling) * splits, target->units);
     const int resident = twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, k, persistent));

@@ -104,7 +104,8 @@ static void consider_splits(shortlist *list, const twi_tiling *tiling, const twi
     if (most < 2 || tiles > (int64_t)target->units * tiling->needs->resident * MAX_SPLIT_WAVES / 2) return;
     int64_t piece = 0;
     const twk_mma_sync_store store = twi_plan_store(tiling, true, &piece);
-    const int resident = twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, tiling->sum.size, false));
+    const int resident =
+        twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, tiling->sum.size, false));
     int64_t previous = 1;
     for (int fill = 1; fill <= resident * MAX_SPLIT_WAVES; fill += fill < resident ? 1 : resident) {
         const int64_t wanted = twi_max(1, twi_min(most, (int64_t)fill * target->units / tiles));

@@ -1,5 +1,5 @@
-/* The wgmma family's cost model, in cycles of one multiprocessor at its highest clock. The constants are a least-squares
- * fit to the measured times of every candidate on some 300 problems, on an H100 SXM. */
+/* The wgmma family's cost model, in cycles of one multiprocessor at its highest clock. The constants are a
+ * least-squares fit to the measured times of every candidate on some 300 problems, on an H100 SXM. */
 #include <math.h>
 
 #include "base/arith.h"
