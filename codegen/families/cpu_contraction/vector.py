@@ -15,7 +15,6 @@ from codegen.hardware.cpu import CpuArch
 from codegen.hardware.dtypes import DType
 from codegen.kernel import Shape, Spec, Value
 
-
 MAX_UNROLLED_KC = 16
 
 
@@ -60,7 +59,7 @@ class OuterProductKernel(MicroKernel):
 
     @property
     def is_shallow(self) -> bool:
-        """Its loop over K is then unrolled. Each row that it streams has its own loads, which prefetchers can follow."""
+        """Its loop over K is then unrolled. Each row that it streams has its own loads, for prefetchers to follow."""
         return self.kc <= MAX_UNROLLED_KC
 
     @property
