@@ -112,8 +112,8 @@ instances:
   # On CPUs, one instance that computes serves every type that shares its arithmetic.
   - {op: transpose, arch: &map_cpus [generic, avx2, avx512, neon], dtype: i8, tile: 64x512}
   - {op: transpose, arch: *map_cpus, dtype: f16, tile: 64x256}
-  - {op: transpose, arch: *map_cpus, dtype: f32, tile: [64x128, 128x128]}
-  - {op: transpose, arch: *map_cpus, dtype: f64, tile: [64x64, 128x64]}
+  - {op: transpose, arch: *map_cpus, dtype: f32, tile: 128x128}
+  - {op: transpose, arch: *map_cpus, dtype: f64, tile: 128x64}
   - {op: transpose, arch: *map_cpus, dtype: c128, tile: 32x128}
   - {op: transpose, arch: *map_cpus, dtype: f32, e_dtype: f32, tile: 32x256}
   - {op: transpose, arch: *map_cpus, dtype: f64, e_dtype: f64, tile: 32x128}

@@ -44,7 +44,7 @@ want_test_tools() {
     has_modules ensurepip || required+=(python3-venv)
     has c++ || required+=(g++)
     want_optional ccache clang-22 gfortran git libamdhip64-dev libclang-rt-22-dev lld-22 llvm-22 make openmpi-bin
-    [[ $(uname -m) != x86_64 ]] || want_optional gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+    [[ $HOSTTYPE != x86_64 ]] || want_optional gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 }
 
 want_optional() {

@@ -30,7 +30,7 @@ static tw_status for_each_record(const char *const roots[TWI_ROOTS], record_acti
     tw_status status = TW_OK;
     for (twi_root_id id = 0; status == TW_OK && id < TWI_ROOTS; id++)
         if (roots[id]) status = twi_list_files(roots[id], id, NULL, &list);
-    if (list.files) qsort(list.files, list.count, sizeof *list.files, by_kind_then_size);
+    if (list.count > 0) qsort(list.files, list.count, sizeof *list.files, by_kind_then_size);
     twi_record *record = NULL;
     for (size_t i = 0; status == TW_OK && i < list.count; i++) {
         const twi_record_file *file = &list.files[i];

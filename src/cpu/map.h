@@ -35,7 +35,6 @@ typedef struct twi_staging {
 typedef struct twi_cpu_map {
     const twk_cpu_map_functions *functions;
     twi_box box;
-    twi_box_path path;
     int run_modes; /* the modes of one run of E */
     twi_staging staging[TWI_MAP_INPUTS];
     bool prefetches[TWK_MAP_TENSORS];

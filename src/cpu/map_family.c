@@ -4,7 +4,7 @@
 #include "base/arith.h"
 #include "cpu/map.h"
 
-enum { CHOICE_E_RUN, CHOICE_PATH, CHOICE_STREAM, CHOICE_THREADS };
+enum { CHOICE_VOLUME, CHOICE_E_RUN, CHOICE_STREAM, CHOICE_THREADS };
 
 enum {
     MAX_VOLUME = 1 << 15,
@@ -80,8 +80,8 @@ static bool plan_inputs(twi_cpu_map *map, const twk_cpu_map_needs *needs, const 
     return buffer_bytes <= TWI_MAP_BUFFER_BYTES;
 }
 
-static void plan_box(twi_cpu_map *map, const tw_instance *instance, const twi_folded *folded, int64_t e_run) {
-    int64_t volume = twi_min(twi_tile_volume(instance), MAX_VOLUME);
+static void plan_box(twi_cpu_map *map, const tw_instance *instance, const twi_folded *folded, int64_t volume,
+                     int64_t e_run) {
     do {
         twi_box_start(&map->box, folded);
         twi_box_grow(&map->box, volume, e_run);
@@ -155,7 +155,7 @@ static int usual_threads(const twi_box *box, const twi_folded *folded, const twi
 }
 
 static int add_choices(const twi_cpu_map *map, const tw_instance *instance, const twi_folded *folded,
-                       const twi_target *target, int32_t e_run, twi_choice *found) {
+                       const twi_target *target, int32_t volume, int32_t e_run, twi_choice *found) {
     const twk_cpu_map_needs *needs = instance->needs;
     const twi_box *box = &map->box;
     const int threads = usual_threads(box, folded, target);
@@ -168,26 +168,36 @@ static int add_choices(const twi_cpu_map *map, const tw_instance *instance, cons
         const double memory = memory_bytes(map, folded, target, streams) / target->bytes_per_second;
         const double share = streams && map->direct_modes ? DIRECT_CORE_SHARE : 1;
         const double seconds = (threads > 1 ? WAKE_SECONDS : 0) + hypot(core * share, memory);
-        found[count++] = (twi_choice){.value = {e_run, TWI_ALONG_LEAD, streams, threads}, .seconds = seconds};
+        found[count++] = (twi_choice){.value = {volume, e_run, streams, threads}, .seconds = seconds};
     }
     return count;
 }
 
-static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
-                   size_t workspace_limit, twi_choice found[TWI_MAX_CHOICES]) {
-    (void)workspace_limit;
+static int add_shapes(const tw_instance *instance, const twi_folded *folded, const twi_target *target, int32_t volume,
+                      twi_choice *found) {
     int count = 0;
     int64_t previous_run = 0;
     const int32_t usual = instance->tile[1];
     for (int32_t e_run = (usual + 1) / 2; e_run <= 2 * usual; e_run *= 2) {
         twi_cpu_map map;
-        plan_box(&map, instance, folded, e_run);
+        plan_box(&map, instance, folded, volume, e_run);
         const int64_t run = twi_box_runs(&map.box, TWK_MAP_E).bytes;
-        if (run != previous_run) count += add_choices(&map, instance, folded, target, e_run, found + count);
+        if (run != previous_run) count += add_choices(&map, instance, folded, target, volume, e_run, found + count);
         if (map.box.lead == TWK_MAP_E || instance->general) break;
         previous_run = run;
     }
     return count;
+}
+
+/* A large box has longer runs, but its buffer may not stay in L1. */
+static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                   size_t workspace_limit, twi_choice found[TWI_MAX_CHOICES]) {
+    (void)workspace_limit;
+    const int32_t volume = (int32_t)twi_min(twi_tile_volume(instance), MAX_VOLUME);
+    const int count = add_shapes(instance, folded, target, volume, found);
+    const bool is_large = volume * tw_dtype_size(folded->dtype[TWK_A]) > TWI_MAP_BUFFER_BYTES / 2;
+    if (!is_large || instance->general || folded->group[TWI_G].size <= volume / 2) return count;
+    return count + add_shapes(instance, folded, target, volume / 2, found + count);
 }
 
 static bool suits_stream_computed(const twk_cpu_map_functions *functions, const twi_folded *folded) {
@@ -200,8 +210,7 @@ static bool suits_stream_computed(const twk_cpu_map_functions *functions, const 
 static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                     const twi_choice *choice, void *state) {
     twi_cpu_map *map = state;
-    plan_box(map, instance, folded, choice->value[CHOICE_E_RUN]);
-    map->path = (twi_box_path)choice->value[CHOICE_PATH];
+    plan_box(map, instance, folded, choice->value[CHOICE_VOLUME], choice->value[CHOICE_E_RUN]);
     map->streams = choice->value[CHOICE_STREAM];
     map->threads = choice->value[CHOICE_THREADS];
     map->streams_computed = suits_stream_computed(map->functions, folded);
@@ -211,7 +220,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
 
 const twi_family twi_cpu_map_family = {.supports = supports,
                                        .choices = choices,
-                                       .choice_names = {"e_run", "path", "stream", "threads"},
+                                       .choice_names = {"volume", "e_run", "stream", "threads"},
                                        .state_bytes = sizeof(twi_cpu_map),
                                        .prepare = prepare,
                                        .run = twi_run_cpu_map};

@@ -31,7 +31,7 @@ void twi_start_prefetch(twi_prefetcher *p, const twi_cpu_map *map, int tensor, c
     p->done_bytes = 0;
     p->may_straddle = ((uintptr_t)p->origin | (uintptr_t)(offset_bits * p->size)) % LINE != 0;
     const int64_t lines = runs * (ends_only ? 2 : twi_ceil_div(p->run_bytes, LINE) + p->may_straddle);
-    p->lines_per_chunk = twi_ceil_div(lines * TWI_MAP_CHUNK_BYTES, volume * map->box.bytes[TWK_MAP_E]);
+    p->lines_per_chunk = twi_ceil_div(lines * TWI_MAP_CHUNK_BYTES, twi_max(volume * map->box.bytes[TWK_MAP_E], 1));
     if (ends_only && !p->may_straddle && p->run_bytes % LINE == 0) p->origin = NULL;
 }
 

@@ -27,7 +27,7 @@ typedef struct worker {
 
 static void start_grid(worker *w, int64_t box_index) {
     const twi_box *box = &w->job.map->box;
-    const int count = twi_box_grid_order(box, w->job.map->path, &w->grid_order);
+    const int count = twi_box_grid_order(box, TWI_ALONG_LEAD, &w->grid_order);
     twi_odometer_clear(&w->grid);
     for (int i = 0; i < count; i++) {
         const twi_box_mode *mode = &box->modes[w->grid_order.mode[i]];

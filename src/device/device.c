@@ -55,7 +55,7 @@ static tw_status open_locked(twi_backend_kind kind, int ordinal, tw_device **ope
         return twi_fail(TW_ERROR_UNSUPPORTED, "%s (%s) cannot be used: %s", device->id, device->target.model,
                         device->unusable.text);
     if (device->references == 0) {
-        TWI_TRY(device->backend->open(ordinal, &device->native));
+        TWI_TRY(backends[kind]->open(ordinal, &device->native));
         device->fork_depth = twi_fork_depth();
     }
     TWI_TRY(check_not_inherited(device));

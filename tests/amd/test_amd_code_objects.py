@@ -146,6 +146,8 @@ def test_the_library_reads_the_resources_that_the_compiler_reports(sample, read_
     expected = {key: {"AGPRs": 0, **sample[name].remarks}[key] for key in RESOURCES}
     if SAMPLE[name].block.generation.accumulator_file:  # its metadata has only the larger count
         expected["VGPRs"] = max(expected["VGPRs"], expected["AGPRs"])
+    elif expected["AGPRs"]:  # which start at a multiple of four in the shared file
+        expected["VGPRs"] += -expected["VGPRs"] % 4
     assert read_resources(SAMPLE[name].spec.arch, sample[name].path.read_bytes()) == expected
 
 

@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SOURCES = (
     "CMakeLists.txt",
     "pyproject.toml",
+    "README.md",
     "instances.yaml",
     ".gitignore",
     "cmake",

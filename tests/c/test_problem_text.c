@@ -8,8 +8,8 @@ static const char *const canonical[] = {
     "contraction mk,kn->mn m=100 n=60 k=70 dtype=i8 a.strides=128,1 e.dtype=i32",
     "contraction mk,kn->mn m=1..8192 n=5 k=6 dtype=f32 compute=tf32 a.strides=6,1",
     "contraction mk,kn->mn m=4 n=5 k=6 dtype=c64 a.conj=1 b.op=negate d0=mn d0.alias=e epilogue=bilinear",
-    "contraction mk,kn->mn m=4 n=5 k=6 dtype=e4m3 d0=m d0.dtype=f32 d1= d1.dtype=f32 d2=n e.dtype=bf16 "
-    "epilogue=multiply_multiply_add",
+    ("contraction mk,kn->mn m=4 n=5 k=6 dtype=e4m3 d0=m d0.dtype=f32 d1= d1.dtype=f32 d2=n e.dtype=bf16 "
+     "epilogue=multiply_multiply_add"),
     "contraction iijk,kl->jl j=10 l=5 i=3 k=12 dtype=f64 e.strides=-5,-1 epilogue=scale_fast_gelu",
     "contraction ,-> dtype=f32",
     "contraction aA,A->a a=2 A=0 dtype=f32",

@@ -125,7 +125,7 @@ def test_the_tiles_rank_chooses_the_family(codegen, entry):
 
 def test_two_bare_numbers_are_one_tile_and_nested_ones_are_two(codegen, entry):
     keys = {"op": "elementwise", "layout": None}
-    assert listed(codegen, entry(**keys, tile="[2, 2048]", family="flat"), "tile") == ["2x2048"]
+    assert listed(codegen, entry(**keys, tile="[32, 64]"), "tile") == ["32x64"]
     assert listed(codegen, entry(**keys, tile="[[2048], [4096]]"), "tile") == ["2048", "4096"]
 
 

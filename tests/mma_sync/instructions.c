@@ -1,5 +1,6 @@
 /* cp.async, ldmatrix and mma.sync for the emulator, as the PTX manual describes them. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "../emulator/runtime/formats.h"
@@ -101,8 +102,9 @@ static void unpack(twe_format format, double value, int count, double *elements)
 static void multiply(const twe_wave_op *op, void *const operands[]) {
     (void)op;
     product *const *lanes = (product *const *)operands;
-    int m = 0, k = 0;
-    sscanf(lanes[0]->name, "mma.sync.aligned.m%dn8k%d", &m, &k);
+    char *after_m;
+    const int m = (int)strtol(lanes[0]->name + strlen("mma.sync.aligned.m"), &after_m, 10);
+    const int k = (int)strtol(after_m + strlen("n8k"), NULL, 10);
     const twe_format format = input_format(lanes[0]->name);
     const int packed = format == TWE_F64 ? 1 : 4 / twe_format_bytes(format);
     double a[16][32], b[8][32];

@@ -46,7 +46,7 @@ def test_every_choice_agrees_with_numpy_in_the_emulator(build):
         (MmaSync, "f16", (96, 64, 32), {"waves": (3, 1)}, "3 warps along M is not a power of two"),
         (MmaSync, "f16", (64, 64, 16), {}, "the tile's K of 16 is not a power of two from 32 up"),
         (MmaSync, "f64", (64, 64, 16), {"mma": (16, 8, 4)}, "'mma' for f64 on sm_80 is one of 8x8x4"),
-        (MmaSync, "f64", (128, 128, 32), {}, "needs 204032 bytes of shared memory; sm_80 has 166912"),
+        (MmaSync, "f64", (128, 128, 32), {}, "needs 204160 bytes of shared memory; sm_80 has 166912"),
         (Fma, "f32", (128, 128, 8), {"waves": (1, 2)}, "needs about 348 registers for each thread; 255 are available"),
     ],
 )

@@ -19,6 +19,7 @@ typedef struct twk_divisor64 {
 static inline twk_u32 twk_ceil_log2(twk_u64 value) { return value > 1 ? 64 - (twk_u32)__builtin_clzll(value - 1) : 0; }
 
 static inline twk_divisor twk_make_divisor(twk_u32 value) {
+    if (value <= 1) return (twk_divisor){value, 1, 0};
     const twk_u32 shift = twk_ceil_log2(value);
     const twk_divisor divisor = {value, (twk_u32)((((1ULL << shift) - value) << 32) / value + 1), shift};
     return divisor;

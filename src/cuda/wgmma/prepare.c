@@ -146,10 +146,9 @@ static int64_t outer_reach(const twk_wgmma_modes *modes, const twk_i64 *strides,
     return bytes;
 }
 
-static twi_wgmma_map describe_e_map(const twk_wgmma_output *output, int splits) {
+static twi_wgmma_map describe_e_map(const twk_wgmma_output *output, int bytes, int splits) {
     if (!output->by_tma) return (twi_wgmma_map){0};
     const twk_wgmma_tensor *e = &output->e;
-    const int bytes = (int)e->column[0];
     const int64_t reach = outer_reach(&output->rows, e->row, 1) + outer_reach(&output->columns, e->column, 1) +
                           outer_reach(&output->batch, e->batch, 0) + (splits - 1) * output->split_stride;
     return (twi_wgmma_map){.type = map_type(bytes),
@@ -219,5 +218,5 @@ void twi_wgmma_prepare(const tw_instance *instance, const twi_folded *folded, co
     } else {
         describe_output(instance, folded, &view, &args->output);
     }
-    prepared->e_map = describe_e_map(&args->output, schedule.splits);
+    prepared->e_map = describe_e_map(&args->output, schedule.splits > 1 ? SUM_BYTES : view.e_bytes, schedule.splits);
 }

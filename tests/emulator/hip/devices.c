@@ -21,7 +21,7 @@ __attribute__((constructor)) static void read_devices(void) {
         snprintf(device->name, sizeof device->name, "%.*s", (int)length, list);
         device->arch = twe_find_arch(device->name);
         if (!device->arch) fprintf(stderr, "emulator: %s is not an arch that it knows\n", device->name), exit(2);
-        device->units = list[length] == '/' ? atoi(list + length + 1) : device->arch->units;
+        device->units = list[length] == '/' ? (int)strtol(list + length + 1, NULL, 10) : device->arch->units;
         list += strcspn(list, ",");
         list += *list == ',';
     }
@@ -49,15 +49,16 @@ hipError_t hipSetDevice(int ordinal) {
 }
 
 static hipError_t get_attribute(int *value, int attribute, const twe_device *device) {
-    const bool rdna = device->arch->wave_size == 32, chiplets = device->arch->family & (TWE_CDNA3 | TWE_CDNA4);
+    const bool rdna = device->arch->wave_size == 32;
     switch (attribute) {
     case 5: return give(value, 1700000);                                   /* ClockRate */
     case 63: return give(value, rdna ? device->units / 2 : device->units); /* MultiprocessorCount */
     case 74: return give(value, (int)device->arch->shared_bytes);          /* MaxSharedMemoryPerBlock */
     case 87: return give(value, device->arch->wave_size);                  /* WarpSize */
     case 10018:                                                            /* NumberOfXccs */
-        return TWE_ROCM >= 7 ? give(value, chiplets ? 8 * device->units / device->arch->units : 1)
-                             : hipErrorInvalidValue;
+        if (TWE_ROCM < 7) return hipErrorInvalidValue;
+        return give(value,
+                    device->arch->family & (TWE_CDNA3 | TWE_CDNA4) ? 8 * device->units / device->arch->units : 1);
     default: return hipErrorInvalidValue;
     }
 }

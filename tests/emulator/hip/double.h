@@ -47,7 +47,7 @@ void twe_count_destroyed(void);
 bool twe_capture_forbids(void);
 
 /* Runs the launch, or records it if the stream is being captured. */
-hipError_t twe_submit(void *stream, const twe_launch *launch);
+hipError_t twe_submit(void *handle, const twe_launch *launch);
 
 /* For tests. After twe_fail_call(n), the nth call from now fails; 0 means none. twe_failed_call names it once it has.
  */
