@@ -61,6 +61,7 @@ instances:
     dtype: [f16, bf16]
     tile: [256x128x32, 128x256x32, 128x128x32, 128x128x64, 256x64x32, 64x256x32, 128x64x32, 128x64x64, 64x128x64,
            64x64x32, 64x64x64, 128x32x64, 32x128x64, 32x32x64, 16x128x64, 16x64x128, 64x16x128]
+    exclude: {arch: cdna4, layout: mk_kn, tile: 128x256x32}  # it would spill registers
   - op: contraction
     arch: cdna
     dtype: [f16, bf16]
@@ -86,6 +87,10 @@ instances:
     dtype: i8
     tile: &amd_8_bit_tiles [256x128x64, 128x256x64, 128x128x64, 128x128x128, 128x64x64, 64x128x128, 64x64x64,
                             64x64x128, 128x32x128, 32x128x128, 32x32x128, 16x128x128, 16x64x256, 64x16x256]
+    exclude:  # these would spill registers
+      - {arch: rdna3, layout: km_kn, tile: [256x128x64, 128x256x64, 128x64x64, 16x64x256]}
+      - {arch: rdna3, layout: [km_kn, mk_kn], tile: 128x32x128}
+      - {arch: rdna3, layout: [km_kn, km_nk], tile: 32x128x128}
   - {op: contraction, arch: cdna3, dtype: [e4m3fnuz, e5m2fnuz], tile: *amd_8_bit_tiles}
   - {op: contraction, arch: [cdna4, rdna4], dtype: [e4m3, e5m2], tile: *amd_8_bit_tiles}
   - {op: contraction, arch: cdna3, dtype: [i8, e4m3fnuz], tile: 256x256x64}

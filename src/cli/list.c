@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,6 +43,22 @@ static void print_json(const tw_instance *instance) {
     json_close('}');
 }
 
+/* Thousands of rows would spend most of their time in printf. A negative width pads on the right. */
+static void put_padded(const char *text, int width) {
+    const int padding = abs(width) - (int)strlen(text);
+    if (width < 0) fputs_unlocked(text, stdout);
+    for (int i = 0; i < padding; i++) putchar_unlocked(' ');
+    if (width >= 0) fputs_unlocked(text, stdout);
+}
+
+static void put_figure(int64_t figure) {
+    char digits[24] = "", *first = digits + sizeof digits - 1;
+    if (figure < 0) *--first = '-';
+    for (int64_t rest = figure; rest > 0 || !*first; rest /= 10) *--first = (char)('0' + rest % 10);
+    putchar_unlocked(' ');
+    put_padded(first, 7);
+}
+
 static void print_table(const tw_instance *const *instances, size_t count) {
     int width = 4;
     bool has_figures = false;
@@ -59,12 +74,11 @@ static void print_table(const tw_instance *const *instances, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const tw_instance *instance = instances[i];
         const bool any = read_figures(instance, figures);
-        printf("%-*s  %-7s  %-8s  %-*s", width, tw_instance_name(instance), tw_instance_parameter(instance, "arch"),
-               tw_instance_parameter(instance, "dtype"), any ? 12 : 0, tw_instance_parameter(instance, "tile"));
-        for (int f = 0; any && f < FIGURES; f++) {
-            if (figures[f] < 0) fputs("       -", stdout);
-            else printf(" %7" PRId64, figures[f]);
-        }
+        put_padded(tw_instance_name(instance), -width - 2);
+        put_padded(tw_instance_parameter(instance, "arch"), -9);
+        put_padded(tw_instance_parameter(instance, "dtype"), -10);
+        put_padded(tw_instance_parameter(instance, "tile"), any ? -12 : 0);
+        for (int f = 0; any && f < FIGURES; f++) put_figure(figures[f]);
         putchar('\n');
     }
     printf("%zu instance%s\n", count, count == 1 ? "" : "s");

@@ -89,14 +89,17 @@ static bool take_item(bytes *from, item *next) {
 
 enum { VECTOR, ACCUMULATOR, SCALAR, SHARED, SCRATCH, SPILLS, THREADS, FIGURES };
 
-static const char *const keys[FIGURES] = {
-    [VECTOR] = ".vgpr_count",
-    [ACCUMULATOR] = ".agpr_count",
-    [SCALAR] = ".sgpr_count",
-    [SHARED] = ".group_segment_fixed_size",
-    [SCRATCH] = ".private_segment_fixed_size",
-    [SPILLS] = ".vgpr_spill_count",
-    [THREADS] = ".max_flat_workgroup_size",
+#define KEY(text) \
+    { (const unsigned char *)(text), sizeof(text) - 1 }
+
+static const bytes keys[FIGURES] = {
+    [VECTOR] = KEY(".vgpr_count"),
+    [ACCUMULATOR] = KEY(".agpr_count"),
+    [SCALAR] = KEY(".sgpr_count"),
+    [SHARED] = KEY(".group_segment_fixed_size"),
+    [SCRATCH] = KEY(".private_segment_fixed_size"),
+    [SPILLS] = KEY(".vgpr_spill_count"),
+    [THREADS] = KEY(".max_flat_workgroup_size"),
 };
 
 static void read_figures(bytes metadata, int64_t figures[FIGURES]) {
@@ -104,7 +107,7 @@ static void read_figures(bytes metadata, int64_t figures[FIGURES]) {
     for (bytes key = {0}; take_item(&metadata, &value); key = value.text) {
         if (value.number < 0 || !key.at) continue;
         for (int i = 0; i < FIGURES; i++)
-            if (strlen(keys[i]) == key.size && memcmp(keys[i], key.at, key.size) == 0)
+            if (keys[i].size == key.size && memcmp(keys[i].at, key.at, key.size) == 0)
                 figures[i] = twi_max(figures[i], value.number);
     }
 }
