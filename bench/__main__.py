@@ -72,6 +72,7 @@ def _parser() -> argparse.ArgumentParser:
     show = commands.add_parser("report", help="print the tables of result files")
     show.add_argument("files", type=Path, nargs="*", default=[_RESULTS], metavar="FILE")
     show.add_argument("--brief", action="store_true", help="leave out the rows of the cases")
+    show.add_argument("--match", default="", metavar="REGEX", help="only tables whose title matches")
     show.add_argument("--plot", type=Path, metavar="IMAGE", help="also draw them, as PNG or SVG")
     show.set_defaults(command=_report)
     new = commands.add_parser("draw", help="print a workload of the same kinds of problem, with other lengths")
@@ -148,7 +149,7 @@ def _print_tables(records: Sequence[results.Record], *, brief: bool) -> None:
 
 
 def _report(options: argparse.Namespace) -> int:
-    records = results.read(options.files)
+    records = [record for record in results.read(options.files) if re.search(options.match, report.title(record))]
     _print_tables(records, brief=options.brief)
     if options.plot:
         from .plot import plot

@@ -9,6 +9,7 @@ enum { CHOICE_VOLUME, CHOICE_E_RUN, CHOICE_STREAM, CHOICE_THREADS };
 enum {
     MAX_VOLUME = 1 << 15,
     LONG_RUN_BYTES = 2048,    /* an input's runs of this length are read in place, even if E's could be longer */
+    FAIR_RUN_BYTES = 512, /* and of this, if the alternative is to fill a buffer that serves just one box */
     SECTOR_BYTES = 256,       /* streaming pays only for runs of E that are mostly whole lines */
     THREAD_BYTES = 128 * 1024 /* less work than this is not worth waking a thread for */
 };
@@ -49,9 +50,11 @@ static int choose_run_modes(const twi_box *box) {
     for (int t = 0; t < TWI_MAP_INPUTS; t++) {
         const int input_modes = contiguous_modes(box, t, &length);
         const bool repeats = input_modes < box->count && box->modes[input_modes].stride[t] == 0;
-        if (length * box->bytes[t] >= LONG_RUN_BYTES && !repeats) modes = (int)twi_min(modes, input_modes);
+        const bool serves_one_box = repeats && box->modes[input_modes].extent == box->modes[input_modes].length;
+        const int64_t run_bytes = length * box->bytes[t];
+        if (repeats ? serves_one_box && run_bytes >= FAIR_RUN_BYTES : run_bytes >= LONG_RUN_BYTES) modes = (int)twi_min(modes, input_modes);
         const int constant = constant_modes(box, t, &length);
-        if (length * box->bytes[t] >= LONG_RUN_BYTES) modes = (int)twi_min(modes, constant);
+        if (length * box->bytes[t] >= FAIR_RUN_BYTES) modes = (int)twi_min(modes, constant);
     }
     return (int)twi_max(modes, 1);
 }
