@@ -9,7 +9,7 @@ enum { CHOICE_VOLUME, CHOICE_E_RUN, CHOICE_STREAM, CHOICE_THREADS };
 enum {
     MAX_VOLUME = 1 << 15,
     LONG_RUN_BYTES = 2048,    /* an input's runs of this length are read in place, even if E's could be longer */
-    FAIR_RUN_BYTES = 512, /* and of this, if the alternative is to fill a buffer that serves just one box */
+    FAIR_RUN_BYTES = 512,     /* and of this, if the alternative is to fill a buffer that serves just one box */
     SECTOR_BYTES = 256,       /* streaming pays only for runs of E that are mostly whole lines */
     THREAD_BYTES = 128 * 1024 /* less work than this is not worth waking a thread for */
 };
@@ -44,17 +44,25 @@ static int constant_modes(const twi_box *box, int tensor, int64_t *length) {
     return modes;
 }
 
+/* Cutting E's run inside a line costs two partial writes, which only a long run repays. */
+static bool is_worth_a_cut(const twi_box *box, int input, int64_t length) {
+    const bool ends_at_a_line = length * box->bytes[TWK_MAP_E] % TWI_MAP_LINE_BYTES == 0;
+    return length * box->bytes[input] >= (ends_at_a_line ? FAIR_RUN_BYTES : LONG_RUN_BYTES);
+}
+
+/* A run that repeats past the box is better staged, since its buffer then serves the next boxes too. */
 static int choose_run_modes(const twi_box *box) {
     int64_t length = 0;
     int modes = contiguous_modes(box, TWK_MAP_E, &length);
     for (int t = 0; t < TWI_MAP_INPUTS; t++) {
         const int input_modes = contiguous_modes(box, t, &length);
-        const bool repeats = input_modes < box->count && box->modes[input_modes].stride[t] == 0;
-        const bool serves_one_box = repeats && box->modes[input_modes].extent == box->modes[input_modes].length;
-        const int64_t run_bytes = length * box->bytes[t];
-        if (repeats ? serves_one_box && run_bytes >= FAIR_RUN_BYTES : run_bytes >= LONG_RUN_BYTES) modes = (int)twi_min(modes, input_modes);
+        const twi_box_mode *next = &box->modes[input_modes];
+        const bool repeats = input_modes < box->count && next->stride[t] == 0;
+        if (repeats ? next->extent == next->length && is_worth_a_cut(box, t, length)
+                    : length * box->bytes[t] >= LONG_RUN_BYTES)
+            modes = (int)twi_min(modes, input_modes);
         const int constant = constant_modes(box, t, &length);
-        if (length * box->bytes[t] >= FAIR_RUN_BYTES) modes = (int)twi_min(modes, constant);
+        if (is_worth_a_cut(box, t, length)) modes = (int)twi_min(modes, constant);
     }
     return (int)twi_max(modes, 1);
 }
