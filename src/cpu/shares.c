@@ -25,8 +25,9 @@ void twi_cpu_share_out(int64_t total, int threads, twi_cpu_shares *shares) {
 twi_cpu_range twi_cpu_take(twi_cpu_taker *taker, int64_t *following) {
     twi_cpu_shares *shares = taker->shares;
     *following = -1;
-    if (shares->count == 0 && taker->finished++ == 0)
-        return twi_cpu_even_share(shares->total, taker->index, taker->threads);
+    if (shares->count == 0)
+        return taker->finished++ ? (twi_cpu_range){0, 0}
+                                 : twi_cpu_even_share(shares->total, taker->index, taker->threads);
     for (; taker->finished < shares->count; taker->finished++) {
         const int i = (taker->index + taker->finished) % shares->count;
         const int64_t end = shares->share[i].end;
