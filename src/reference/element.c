@@ -12,6 +12,8 @@ void twi_reference_init(twi_reference *reference, const twi_arguments *arguments
     const tw_problem *problem = arguments->problem;
     memset(reference, 0, sizeof *reference);
     reference->arguments = arguments;
+    reference->math = twi_math_dtype(problem->op, problem->compute, problem->tensor[TWK_E].dtype, problem->ops.a_op,
+                                     problem->ops.b_op, problem->ops.e_op);
     reference->elements = reference->terms = 1;
     for (int mode = 0; mode < problem->mode_count; mode++)
         *(mode < problem->tensor[TWK_E].rank ? &reference->elements : &reference->terms) *= problem->length[mode];
@@ -54,15 +56,8 @@ static tw_scalar over(tw_scalar x, tw_scalar y) {
 static uint32_t as_word(tw_scalar x) { return (uint32_t)(int64_t)x.real; }
 static tw_scalar from_word(uint32_t word) { return real((int32_t)word); }
 
-static tw_dtype math_dtype(const tw_problem *problem) {
-    const twi_element_ops *ops = &problem->ops;
-    return twi_math_dtype(problem->op, problem->compute, problem->tensor[TWK_E].dtype, ops->a_op, ops->b_op, ops->e_op);
-}
-
-static bool has_integer_math(const tw_problem *problem) { return math_dtype(problem) == TW_I32; }
-
 static double evaluate(const twi_reference *reference, int op, int role, const double *inputs) {
-    const bool single = math_dtype(reference->arguments->problem) == TW_F32;
+    const bool single = reference->math == TW_F32;
     return twi_yaml_op_of(op)->evaluate(inputs, reference->yaml_scalars[role], single);
 }
 
@@ -79,7 +74,7 @@ static tw_scalar apply_input_op(const twi_reference *reference, int input, int o
     case TWK_SCALE: return times(x, input == TWK_A ? arguments->a_scale : arguments->b_scale);
     case TWK_NEGATE: return negated(x);
     case TWK_ABS: return real(fabs(x.real));
-    case TWK_SQUARE: return has_integer_math(arguments->problem) ? from_word(as_word(x) * as_word(x)) : times(x, x);
+    case TWK_SQUARE: return reference->math == TW_I32 ? from_word(as_word(x) * as_word(x)) : times(x, x);
     case TWK_INPUT_RELU: return x.real < 0 ? real(0) : x;
     default: return real(evaluate(reference, op, input, &x.real));
     }
@@ -168,7 +163,7 @@ static tw_scalar apply_epilogue(const twi_reference *reference, const int64_t *o
 static tw_scalar combine(const twi_reference *reference, tw_scalar x, tw_scalar y) {
     const twi_arguments *arguments = reference->arguments;
     const int op = arguments->problem->ops.e_op;
-    const bool integer = has_integer_math(arguments->problem);
+    const bool integer = reference->math == TW_I32;
     if (integer) x = from_word(as_word(x));
     if (integer) y = from_word(as_word(y));
     switch (op) {

@@ -11,6 +11,7 @@ typedef struct twi_reference {
     tw_scalar (*load)(const void *context, int tensor, int64_t offset);
     const void *context;
 
+    tw_dtype math;                             /* what the element operations compute in */
     int64_t elements, terms;                   /* of E, and in each of its sums */
     int64_t stride[TWK_TENSORS][TW_MAX_MODES]; /* by the problem's modes */
     double yaml_scalars[3][TWK_MAX_SCALARS];   /* of a_op, b_op and e_op */

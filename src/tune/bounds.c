@@ -29,10 +29,9 @@ static double sum_error(const twi_reference *reference, const twi_arch *arch, co
     return exact ? 0 : sum->magnitude * adding;
 }
 
-static double finish_error(const tw_problem *problem, double largest) {
-    const twi_element_ops *ops = &problem->ops;
-    const tw_dtype math =
-        twi_math_dtype(problem->op, problem->compute, problem->tensor[TWK_E].dtype, ops->a_op, ops->b_op, ops->e_op);
+static double finish_error(const twi_reference *reference, double largest) {
+    const twi_element_ops *ops = &reference->arguments->problem->ops;
+    const tw_dtype math = reference->math;
     const bool whole =
         ops->activation <= TWK_RELU && ops->e_op != TWK_DIVIDE && ops->e_op < TWK_YAML_OP && !has_yaml_input(ops);
     if (!isfinite(largest) || (whole && holds_integers(math, largest))) return 0;
@@ -59,7 +58,7 @@ twi_bounds twi_element_bounds(const twi_reference *reference, const twi_arch *ar
                                  sum.value.imag + corners[i].imag * error * complex_sum};
         double largest;
         const tw_scalar value = twi_reference_finish(reference, offset, moved, &largest);
-        widen(&bounds, value, finish_error(problem, largest));
+        widen(&bounds, value, finish_error(reference, largest));
     }
     bounds.low = twi_round_number(problem->tensor[TWK_E].dtype, bounds.low);
     bounds.high = twi_round_number(problem->tensor[TWK_E].dtype, bounds.high);

@@ -1,5 +1,6 @@
 /* The wgmma family's cost model, in cycles of one multiprocessor at its highest clock. The constants are a
- * least-squares fit to the measured times of every candidate on some 300 problems, on an H100 SXM. */
+ * least-squares fit to the measured times of a sample of the plausible candidates on some 300 problems, on an
+ * H100 SXM. The costs of gathering 4-byte pieces and of a strided D are estimates. */
 #include <math.h>
 
 #include "base/arith.h"

@@ -6,14 +6,14 @@
 
 enum { MAX_CLUSTER = 8, MAX_SPLITS = 512 };
 
-static const int32_t PLAIN_CHOICE[TWI_CHOICE_VALUES] = {1, 1, 1, 1, 1};
+static const twi_choice PLAIN_CHOICE = {.value = {1, 1, 1, 1, 1}};
 
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
     const twk_wgmma_needs *needs = instance->needs;
     twi_wgmma_view view;
     twi_wgmma_schedule schedule;
     if (!twi_wgmma_make_view(folded, needs, &view, why)) return false;
-    if (twi_wgmma_make_schedule(instance, &view, target, PLAIN_CHOICE, &schedule)) return true;
+    if (twi_wgmma_make_schedule(instance, &view, target, PLAIN_CHOICE.value, &schedule)) return true;
     if (schedule.stages >= 2)
         return twi_decline(why, "%" PRId64 " tiles are too many to count in 31 bits", schedule.jobs);
     return twi_decline(why, "two stages of %d bytes do not fit in %d bytes of shared memory", schedule.stage_bytes,
@@ -80,9 +80,9 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
                    .workspace_limit = workspace_limit,
                    .choices = result};
     if (!twi_wgmma_make_view(folded, needs, &list.view, NULL) ||
-        !twi_wgmma_make_schedule(instance, &list.view, target, PLAIN_CHOICE, &list.plain))
+        !twi_wgmma_make_schedule(instance, &list.view, target, PLAIN_CHOICE.value, &list.plain))
         return 0;
-    add_choice(&list, (twi_choice){.value = {1, 1, 1, 1, 1}}, &list.plain);
+    add_choice(&list, PLAIN_CHOICE, &list.plain);
     offer(&list, 2, 1, 1, 1, 1);
     offer(&list, 1, 2, 1, 1, 1);
     if (needs->resident > 1) offer(&list, 1, 1, 1, 1, needs->resident);
