@@ -263,11 +263,18 @@ static int64_t halved(int64_t size, int64_t granule) {
     return twi_min(size, twi_round_up(size / 2 + 1, granule) < size ? twi_round_up((size + 1) / 2, granule) : granule);
 }
 
+static int64_t halved_columns(const twi_cpu_setting *setting, const twi_cpu_blocking *blocking) {
+    return halved(blocking->block_columns, setting->instance->tile[1]);
+}
+
+static int64_t halved_depth(const twi_cpu_setting *setting, const twi_cpu_blocking *blocking) {
+    return halved(blocking->block_depth, twi_max(DEPTH_GRANULE, setting->needs->k_multiple));
+}
+
 /* Halves the longest side of the blocks that can still shrink. The smallest blocks fit on the stack. */
 static void shrink(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
     const int64_t rows = halved(to->region_rows, setting->instance->tile[0]);
-    const int64_t columns = halved(to->block_columns, setting->instance->tile[1]);
-    const int64_t depth = halved(to->block_depth, twi_max(DEPTH_GRANULE, setting->needs->k_multiple));
+    const int64_t columns = halved_columns(setting, to), depth = halved_depth(setting, to);
     const bool rows_take_memory = to->sums_home == TWI_SUMS_IN_REGION || to->scratch.tables < to->scratch.bytes;
     const int64_t rows_claim = rows == to->region_rows ? 0 : rows_take_memory ? to->region_rows : to->slab_rows;
     const int64_t columns_claim = columns == to->block_columns ? 0 : to->block_columns;
@@ -288,8 +295,7 @@ static void shrink(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
 static void shrink_right(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
     const int shift = twk_dtype_log2_bytes(setting->needs->packed_dtype);
     while (to->block_columns * to->block_depth << shift >= TWI_CPU_STACK_BYTES) {
-        const int64_t columns = halved(to->block_columns, setting->instance->tile[1]);
-        const int64_t depth = halved(to->block_depth, twi_max(DEPTH_GRANULE, setting->needs->k_multiple));
+        const int64_t columns = halved_columns(setting, to), depth = halved_depth(setting, to);
         if (columns < to->block_columns && 2 * to->block_columns > to->block_depth) to->block_columns = columns;
         else if (depth < to->block_depth) to->block_depth = depth;
         else break;

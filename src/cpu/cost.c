@@ -14,12 +14,15 @@ static const double memory_bytes_per_cycle = 6; /* for one core */
 /* Cycles to start each. */
 static const double tile_cycles = 16, strip_cycles = 30, slab_cycles = 60, block_cycles = 150, lookahead_cycles = 120;
 
+static const double prefetching_factor = 1.05; /* an outer product's loop is broken up for its prefetches */
+
 static const double run_seconds = 0.15e-6, team_seconds = 0.9e-6, seconds_per_thread = 0.12e-6;
 
 enum {
     LINE = TWK_CPU_LINE_BYTES,
     ROWS_IN_REGISTERS = 8, /* a taller outer product reloads some of its pointers at each step */
     ALIASING_BYTES = 1024, /* rows at multiples of this share a few of the L1 cache's sets */
+    LONG_RUN_BYTES = 2048, /* which the hardware prefetches well */
     RESTART_BYTES = 160    /* starting a run in memory takes as long as fetching this much more */
 };
 
@@ -112,6 +115,7 @@ static double kernel_cycles(const task *t) {
     if (!t->method->pack_left)
         cycles *= in_place_factor(t, layout->left_depth.stride * left_bytes, (double)(tile[0] * left_bytes));
     if (t->blocking->streams_right) return cycles;
+    if (t->blocking->prefetches) cycles *= prefetching_factor;
     if (!t->method->pack_right)
         cycles *= in_place_factor(t, layout->right_depth.stride * right_bytes, (double)(tile[1] * right_bytes));
     return cycles;
@@ -245,7 +249,8 @@ double twi_cpu_seconds(const twi_cpu_setting *setting, const twi_cpu_method *met
     /* In a rolled loop, one load steps from row to row, and the hardware prefetches rows that are not next. */
     const bool misleads = blocking->streams_right &&
                           blocking->block_depth < twi_min(setting->instance->tile[2], blocking->part[TWI_DEPTH]);
-    const double exposed =
-        misleads ? 1 : (blocking->prefetches ? 0.3 : 0.5); /* the share of the shorter that the longer fails to hide */
+    const bool is_foreseen =
+        blocking->prefetches || (double)blocking->block_depth * bytes_of(&t, setting->layout.left) >= LONG_RUN_BYTES;
+    const double exposed = misleads ? 1 : (is_foreseen ? 0.3 : 0.5); /* of the shorter, that the longer fails to hide */
     return larger(kernel, memory) + exposed * smaller(kernel, memory) + rest + teamwork_seconds(&t, clock_hz);
 }

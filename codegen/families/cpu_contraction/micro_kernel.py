@@ -56,6 +56,10 @@ class MicroKernel(Kernel):
         return None if self.spec.dtype.bytes == self.simd.dtype.bytes else self.spec.dtype
 
     @property
+    def streamed_dtypes(self) -> Sequence[DType]:
+        return (self.simd.dtype, self.narrow) if self.narrow else (self.simd.dtype,)
+
+    @property
     def prefetch(self) -> bool:
         return bool(self.spec.options.get("prefetch", True))
 

@@ -16,6 +16,7 @@ from codegen.hardware.dtypes import DType
 from codegen.kernel import Shape, Spec, Value
 
 MAX_UNROLLED_KC = 16
+STREAMS = 8  # as in stream.c.j2
 
 
 def _has_vector_kernels(op: str, arch: Arch, dtype: DType) -> bool:
@@ -63,6 +64,15 @@ class OuterProductKernel(MicroKernel):
         return self.kc <= MAX_UNROLLED_KC
 
     @property
+    def streamed_rows(self) -> int:
+        """The most rows for which a shallow tile has a loop that keeps their values, not their sums, in registers."""
+        return min(self.mr, 2)
+
+    def stream_depth(self, rows: int) -> int:
+        """Those values take up to half of the registers."""
+        return min(STREAMS, self.arch.registers // 2 // rows)
+
+    @property
     def vectors(self) -> int:
         """In a row of the tile."""
         return self.nr // self.simd.lanes
@@ -94,10 +104,6 @@ class DotProductKernel(MicroKernel):
     def heights(self) -> Sequence[int]:
         """Rows that do not fill a tile are done one by one."""
         return sorted({1, self.mr})
-
-    @property
-    def left_dtypes(self) -> Sequence[DType]:
-        return (self.simd.dtype, self.narrow) if self.narrow else (self.simd.dtype,)
 
     def tile_faults(self) -> Iterator[str]:
         yield from self.register_faults((self.mr + 1) * self.nr + 1)  # sums, and a vector of each column and one row
