@@ -22,6 +22,11 @@ instances:
   - {op: contraction, arch: avx2, dtype: f64, tile: 4x12x256}
   - {op: contraction, arch: avx512, dtype: f32, tile: 8x48x384}
   - {op: contraction, arch: avx512, dtype: f64, tile: 8x24x256}
+  # Deep tiles read long runs, which the hardware prefetches by itself.
+  - {op: contraction, arch: avx2, dtype: f32, tile: 6x16x1024, prefetch: false}
+  - {op: contraction, arch: avx2, dtype: f64, tile: 6x8x512, prefetch: false}
+  - {op: contraction, arch: avx512, dtype: f32, tile: 6x64x1024, prefetch: false}
+  - {op: contraction, arch: avx512, dtype: f64, tile: 6x32x512, prefetch: false}
   - {op: contraction, arch: avx512, family: vnni, dtype: [bf16, i8], tile: 16x48x1024}
   # A few rows times a matrix, which streams past in place, 16 rows at a time.
   - {op: contraction, arch: avx2, dtype: [f32, f16, bf16, i8], tile: 4x16x16}
@@ -37,22 +42,35 @@ instances:
   # of the plan.
   - &hopper
     {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types,
-     tile: [128x256x64, 256x128x64, 256x160x64, 256x64x64, 128x96x64]}
-  - {<<: *hopper, schedule: pingpong, tile: [128x192x64, 192x128x64, 128x160x64, 128x128x64, 128x64x64]}
-  - {<<: *hopper, warpgroups: 1, tile: [128x64x64, 64x64x128]}
+     tile: [256x192x64, 128x256x64, 256x128x64, 256x160x64, 256x64x64, 128x128x64, 128x96x64]}
+  - {<<: *hopper, schedule: pingpong, tile: [128x192x64, 192x128x64, 128x160x64, 128x128x64, 128x96x64, 128x64x64]}
+  - {<<: *hopper, warpgroups: 1, tile: [128x64x64, 64x128x64, 64x64x128, 64x64x64, 64x48x128]}
   - {<<: *hopper, dtype: [e4m3, e5m2], tile: [256x128x128, 128x192x128, 128x128x128, 64x64x256]}
   - {<<: *hopper, dtype: i8, tile: [128x256x128, 64x64x256]}
-  - {<<: *hopper, dtype: i8, schedule: pingpong, tile: 128x128x128}
+  - {<<: *hopper, dtype: i8, schedule: pingpong, tile: [128x192x128, 128x128x128]}
   - {<<: *hopper, dtype: i8, warpgroups: 1, tile: 128x64x128}
   - {<<: *hopper, dtype: tf32, tile: [128x256x32, 64x64x64]}
 
   # NVIDIA contractions that gather their tiles, so they take any strides: f64, f32, and whatever TMA cannot take. A and
   # B can be exchanged, so a square tile needs three layouts. On sm_90a, f32 is widened for the f64 tensor cores.
   - {op: contraction, arch: nvidia, family: mma_sync, dtype: half_types, tile: [128x96x32, 128x32x32]}
-  - {op: contraction, arch: nvidia, family: mma_sync, dtype: f64, tile: [64x96x16, 128x64x16, 128x128x16, 128x32x16]}
+  - {op: contraction, arch: nvidia, family: mma_sync, dtype: f64, tile: [64x96x16, 128x32x16]}
+  - {op: contraction, arch: sm_80, family: mma_sync, dtype: f64, tile: [128x64x16, 128x128x16]}
+  - &hopper_f64 {op: contraction, arch: sm_90a, family: mma_sync, dtype: f64, mma: 16x8x8, tile: 128x128x16}
+  - {<<: *hopper_f64, tile: 128x128x32, layout: [mk_kn, km_kn]}
+  - {<<: *hopper_f64, tile: 128x96x32, waves: 4x2}
+  - {<<: *hopper_f64, tile: 64x64x16, stages: 4}
+  - {<<: *hopper_f64, tile: 64x64x32, mma: 16x8x16}
+  - {<<: *hopper_f64, tile: 64x64x32, dtype: f32}
   - {op: contraction, arch: sm_90a, family: mma_sync, dtype: f32, tile: [64x96x16, 128x32x16]}
   - {op: contraction, arch: nvidia, family: mma_sync, dtype: i8, layout: mk_nk, tile: 128x128x64}
   - {op: contraction, arch: sm_80, family: fma, dtype: f32, tile: 128x128x16, exclude: {layout: km_nk}}
+
+  # A matrix times a few vectors, both contiguous along K, on any GPU: one thread's vectors x rows x depth.
+  - &matvec {op: contraction, arch: gpu, family: matvec, dtype: half_types, tile: [1x2x32, 1x8x8]}
+  - {<<: *matvec, dtype: f32, tile: [1x2x16, 4x4x4]}
+  - {<<: *matvec, dtype: f64, tile: [1x2x8, 4x4x2]}
+  - {<<: *matvec, dtype: i8, tile: 1x8x16}
 
   # AMD contractions, each in all four layouts. The family is mfma, wmma or fma, as the arch and type allow. Tiles run
   # from large, through tall and wide, to skinny ones for a few rows or columns, which are deep to keep loads in flight.

@@ -21,8 +21,10 @@ STRIP_BYTES = 2048
 MAX_STAGES = 16
 
 STARTING_REGISTERS = 168  # of each thread, when three warpgroups have them all
+FEW_SUMS = 96  # with no more, the consumers can spare the registers that realigning likes
 ROOMY_SUMS = 160  # with more, the epilogue needs registers that the producer would like
 MAX_SUMS = 192
+CONSUMER_REGISTERS = ((FEW_SUMS, 208), (128, 224), (ROOMY_SUMS, 232), (MAX_SUMS, 240))  # by the most sums
 MAX_RESIDENT_SUMS = 64  # of the 128 registers that a thread has when two blocks share a multiprocessor
 
 
@@ -104,7 +106,7 @@ class WgmmaKernel(Kernel):
 
     @property
     def consumer_registers(self) -> int:
-        return 240 if self.sum_registers > ROOMY_SUMS else 232
+        return next(registers for most_sums, registers in CONSUMER_REGISTERS if self.sum_registers <= most_sums)
 
     @property
     def producer_registers(self) -> int:
@@ -112,11 +114,13 @@ class WgmmaKernel(Kernel):
         return 3 * STARTING_REGISTERS - 2 * self.consumer_registers
 
     @property
+    def producer_is_roomy(self) -> bool:
+        return self.consumers == 1 or self.sum_registers <= FEW_SUMS
+
+    @property
     def piece_bytes(self) -> int:
-        """The least alignment of rows that it takes. Given the registers, a producer gathers what TMA cannot."""
-        if self.consumers == 1:
-            return 2 if self.transposes else 4
-        return 16 if self.sum_registers > ROOMY_SUMS else 4
+        """The least alignment of rows that it takes. Given the registers, a producer gathers or realigns them."""
+        return 16 if self.consumers > 1 and self.sum_registers > ROOMY_SUMS else max(2, self.spec.dtype.bytes)
 
     @property
     def resident(self) -> int:
@@ -182,6 +186,7 @@ class WgmmaKernel(Kernel):
             "teams": self.teams,
             "stages": self.stages,
             "resident": self.resident,
+            "producer_is_roomy": int(self.producer_is_roomy),
             "promotes": int(self.promotes),
         }
 

@@ -5,6 +5,8 @@
 #include "base/dtype.h"
 #include "rank/builder.h"
 
+enum { LINE_BYTES = 128, MANY_REUSES = 2048 };
+
 static twi_group_id free_group(int input) { return input == TWK_A ? TWI_M : TWI_N; }
 
 static twi_group_id fastest_group(const twi_folded *folded, int tensor) {
@@ -42,12 +44,26 @@ static bool is_ready(const twi_folded *folded, int input) {
             (!wants_contiguous_k(folded) && is_matrix(folded, input, free, TWI_K)));
 }
 
+/* TMA is slow to load rows that are not whole cache lines, so a copy can pay when each is loaded many times. */
+static bool is_ragged_and_reused(const twi_folded *folded, int input) {
+    const int64_t size = (int64_t)tw_dtype_size(folded->dtype[input]);
+    int64_t bits = 0;
+    for (int i = 0; i < twi_mode_count(folded); i++)
+        if (folded->modes[i].stride[input] != 1) bits |= folded->modes[i].stride[input] * size;
+    return size <= 2 && bits % LINE_BYTES != 0 && folded->group[free_group(input ^ 1)].size >= MANY_REUSES;
+}
+
+static bool may_gain_by_packing(const twi_folded *folded, int input, twi_backend_kind backend) {
+    return !is_ready(folded, input) || (backend == TWI_CUDA && is_ragged_and_reused(folded, input));
+}
+
 unsigned twi_useful_repacks(const twi_folded *folded, twi_backend_kind backend) {
     if (backend == TWI_CPU) /* its loop nest packs for itself, but one batch at a time */
         return (fastest_group(folded, TWK_A) == TWI_G ? TWI_PACK_A : 0) |
                (fastest_group(folded, TWK_B) == TWI_G ? TWI_PACK_B : 0) |
                (fastest_group(folded, TWK_E) == TWI_G ? TWI_STAGE_E : 0);
-    return (is_ready(folded, TWK_A) ? 0 : TWI_PACK_A) | (is_ready(folded, TWK_B) ? 0 : TWI_PACK_B) |
+    return (may_gain_by_packing(folded, TWK_A, backend) ? TWI_PACK_A : 0) |
+           (may_gain_by_packing(folded, TWK_B, backend) ? TWI_PACK_B : 0) |
            (is_matrix(folded, TWK_E, TWI_N, TWI_M) ? 0 : TWI_STAGE_E);
 }
 
@@ -67,7 +83,7 @@ static int64_t lay_out(twi_folded *folded, int tensor, const twi_group_id order[
             copy->stride[fresh] = mode->stride[tensor] = stride;
             if (__builtin_mul_overflow(stride, mode->length, &stride)) return INT64_MAX;
         }
-        if (level == 0) stride = twi_round_up(stride, (stride >= 1024 / size ? 128 : 16) / size);
+        if (level == 0) stride = twi_round_up(stride, (stride >= 1024 / size ? LINE_BYTES : 16) / size);
     }
     return stride;
 }

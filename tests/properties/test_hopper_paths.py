@@ -36,3 +36,40 @@ def test_rows_of_e_start_at_every_alignment(n, shift):
 )
 def test_every_choice_on_several_tiles(problem):
     Trial(f"contraction {problem}").check(keep=takes_it_as_it_is)
+
+
+def is_direct_wgmma(candidate):
+    return "route=" not in candidate.choice and "wgmma" in candidate.instance
+
+
+@pytest.mark.parametrize("pad", [0, 1, 4])
+def test_whole_tiles_of_odd_rows_are_stored_with_their_ends(pad):
+    text = f"contraction bmk,bnk->bmn b=2 m=139 n=524 k=40 dtype=bf16 e.strides=80003,{524 + pad},1 d0=n epilogue=add"
+    Trial(text, shifts={"e": pad}).check(keep=is_direct_wgmma, most=40)
+
+
+@pytest.mark.parametrize("shifts", [{}, {"a": 1, "b": 7}])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "mk,nk->mn m=3 n=5 k=7 dtype=f16",
+        "mk,nk->mn m=261 n=135 k=141 dtype=bf16 a.strides=147,1 b.strides=144,1",
+        "km,kn->mn m=261 n=135 k=141 dtype=f16 a.strides=263,1 b.strides=137,1",
+        "bmk,bkn->bmn b=9 m=131 n=40 k=77 dtype=bf16",
+        "bmk,bkn->bmn b=3 m=70 n=129 k=1099 dtype=f16 a.strides=-77000,1100,1",
+        "mrk,nrk->mn m=70 n=72 r=5 k=67 dtype=bf16 a.strides=71,5003,1",
+    ],
+)
+def test_realigned_rows_leave_out_the_nans_between_them(problem, shifts):
+    Trial(f"contraction {problem}", shifts=shifts).check(keep=is_direct_wgmma, most=40)
+
+
+@pytest.mark.parametrize("layout", ["mk,nk", "km,kn"])
+@pytest.mark.parametrize("pitch", [146, 148])
+def test_gathered_rows_may_end_inside_a_piece(layout, pitch):
+    text = f"contraction {layout}->mn m=141 n=143 k=139 dtype=f16 a.strides={pitch},1 b.strides={pitch},1"
+    Trial(text).check(keep=is_direct_wgmma, most=40)
+
+
+def test_bytes_are_realigned_too():
+    Trial("contraction mk,nk->mn m=140 n=136 k=270 dtype=i8 e.dtype=i32").check(keep=is_direct_wgmma)

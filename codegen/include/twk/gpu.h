@@ -53,7 +53,8 @@ TWK_VECTOR(twk_f32x4, float, 4);
 TWK_VECTOR(twk_f64x2, double, 2);
 
 /* twk_barrier waits for the block, and makes its earlier writes visible to it. twk_uniform tells the compiler that a
- * value is the same in every lane of a wave, all of which must call it. */
+ * value is the same in every lane of a wave, all of which must call it. Likewise for twk_exchange, which gives the x of
+ * the lane whose number differs in the bits of `distance`. */
 #ifdef TWK_CUDA
 TWK_FN twk_u32 twk_thread(void) { return threadIdx.x; }
 TWK_FN twk_u32 twk_block_x(void) { return blockIdx.x; }
@@ -61,6 +62,7 @@ TWK_FN twk_u32 twk_block_y(void) { return blockIdx.y; }
 TWK_FN twk_u32 twk_block_z(void) { return blockIdx.z; }
 TWK_FN void twk_barrier(void) { __syncthreads(); }
 TWK_FN twk_u32 twk_uniform(twk_u32 x) { return __shfl_sync(0xffffffffU, x, 0); }
+TWK_FN twk_u32 twk_exchange(twk_u32 x, twk_u32 distance) { return __shfl_xor_sync(0xffffffffU, x, distance); }
 TWK_FN twk_u32 twk_multiply_high(twk_u32 a, twk_u32 b) { return __umulhi(a, b); }
 TWK_FN twk_u64 twk_multiply_high64(twk_u64 a, twk_u64 b) { return __umul64hi(a, b); }
 #else
@@ -74,6 +76,9 @@ TWK_FN void twk_barrier(void) {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 TWK_FN twk_u32 twk_uniform(twk_u32 x) { return (twk_u32)__builtin_amdgcn_readfirstlane((int)x); }
+TWK_FN twk_u32 twk_exchange(twk_u32 x, twk_u32 distance) {
+    return (twk_u32)__builtin_amdgcn_ds_bpermute((int)(4 * (twk_thread() ^ distance)), (int)x);
+}
 TWK_FN twk_u32 twk_multiply_high(twk_u32 a, twk_u32 b) { return (twk_u32)((twk_u64)a * b >> 32); }
 TWK_FN twk_u64 twk_multiply_high64(twk_u64 a, twk_u64 b) { return (twk_u64)((__uint128_t)a * b >> 64); }
 #endif

@@ -2,8 +2,8 @@
 #ifndef TWK_GPU_BOX_WALK_H
 #define TWK_GPU_BOX_WALK_H
 
-#include "twk/gpu.h"
 #include "twk/gpu_box.h"
+#include "twk/gpu_stream.h"
 
 typedef struct twk_box {
     twk_i64 origin[TWK_MAP_TENSORS];
@@ -18,10 +18,8 @@ typedef struct twk_place {
 /* Every kernel of a map calls this before it touches global memory. On Hopper it may have started while the stream's
  * previous kernel was ending, which hides the launch and the index arithmetic. */
 TWK_FN void twk_await_inputs(void) {
-#if defined(TWK_CUDA) && __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.launch_dependents;");
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
+    twk_admit_next_kernel();
+    twk_await_previous_kernel();
 }
 
 TWK_FN twk_box twk_this_box(const twk_box_grid *grid) {

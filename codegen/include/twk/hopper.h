@@ -2,7 +2,7 @@
 #ifndef TWK_HOPPER_H
 #define TWK_HOPPER_H
 
-#include "twk/gpu.h"
+#include "twk/gpu_stream.h"
 
 typedef twk_u32 twk_shared;
 
@@ -18,11 +18,6 @@ TWK_FN bool twk_elect(void) {
 
 /* Where byte `byte` of line `line` lies under the 128-byte swizzle, from a base that is aligned to 1024. */
 TWK_FN twk_u32 twk_swizzled(twk_u32 line, twk_u32 byte) { return line * 128 + (byte ^ line % 8 * 16); }
-
-/* Programmatic dependent launch. No global memory may be read or written before the wait. */
-
-TWK_FN void twk_await_previous_kernel(void) { asm volatile("griddepcontrol.wait;" ::: "memory"); }
-TWK_FN void twk_admit_next_kernel(void) { asm volatile("griddepcontrol.launch_dependents;" ::: "memory"); }
 
 /* Clusters. Every thread of the cluster takes part in a meeting, which orders no memory. */
 
@@ -105,15 +100,24 @@ TWK_FN void twk_tma_await_reads(twk_u32 pending) {
     else asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
-/* cp.async. Of the piece's 4 or 8 bytes, `bytes` are read and the rest are zero. */
+/* cp.async, on pieces of 4 or 8 bytes. The functions that take `wanted` are predicated, where an `if` would branch. */
 
-TWK_FN void twk_copy_piece(twk_shared to, const void *from, twk_u32 bytes, twk_u32 piece_bytes) {
+TWK_FN void twk_copy_piece_if(bool wanted, twk_shared to, const void *from, bool zeros, const twk_u32 piece_bytes) {
+#define TWK_COPY(size)                                                                         \
+    asm volatile("{ .reg .pred p, z; setp.ne.u32 p, %2, 0; setp.ne.u32 z, %3, 0;"              \
+                 "@p cp.async.ca.shared.global.L2::256B [%0], [%1], " size ", z; }" ::"r"(to), \
+                 "l"(from), "r"((twk_u32)wanted), "r"((twk_u32)zeros)                          \
+                 : "memory")
+    if (piece_bytes == 8) TWK_COPY("8");
+    else TWK_COPY("4");
+#undef TWK_COPY
+}
+
+/* Reads the first `bytes`, and fills the rest with zeros. It takes twice the instructions. */
+TWK_FN void twk_copy_part(twk_shared to, const void *from, twk_u32 bytes, const twk_u32 piece_bytes) {
     if (piece_bytes == 8)
-        asm volatile("cp.async.ca.shared.global.L2::256B [%0], [%1], 8, %2;" ::"r"(to), "l"(from), "r"(bytes)
-                     : "memory");
-    else
-        asm volatile("cp.async.ca.shared.global.L2::256B [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(bytes)
-                     : "memory");
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+    else asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
 }
 
 TWK_FN void twk_arrive_after_pieces(twk_shared barrier) {
@@ -122,14 +126,19 @@ TWK_FN void twk_arrive_after_pieces(twk_shared barrier) {
 
 TWK_FN void twk_await_pieces(void) { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
-TWK_FN twk_u32 twk_load_half(const void *address) {
-    twk_u32 bits;
-    asm volatile("ld.global.L2::256B.u16 %0, [%1];" : "=r"(bits) : "l"(address));
-    return bits;
+TWK_FN twk_u32x4 twk_load_shared(twk_shared from) {
+    twk_u32x4 x;
+    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3])
+                 : "r"(from)
+                 : "memory");
+    return x;
 }
 
-TWK_FN void twk_store_shared(twk_shared to, twk_u32 bits) {
-    asm volatile("st.shared.u32 [%0], %1;" ::"r"(to), "r"(bits) : "memory");
+TWK_FN void twk_store_shared_if(bool wanted, twk_shared to, twk_u32x4 x) {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p st.shared.v4.u32 [%0], {%1, %2, %3, %4}; }" ::"r"(to),
+                 "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "r"((twk_u32)wanted)
+                 : "memory");
 }
 
 /* Bypasses L1. */
@@ -138,8 +147,6 @@ TWK_FN twk_u32x4 twk_load_global(const void *address) {
     const twk_u32x4 vector = {{x.x, x.y, x.z, x.w}};
     return vector;
 }
-
-TWK_FN void twk_prefetch_l2(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 /* The address and the size are multiples of 16. */
 TWK_FN void twk_prefetch_l2_range(const void *address, twk_u32 bytes) {

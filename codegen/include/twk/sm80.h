@@ -3,7 +3,7 @@
 #ifndef TWK_SM80_H
 #define TWK_SM80_H
 
-#include "twk/gpu.h"
+#include "twk/gpu_stream.h"
 
 #define TWK_CALLED_FN static __device__ __noinline__
 
@@ -68,20 +68,6 @@ TWK_FN void twk_store_global_if(bool wanted, void *global, const twk_u32x4 &v, i
     else if (width == 4) TWK_STORE(".u32 [%5], %0");
     else TWK_STORE(".u16 [%5], %0");
 #undef TWK_STORE
-}
-
-/* A kernel that was launched to overlap the stream's previous one calls this before it touches global memory. */
-TWK_FN void twk_wait_for_previous_kernel(void) {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
-/* Once every block has called this, such a kernel may start, and run as far as its wait. */
-TWK_FN void twk_admit_next_kernel(void) {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.launch_dependents;");
-#endif
 }
 
 #endif

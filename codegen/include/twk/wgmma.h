@@ -13,6 +13,7 @@ enum {
     TWK_WGMMA_MODES = 4,
     TWK_WGMMA_MAX_STAGES = 16,
     TWK_WGMMA_LINE_BYTES = 128,    /* a row of a swizzled box or strip in shared memory */
+    TWK_WGMMA_LINE_CLASSES = 8,    /* lines this far apart have the same alignment, if it is even */
     TWK_WGMMA_WARP_ROWS = 16,      /* of the 64 in one wgmma */
     TWK_WGMMA_CHUNK_COLUMNS = 64,  /* that the epilogue takes at a time */
     TWK_WGMMA_STRIP_BYTES = 2048,  /* a warp's rows, one line each, on their way to E */
@@ -23,12 +24,13 @@ enum {
 typedef struct twk_wgmma_needs {
     twk_i32 element_bytes;
     twk_i32 plain_dtype; /* the 16-bit type of E that it stores fastest */
-    twk_i32 piece_bytes; /* the least alignment of an input's lines: below 16, the producer can gather them */
+    twk_i32 piece_bytes; /* the least alignment of an input's lines: below 16, the producer gathers or realigns them */
     twk_i32 warpgroups;  /* that share a tile */
     twk_i32 teams;       /* that take turns at the tensor cores, each with a tile of its own: 2 for ping-pong */
     twk_i32 stages;      /* at most */
     twk_i32 resident;    /* blocks on one multiprocessor, as far as registers go */
-    twk_i32 promotes;    /* the sums of each 128 products are moved out of the tensor cores */
+    twk_i32 producer_is_roomy; /* it has the registers to realign at full speed */
+    twk_i32 promotes;          /* the sums of each 128 products are moved out of the tensor cores */
 } twk_wgmma_needs;
 
 typedef struct __attribute__((aligned(64))) twk_tensor_map {
@@ -45,16 +47,20 @@ typedef struct twk_wgmma_modes {
 typedef struct twk_wgmma_input {
     twk_u32 k_major; /* whether that mode is K */
     twk_u32 boxes, box_lines;
-    twk_u32 stage_offset;
+    twk_u32 stage_offset, step_bytes;
     twk_u32 part_lines;               /* the lines of each box that one block loads for all that share it */
     twk_u32 sharers;                  /* those blocks, as bits, if the first of them has rank 0; 0 for no multicast */
-    twk_u32 piece_bytes;              /* 0 if TMA loads it, or else the 2, 4 or 8 that a thread gathers at a time */
+    twk_u32 piece_bytes;              /* 0 if TMA loads it, or else its lines' alignment: 2, 4 or 8 */
     twk_u32 lines;                    /* in a plane */
     twk_u32 early_bytes, early_share; /* of a small input, from `base` on, that the grid and each block fetch into L2 */
+    twk_u32 raw_offset, raw_class_bytes, raw_pitch; /* of the boxes to be realigned, in a stage */
+    twk_u32 first_clipped_piece;                    /* from here on, they could reach past the input */
+    twk_u32 step_elements, step_lines; /* from one step to the next: one is the tile's K, and the other 0 */
     twk_i64 first_plane;
     twk_i64 batch_planes[TWK_WGMMA_MODES], depth_planes[TWK_WGMMA_MODES];
+    twk_i64 raw_origin; /* how many bytes before `base` the input starts */
     const twk_u8 *base;
-    twk_i64 line_length, line_stride, plane_stride; /* for gathering, in bytes */
+    twk_i64 line_length, line_stride, plane_stride, step_stride; /* in bytes */
 } twk_wgmma_input;
 
 /* E or a D. Strides are in bytes, and a D's columns have just one. */
@@ -69,8 +75,8 @@ enum { TWK_D_STRIDED, TWK_D_PER_COLUMN, TWK_D_PER_ROW, TWK_D_MATRIX };
 
 /* The kinds of E that have a store of their own. Halves are of the instance's plain type, and words of any with 4
  * bytes. A plain E has one mode each way and a tensor map. A scattered one has several, and is made of 16-byte pieces.
- */
-enum { TWK_E_GENERAL, TWK_E_PLAIN_HALVES, TWK_E_PLAIN_WORDS, TWK_E_SCATTERED_HALVES };
+ * An odd one has one mode each way, and contiguous rows that TMA cannot take. */
+enum { TWK_E_GENERAL, TWK_E_PLAIN_HALVES, TWK_E_PLAIN_WORDS, TWK_E_SCATTERED_HALVES, TWK_E_ODD_HALVES };
 
 typedef struct twk_wgmma_output {
     twk_u32 m, n;
@@ -99,6 +105,9 @@ typedef struct twk_wgmma_walk {
     twk_wgmma_modes depth;
 } twk_wgmma_walk;
 
+/* What the producer does about the inputs whose lines TMA cannot take as they are. */
+enum { TWK_LOAD_PLAIN, TWK_LOAD_GATHERED, TWK_LOAD_REALIGNED };
+
 typedef struct twk_wgmma_args {
     twk_tensor_map input_map[2], e_map;
     twk_divisor stages;
@@ -106,6 +115,8 @@ typedef struct twk_wgmma_args {
     twk_u32 strips;       /* for each consumer warp: 1 or 2 */
     twk_u32 releasers;    /* how many blocks' consumers must be done with a stage */
     twk_u32 inbox_offset; /* where, in shared memory, the sums of the other blocks that split K arrive */
+    twk_u32 loading;
+    twk_u32 raw_bytes; /* that land in a stage, to be realigned */
     twk_wgmma_walk walk;
     twk_wgmma_input input[2];
     twk_wgmma_output output;

@@ -2,6 +2,7 @@
 #ifndef TWK_WGMMA_CONSUMER_H
 #define TWK_WGMMA_CONSUMER_H
 
+#include "twk/wgmma_odd_store.h"
 #include "twk/wgmma_split.h"
 
 /* Registers cannot be indexed, so the loop over chunks always works on the first, and the others move there in turn. */
@@ -60,9 +61,12 @@ TWK_FN void twk_finish_share(const twk_wgmma_args *args, twk_consumer *consumer,
     twk_scale_sums(&output->ops, sums, x);
     twk_apply_tile_ds(args, consumer, share, x);
     const bool is_applied = twk_try_to_activate(output, x);
-    if (!is_applied || output->e_kind == TWK_E_GENERAL) twk_finish_chunks(args, consumer, share, is_applied, x);
+    const bool is_odd = TILE_N >= TWK_WGMMA_CHUNK_COLUMNS && output->e_kind == TWK_E_ODD_HALVES;
+    if (!is_applied || output->e_kind == TWK_E_GENERAL || (is_odd && share->columns < TILE_N))
+        twk_finish_chunks(args, consumer, share, is_applied, x);
     else if (output->e_kind == TWK_E_PLAIN_HALVES) twk_store_plainly(args, consumer, share, x, TWK_E_PLAIN_HALVES);
     else if (output->e_kind == TWK_E_PLAIN_WORDS) twk_store_plainly(args, consumer, share, x, TWK_E_PLAIN_WORDS);
+    else if (is_odd) twk_store_oddly(args, consumer, share, x);
     else twk_scatter_halves(args, consumer, share, x);
 }
 

@@ -34,12 +34,16 @@ typedef struct twk_chunk {
 TWK_FN int twk_value_index(const int half, const int i) { return i / 2 * 4 + half * 2 + i % 2; }
 TWK_FN int twk_value_column(const int i) { return i / 2 * 8 + i % 2; }
 
+TWK_FN twk_u8 *twk_strip(const twk_wgmma_args *args, twk_u32 warp, twk_u32 strip) {
+    return twk_shared_memory + TWK_WGMMA_HEADER_BYTES + args->stages.value * args->stage_bytes +
+           (warp * args->strips + strip) * TWK_WGMMA_STRIP_BYTES;
+}
+
 /* Waits until TMA has read the warp's next strip, and returns it. */
 TWK_FN twk_u8 *twk_await_strip(const twk_wgmma_args *args, const twk_consumer *consumer) {
     twk_tma_await_reads(args->strips - 1);
     __syncwarp();
-    return twk_shared_memory + TWK_WGMMA_HEADER_BYTES + args->stages.value * args->stage_bytes +
-           (consumer->warp * args->strips + consumer->strip) * TWK_WGMMA_STRIP_BYTES;
+    return twk_strip(args, consumer->warp, consumer->strip);
 }
 
 /* This lane's address for stmatrix or ldmatrix on a strip's columns from 16j on. */

@@ -12,11 +12,13 @@ enum {
     LINE_ELEMENTS = TWK_WGMMA_LINE_BYTES / ELEMENT_BYTES,
     TEAM_WARPS = 4 * WARPGROUPS,
     CONSUMER_WARPS = TEAMS * TEAM_WARPS,
-    PRODUCER_WARPS = 4
+    PRODUCER_WARPS = 4,
+    PRODUCER_THREADS = 32 * PRODUCER_WARPS,
+    SHIFTING_WARPS = PRODUCER_WARPS - 1
 };
 
 typedef struct twk_shared_header {
-    twk_u64 full[TWK_WGMMA_MAX_STAGES], empty[TWK_WGMMA_MAX_STAGES];
+    twk_u64 full[TWK_WGMMA_MAX_STAGES], empty[TWK_WGMMA_MAX_STAGES], landed[TWK_WGMMA_MAX_STAGES];
     twk_u64 turn[2], delivered[CONSUMER_WARPS];
     twk_u8 *row_address[CONSUMER_WARPS][TWK_WGMMA_WARP_ROWS];
 } twk_shared_header;
@@ -34,9 +36,8 @@ TWK_FN twk_shared twk_stage_address(const twk_wgmma_args *args, twk_u32 stage) {
     return twk_shared_address(twk_shared_memory) + TWK_WGMMA_HEADER_BYTES + stage * args->stage_bytes;
 }
 
-TWK_FN bool twk_gathers(const twk_wgmma_args *args) {
-    return PIECE_BYTES < 16 && (args->input[TWK_A].piece_bytes | args->input[TWK_B].piece_bytes);
-}
+TWK_FN bool twk_gathers(const twk_wgmma_args *args) { return PIECE_BYTES < 16 && args->loading == TWK_LOAD_GATHERED; }
+TWK_FN bool twk_realigns(const twk_wgmma_args *args) { return PIECE_BYTES < 16 && args->loading == TWK_LOAD_REALIGNED; }
 
 typedef struct twk_ring {
     twk_u32 stage, parity;
@@ -112,16 +113,19 @@ TWK_FN twk_tile twk_find_tile(const twk_wgmma_walk *walk, twk_u32 job) {
 TWK_FN void twk_start_pipeline(const twk_wgmma_args *args) {
     const twk_u32 thread = twk_thread();
     if (thread < TWK_WGMMA_MAX_STAGES) {
-        const twk_u32 a_loaders = args->input[TWK_A].piece_bytes ? 32 * PRODUCER_WARPS : 1;
-        const twk_u32 b_loaders = args->input[TWK_B].piece_bytes ? 32 * PRODUCER_WARPS : 1;
-        twk_mbarrier_init(twk_full(thread), a_loaders + b_loaders);
+        const twk_u32 odd_inputs = !!args->input[TWK_A].piece_bytes + !!args->input[TWK_B].piece_bytes;
+        twk_mbarrier_init(twk_full(thread),
+                          2 - odd_inputs + (twk_realigns(args) ? SHIFTING_WARPS : odd_inputs * PRODUCER_THREADS));
+        if (twk_realigns(args)) twk_mbarrier_init(twk_shared_address(&twk_header()->landed[thread]), 1);
         twk_mbarrier_init(twk_empty(thread), args->releasers * TEAM_WARPS);
         if (thread < 2) twk_mbarrier_init(twk_turn(thread), TEAM_WARPS);
         if (thread < CONSUMER_WARPS) twk_mbarrier_init(twk_delivered(thread), 1);
         twk_mbarrier_publish();
     }
-    if (thread == 32 && !args->input[TWK_A].piece_bytes) twk_prefetch_map(&args->input_map[TWK_A]);
-    if (thread == 64 && !args->input[TWK_B].piece_bytes) twk_prefetch_map(&args->input_map[TWK_B]);
+    if (thread == 32 && (twk_realigns(args) || !args->input[TWK_A].piece_bytes))
+        twk_prefetch_map(&args->input_map[TWK_A]);
+    if (thread == 64 && (twk_realigns(args) || !args->input[TWK_B].piece_bytes))
+        twk_prefetch_map(&args->input_map[TWK_B]);
     if (thread == 96 && args->output.by_tma) twk_prefetch_map(&args->e_map);
     twk_barrier();
     if (args->releasers * args->walk.cluster_k.value > 1) twk_cluster_meet();

@@ -94,14 +94,6 @@ TWK_FN bool twk_send_by_tma(const twk_wgmma_args *args, const twk_chunk *part, t
     return true;
 }
 
-TWK_FN twk_u32x4 twk_load_piece(const twk_u8 *from, const twk_u32 bytes) {
-    twk_u32x4 piece = {{0}};
-    if (bytes == 16) piece = *(const twk_u32x4 *)from;
-    else if (bytes == 8) *(twk_u32x2 *)&piece = *(const twk_u32x2 *)from;
-    else piece[0] = bytes == 4 ? *(const twk_any_u32 *)from : bytes == 2 ? *(const twk_u16 *)from : *from;
-    return piece;
-}
-
 TWK_FN void twk_store_piece(twk_u8 *to, twk_u32x4 piece, const twk_u32 bytes) {
     if (bytes == 16) __stwb((uint4 *)to, make_uint4(piece[0], piece[1], piece[2], piece[3]));
     else if (bytes == 8) __stwb((uint2 *)to, make_uint2(piece[0], piece[1]));
@@ -125,7 +117,7 @@ TWK_FN void twk_send_pieces(const twk_wgmma_output *output, const twk_chunk *par
             twk_u8 *to[4];
             TWK_UNROLL
             for (twk_u32 i = 0; i < passes; i++) {
-                piece[i] = twk_load_piece(strip + twk_swizzled(row + i * pass_rows, byte), piece_bytes);
+                piece[i] = twk_load_lanes(strip + twk_swizzled(row + i * pass_rows, byte), piece_bytes);
                 to[i] = row_address[row + i * pass_rows] + offset;
             }
             TWK_UNROLL
@@ -146,13 +138,13 @@ TWK_FN void twk_send_shifted(const twk_chunk *part, const twk_u8 *strip, twk_u8 
         const twk_u32 head = (0 - (twk_u32)(twk_u64)to) % 16, body = head < length ? (length - head) / 16 * 16 : 0;
         const twk_u32 first_end = own_byte / 8 + (own_byte / 8 < head ? 0 : body),
                       second_end = own_byte / 8 + body + 16;
-        const twk_u32x4 low = twk_load_piece(strip + twk_swizzled(row, own_byte), 16);
-        const twk_u32x4 high = twk_load_piece(strip + twk_swizzled(row, (own_byte + 16) % TWK_WGMMA_LINE_BYTES), 16);
-        const twk_u32x4 end = twk_load_piece(strip + twk_swizzled(row, first_end % TWK_WGMMA_LINE_BYTES), 2);
+        const twk_u32x4 low = twk_load_lanes(strip + twk_swizzled(row, own_byte), 16);
+        const twk_u32x4 high = twk_load_lanes(strip + twk_swizzled(row, (own_byte + 16) % TWK_WGMMA_LINE_BYTES), 16);
+        const twk_u32x4 end = twk_load_lanes(strip + twk_swizzled(row, first_end % TWK_WGMMA_LINE_BYTES), 2);
         if (own_byte < body) twk_store_piece(to + head + own_byte, twk_shift_lanes(low, high, 16, head), 16);
         if (first_end < length) twk_store_piece(to + first_end, end, 2);
         if (second_end < length)
-            twk_store_piece(to + second_end, twk_load_piece(strip + twk_swizzled(row, second_end), 2), 2);
+            twk_store_piece(to + second_end, twk_load_lanes(strip + twk_swizzled(row, second_end), 2), 2);
     }
 }
 
@@ -241,7 +233,7 @@ TWK_FN void twk_scatter_halves(const twk_wgmma_args *args, const twk_consumer *c
             twk_u32x4 data[4];
             TWK_UNROLL
             for (int j = 0; j < 4; j++)
-                data[j] = twk_load_piece(strip + twk_swizzled(4 * j + lane / 8, 16 * piece), 16);
+                data[j] = twk_load_lanes(strip + twk_swizzled(4 * j + lane / 8, 16 * piece), 16);
             __syncwarp();
             TWK_UNROLL
             for (int j = 0; j < 4; j++)

@@ -55,6 +55,7 @@ double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, in
     const int resident = twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, k, persistent));
     const double cycles = smooth_max((double)blocks * busy, (double)twi_ceil_div(blocks, resident) * alone) / 1.1;
     double seconds = 2e-6 + smooth_max(cycles / target->clock_hz, memory_bytes / target->bytes_per_second);
+    if (needs->element_bytes < 4) seconds *= 1.35; /* its own instructions, not memory, set the pace of narrow types */
     if (splits > 1)
         seconds +=
             3e-6 + 2.0 * (double)twi_tile_count(tiling) * splits * store.staging_bytes / target->bytes_per_second;

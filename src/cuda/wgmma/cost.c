@@ -1,19 +1,18 @@
 /* The wgmma family's cost model, in cycles of one multiprocessor at its highest clock. The constants are a
  * least-squares fit to the measured times of a sample of the plausible candidates on some 300 problems, on an
- * H100 SXM. The costs of gathering 4-byte pieces and of a strided D are estimates. */
+ * H100 SXM. The cost of a strided D is an estimate. */
 #include <math.h>
 
 #include "base/arith.h"
 #include "cuda/wgmma/schedule.h"
 
-enum { SLAB_ROWS = 64, SECTOR_BYTES = 32, LONG_LINE_BYTES = 1024 };
+enum { SECTOR_BYTES = 32, LONG_LINE_BYTES = 1024 };
 
 /* One cycle multiplies this many bytes of K by rows by columns. */
 static const double PRODUCTS_PER_CYCLE = 4096;
-static const double SHARED_BYTES_PER_CYCLE = 157, LOADED_BYTES_PER_CYCLE = 167, L2_BYTES_PER_CYCLE = 5860;
-static const double RAGGED_LINE_COST = 2.06; /* of a line that lies astride two of L2's */
-static const double LOAD_LATENCY = 3070;     /* under load, from a stage's release until it is full again */
-static const double STORE_LATENCY = 1850;
+static const double SHARED_BYTES_PER_CYCLE = 167, LOADED_BYTES_PER_CYCLE = 183, L2_BYTES_PER_CYCLE = 4650;
+static const double LOAD_LATENCY = 2020; /* under load, from a stage's release until it is full again */
+static const double STORE_LATENCY = 1070;
 
 typedef struct setting {
     const int *tile;
@@ -36,21 +35,28 @@ static double multiply_cycles(const setting *s) {
     return (double)s->tile[0] * s->tile[1] * s->tile[2] * s->needs->element_bytes / PRODUCTS_PER_CYCLE;
 }
 
+/* A line costs more when it lies astride two of L2's, and more again when its sectors do. */
 static double fetched_bytes(const setting *s, int side) {
-    const bool is_ragged = s->view->input[side].alignment < TWK_WGMMA_LINE_BYTES;
-    return twi_wgmma_bytes(&s->schedule->boxes[side]) * (is_ragged ? RAGGED_LINE_COST : 1);
+    const int alignment = s->view->input[side].alignment;
+    const double cost = alignment < SECTOR_BYTES ? 1.94 : alignment < TWK_WGMMA_LINE_BYTES ? 1.29 : 1;
+    return twi_wgmma_bytes(&s->schedule->boxes[side]) * cost;
 }
 
+/* The producer's time for an input that TMA cannot take as it is. */
 static double gather_cycles(const setting *s, int side) {
+    const twi_wgmma_boxes *boxes = &s->schedule->boxes[side];
+    const double sectors = (double)twi_wgmma_bytes(boxes) / SECTOR_BYTES;
     const int piece = s->view->input[side].piece_bytes;
-    const double for_a_sector = piece == 0 ? 0 : piece == 8 ? 2.73 : piece == 4 ? 4.5 : 6.25 / s->sharing;
-    return for_a_sector * twi_wgmma_bytes(&s->schedule->boxes[side]) / SECTOR_BYTES;
+    if (piece == 0) return 0;
+    if (boxes->raw_pitch == 0) return 91.5 / s->sharing + (piece == 8 ? 1.53 : 2.79) * sectors;
+    return (181 * boxes->count + (s->needs->producer_is_roomy ? 1.59 : 3.29) * sectors) / s->sharing;
 }
 
 static double step_cycles(const setting *s) {
     const twk_wgmma_needs *needs = s->needs;
-    const double multiplying = multiply_cycles(s) * (1 + 0.27 * needs->promotes / (needs->warpgroups * needs->teams));
-    const double read = (double)s->tile[0] / SLAB_ROWS * (SLAB_ROWS + s->tile[1]) * s->tile[2] * needs->element_bytes;
+    const double multiplying = multiply_cycles(s) * (1 + 0.172 * needs->promotes / (needs->warpgroups * needs->teams));
+    const double read =
+        (double)s->tile[0] / TWI_SLAB_ROWS * (TWI_SLAB_ROWS + s->tile[1]) * s->tile[2] * needs->element_bytes;
     const double loading = (fetched_bytes(s, TWK_A) + fetched_bytes(s, TWK_B)) / LOADED_BYTES_PER_CYCLE;
     return soft_max(multiplying, (read + s->schedule->stage_bytes) / SHARED_BYTES_PER_CYCLE,
                     fmax(loading, gather_cycles(s, TWK_A) + gather_cycles(s, TWK_B)),
@@ -69,24 +75,28 @@ static int64_t run_bytes(const twi_wgmma_view *view) {
 
 /* For each element, in one warpgroup. */
 static double finishing_cycles(const setting *s) {
-    static const double storing[] = {[TWK_E_GENERAL] = 0.5,
-                                     [TWK_E_PLAIN_HALVES] = 0.026,
-                                     [TWK_E_PLAIN_WORDS] = 0.31,
-                                     [TWK_E_SCATTERED_HALVES] = 0.12};
+    static const double storing[] = {[TWK_E_GENERAL] = 0.51,
+                                     [TWK_E_PLAIN_HALVES] = 0.0678,
+                                     [TWK_E_PLAIN_WORDS] = 0.218,
+                                     [TWK_E_SCATTERED_HALVES] = 0.292,
+                                     [TWK_E_ODD_HALVES] = 0.463};
     const twi_wgmma_view *view = s->view;
-    double cycles = storing[s->schedule->e_kind];
+    const bool is_partial = s->schedule->e_kind == TWK_E_ODD_HALVES && view->columns.size < 2 * (int64_t)s->tile[1];
+    double cycles = storing[s->schedule->e_kind] + (is_partial ? 0.201 : 0);
     if (s->schedule->splits > 1) return cycles;
     for (int i = 0; i < s->folded->d_count; i++)
-        cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.35 : 0.17;
-    if (s->folded->activation > TWK_RELU) cycles += 0.32;
-    return cycles + (view->stores_by_tma ? 0 : 0.145 * view->e_bytes / view->store_bytes);
+        cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.614 : 0.132;
+    if (s->folded->activation > TWK_RELU) cycles += 0.401;
+    return cycles + (view->stores_by_tma || s->schedule->e_kind == TWK_E_ODD_HALVES
+                         ? 0
+                         : 0.106 * view->e_bytes / view->store_bytes);
 }
 
 /* For each element, in the load-store unit that all warps share. */
 static double scattering_cycles(const setting *s) {
     const int kind = s->schedule->e_kind;
     if (s->schedule->splits > 1 || kind == TWK_E_PLAIN_HALVES || kind == TWK_E_PLAIN_WORDS) return 0;
-    return 2.85 * s->view->e_bytes / (double)run_bytes(s->view);
+    return 2.83 * s->view->e_bytes / (double)run_bytes(s->view);
 }
 
 /* Ping-pong, or a second block, hides one tile's epilogue behind another's loop. */
@@ -94,10 +104,10 @@ static double processor_cycles(const setting *s) {
     const double rows = filled(s->view->rows.size, s->tile[0]), columns = filled(s->view->columns.size, s->tile[1]);
     const double loop = (double)s->schedule->slice_steps * step_cycles(s);
     const double scattering = rows * columns * scattering_cycles(s);
-    const double finishing = (double)twi_round_up((int64_t)rows, SLAB_ROWS) * columns * finishing_cycles(s);
+    const double finishing = (double)twi_round_up((int64_t)rows, TWI_SLAB_ROWS) * columns * finishing_cycles(s);
     const double epilogue = STORE_LATENCY + finishing / s->needs->warpgroups + scattering;
-    if (s->needs->teams * s->sharing == 1) return s->tiles * (loop + 0.83 * epilogue);
-    return s->tiles * soft_max(loop, (loop + epilogue) / 2, scattering, 0) + 0.55 * epilogue;
+    if (s->needs->teams * s->sharing == 1) return s->tiles * (loop + 1.02 * epilogue);
+    return s->tiles * soft_max(loop, (loop + epilogue) / 2, scattering, 0) + 0.619 * epilogue;
 }
 
 static double e_bytes(const twi_wgmma_view *view) {
@@ -109,9 +119,9 @@ static double memory_bytes(const setting *s) {
     const twi_wgmma_view *view = s->view;
     const int64_t line = view->input[view->rows.size > view->columns.size ? TWK_A : TWK_B].line_length;
     const int64_t run = run_bytes(view);
-    const double torn = run % SECTOR_BYTES && s->schedule->splits == 1 ? 135 / (double)run : 0;
-    return view->bytes * (1.02 + 1.66 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
-           e_bytes(view) * (0.16 + torn) + (double)s->schedule->workspace_bytes;
+    const double torn = run % SECTOR_BYTES && s->schedule->splits == 1 ? 85.3 / (double)run : 0;
+    return view->bytes * (1.02 + 1.52 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
+           e_bytes(view) * (0.364 + torn) + (double)s->schedule->workspace_bytes;
 }
 
 /* A busy chip is held to its power limit, by a lower clock. Multiplying zeros takes less power. */
@@ -119,20 +129,20 @@ static double power_cycles(const setting *s, double steps, int64_t units) {
     const twi_wgmma_view *view = s->view;
     const double useful = (double)view->batch.size * (double)view->rows.size * (double)view->columns.size *
                           (double)s->folded->group[TWI_K].size * s->needs->element_bytes / PRODUCTS_PER_CYCLE;
-    return (0.873 * useful + 0.31 * (steps * multiply_cycles(s) - useful) + 0.016 * view->bytes) / (double)units;
+    return (0.797 * useful + 0.601 * (steps * multiply_cycles(s) - useful) + 0.045 * view->bytes) / (double)units;
 }
 
 /* A block that fills shared memory keeps the next kernel from starting early. */
 static double overhead_seconds(const setting *s, const twi_target *target) {
     const twi_wgmma_schedule *schedule = s->schedule;
-    const double seconds = schedule->resident == 1 ? 2.95e-6 : 2.14e-6;
+    const double seconds = schedule->resident == 1 ? 2.05e-6 : 1.73e-6;
     if (schedule->cluster_k > 1) {
         const double sums = filled(s->view->rows.size, s->tile[0]) * filled(s->view->columns.size, s->tile[1]);
-        return seconds + 0.32e-6 + 0.225e-9 * sums;
+        return seconds + 0.64e-6 + 0.17e-9 * sums;
     }
     if (schedule->splits == 1) return seconds;
     const double finishing = s->folded->d_count || s->folded->activation > TWK_RELU ? 8 * e_bytes(s->view) : 0;
-    return seconds + 3.26e-6 + ((double)schedule->workspace_bytes + finishing) / target->bytes_per_second;
+    return seconds + 2.82e-6 + ((double)schedule->workspace_bytes + finishing) / target->bytes_per_second;
 }
 
 double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,

@@ -14,6 +14,7 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
     twi_wgmma_schedule schedule;
     if (!twi_wgmma_make_view(folded, needs, &view, why)) return false;
     if (twi_wgmma_make_schedule(instance, &view, target, PLAIN_CHOICE.value, &schedule)) return true;
+    if (schedule.stage_bytes == 0) return twi_decline(why, "A's or B's rows can be neither gathered nor realigned");
     if (schedule.stages >= 2)
         return twi_decline(why, "%" PRId64 " tiles are too many to count in 31 bits", schedule.jobs);
     return twi_decline(why, "two stages of %d bytes do not fit in %d bytes of shared memory", schedule.stage_bytes,
@@ -85,7 +86,14 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     add_choice(&list, PLAIN_CHOICE, &list.plain);
     offer(&list, 2, 1, 1, 1, 1);
     offer(&list, 1, 2, 1, 1, 1);
-    if (needs->resident > 1) offer(&list, 1, 1, 1, 1, needs->resident);
+    if (list.view.input[TWK_A].alignment < TWK_WGMMA_LINE_BYTES ||
+        list.view.input[TWK_B].alignment < TWK_WGMMA_LINE_BYTES)
+        offer(&list, 2, 2, 1, 1, 1);
+    if (needs->resident > 1) {
+        offer(&list, 1, 1, 1, 1, needs->resident);
+        offer(&list, 2, 1, 1, 1, needs->resident);
+        offer(&list, 1, 2, 1, 1, needs->resident);
+    }
     for (int resident = 1; resident <= needs->resident; resident++)
         if (needs->teams == 1 && list.plain.jobs <= target->units) offer_splits(&list, resident);
     return list.count;

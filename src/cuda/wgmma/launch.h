@@ -7,6 +7,7 @@
 /* All that a tensor map of three dimensions needs but its address. It has no map if `size[0]` is 0. */
 typedef struct twi_wgmma_map {
     int type;
+    bool is_raw; /* its boxes are not swizzled, and it starts on the 16 bytes that hold its address */
     uint32_t box[3];
     uint64_t size[3], stride_bytes[2];
     int64_t origin_bytes; /* how far before the tensor's pointer it starts */

@@ -56,14 +56,19 @@ static twk_u32 sharer_bits(const twi_wgmma_schedule *schedule, int side) {
     return count > 1 ? bits : 0;
 }
 
-static twk_wgmma_input describe_input(const twi_wgmma_view *view, const twi_wgmma_schedule *schedule, int side,
-                                      int bytes) {
+static twk_wgmma_input describe_input(const tw_instance *instance, const twi_wgmma_view *view,
+                                      const twi_wgmma_schedule *schedule, int side) {
+    const int bytes = ((const twk_wgmma_needs *)instance->needs)->element_bytes, depth = instance->tile[2];
     const twi_wgmma_input *input = &view->input[side];
     const twi_wgmma_boxes *boxes = &schedule->boxes[side];
     twk_wgmma_input result = {.k_major = input->k_major,
                               .boxes = (twk_u32)boxes->count,
                               .box_lines = (twk_u32)boxes->lines,
                               .stage_offset = side == TWK_A ? 0 : (twk_u32)twi_wgmma_bytes(&schedule->boxes[TWK_A]),
+                              .step_bytes = (twk_u32)twi_wgmma_bytes(boxes),
+                              .step_elements = input->k_major ? (twk_u32)depth : 0,
+                              .step_lines = input->k_major ? 0 : (twk_u32)depth,
+                              .step_stride = (input->k_major ? 1 : input->line_stride) * depth * bytes,
                               .part_lines = (twk_u32)(boxes->lines / boxes->sharers),
                               .sharers = sharer_bits(schedule, side),
                               .piece_bytes = (twk_u32)input->piece_bytes,
@@ -87,6 +92,32 @@ static twi_wgmma_map describe_input_map(const twi_wgmma_input *input, const twk_
                            .size = {(uint64_t)input->line_length, (uint64_t)input->lines, (uint64_t)input->planes},
                            .stride_bytes = {(uint64_t)args->line_stride, (uint64_t)args->plane_stride},
                            .origin_bytes = input->first_plane * args->plane_stride};
+}
+
+/* The raw boxes follow both inputs' own in a stage. */
+static twi_wgmma_map plan_realigning(const twi_wgmma_view *view, const twi_wgmma_schedule *schedule, int side,
+                                     twk_wgmma_args *args) {
+    const twi_wgmma_boxes *boxes = &schedule->boxes[side];
+    twk_wgmma_input *input = &args->input[side];
+    const int raw_end = schedule->stage_bytes - (side == TWK_A ? twi_wgmma_raw_bytes(&schedule->boxes[TWK_B]) : 0);
+    const int64_t origin = view->input[side].first_plane * input->plane_stride;
+    const int64_t span = (view->input[side].planes - 1) * input->plane_stride +
+                         (input->lines - 1) * input->line_stride + input->line_length;
+    const uint32_t words = (uint32_t)boxes->raw_pitch / sizeof(twk_u32),
+                   lines = (uint32_t)boxes->lines / TWK_WGMMA_LINE_CLASSES;
+    input->raw_offset = (twk_u32)(raw_end - twi_wgmma_raw_bytes(boxes));
+    input->raw_class_bytes = (twk_u32)twi_wgmma_raw_bytes(boxes) / TWK_WGMMA_LINE_CLASSES;
+    input->raw_pitch = (twk_u32)boxes->raw_pitch;
+    input->raw_origin = origin;
+    input->first_clipped_piece =
+        (twk_u32)(twi_max(span - (boxes->lines - 1) * input->line_stride - boxes->raw_pitch, 0) / TWI_TMA_ALIGNMENT);
+    args->raw_bytes += (twk_u32)(boxes->lines * boxes->raw_pitch);
+    return (twi_wgmma_map){.type = TWI_CU_TENSOR_MAP_DATA_TYPE_UINT32,
+                           .is_raw = true,
+                           .box = {words, lines, 1},
+                           .size = {words, lines, (uint64_t)span / TWI_TMA_ALIGNMENT + 2},
+                           .stride_bytes = {(uint64_t)input->line_stride * TWK_WGMMA_LINE_CLASSES, TWI_TMA_ALIGNMENT},
+                           .origin_bytes = origin};
 }
 
 static twk_wgmma_tensor describe_tensor(const twi_folded *folded, const twi_wgmma_view *view, int tensor) {
@@ -170,6 +201,7 @@ static void describe_reduction(const tw_instance *instance, const twi_folded *fo
 static void describe_pipeline(const twi_wgmma_schedule *schedule, twk_wgmma_args *args) {
     args->stages = divisor(schedule->stages);
     args->stage_bytes = (twk_u32)schedule->stage_bytes;
+    args->loading = (twk_u32)schedule->loading;
     args->strips = (twk_u32)schedule->strips;
     args->releasers = (twk_u32)(schedule->cluster_m * schedule->cluster_n);
     args->inbox_offset = (twk_u32)schedule->inbox_offset;
@@ -208,8 +240,11 @@ void twi_wgmma_prepare(const tw_instance *instance, const twi_folded *folded, co
     describe_pipeline(&schedule, args);
     args->walk = describe_walk(instance, &view, &schedule);
     for (int side = TWK_A; side <= TWK_B; side++) {
-        args->input[side] = describe_input(&view, &schedule, side, needs->element_bytes);
-        prepared->input_map[side] = describe_input_map(&view.input[side], &args->input[side], needs->element_bytes);
+        args->input[side] = describe_input(instance, &view, &schedule, side);
+        prepared->input_map[side] =
+            schedule.boxes[side].raw_pitch
+                ? plan_realigning(&view, &schedule, side, args)
+                : describe_input_map(&view.input[side], &args->input[side], needs->element_bytes);
     }
     plan_prefetch(folded, &view, target, needs->element_bytes, prepared);
     if (schedule.splits > 1) {

@@ -7,10 +7,12 @@ enum { MULTIPLY_KERNEL, REDUCE_KERNEL };
 static tw_status encode_map(const twi_wgmma_map *map, twk_u8 *pointer, int promotion, twk_tensor_map *encoded) {
     static const uint32_t every_element[3] = {1, 1, 1};
     if (map->size[0] == 0) return TW_OK;
-    const int result =
-        twi_cuda.encode_tensor_map(encoded, map->type, 3, pointer - map->origin_bytes, map->size, map->stride_bytes,
-                                   map->box, every_element, TWI_CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                   TWI_CU_TENSOR_MAP_SWIZZLE_128B, promotion, TWI_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    twk_u8 *start = pointer - map->origin_bytes;
+    start -= (uintptr_t)start % TWI_TMA_ALIGNMENT;
+    const int swizzle = map->is_raw ? TWI_CU_TENSOR_MAP_SWIZZLE_NONE : TWI_CU_TENSOR_MAP_SWIZZLE_128B;
+    const int result = twi_cuda.encode_tensor_map(encoded, map->type, 3, start, map->size, map->stride_bytes, map->box,
+                                                  every_element, TWI_CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, promotion,
+                                                  TWI_CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     return twi_cuda_check(result, "encode a tensor map");
 }
 

@@ -2,6 +2,7 @@
 #ifndef TWI_CUDA_WGMMA_SCHEDULE_H
 #define TWI_CUDA_WGMMA_SCHEDULE_H
 
+#include "base/arith.h"
 #include "cuda/wgmma/view.h"
 #include "registry/family.h"
 
@@ -10,9 +11,12 @@
  * `resident=2` a block takes half of shared memory, leaving room for another or for the stream's next kernel. */
 enum { TWI_CLUSTER_M, TWI_CLUSTER_N, TWI_CLUSTER_K, TWI_SPLIT_K, TWI_RESIDENT };
 
+enum { TWI_SLAB_ROWS = 64 }; /* of one wgmma */
+
 typedef struct twi_wgmma_boxes {
     int count, lines;
-    int sharers; /* blocks */
+    int sharers;   /* blocks */
+    int raw_pitch; /* the bytes of each line that is fetched to be realigned, or 0 */
 } twi_wgmma_boxes;
 
 typedef struct twi_wgmma_schedule {
@@ -21,6 +25,7 @@ typedef struct twi_wgmma_schedule {
     int64_t inner_steps, steps, slice_steps;
     int64_t clusters; /* in the grid */
     int resident;     /* blocks that fit a multiprocessor */
+    int loading;
     twi_wgmma_boxes boxes[2];
     int stage_bytes, stages, strips, inbox_offset, shared_bytes;
     int64_t partial_pitch; /* between rows of partial sums, in elements */
@@ -44,6 +49,11 @@ double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, 
 
 static inline int twi_wgmma_bytes(const twi_wgmma_boxes *boxes) {
     return boxes->count * boxes->lines * TWK_WGMMA_LINE_BYTES;
+}
+
+static inline int twi_wgmma_raw_bytes(const twi_wgmma_boxes *boxes) {
+    return (int)twi_round_up((int64_t)boxes->lines * boxes->raw_pitch,
+                             (int64_t)TWK_WGMMA_LINE_CLASSES * TWK_WGMMA_LINE_BYTES);
 }
 
 #endif

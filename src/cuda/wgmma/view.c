@@ -7,6 +7,8 @@ static const int64_t MAX_LENGTH = (INT64_C(1) << 31) - 4096;
 static const int64_t MAX_TMA_STRIDE_BYTES = INT64_C(1) << 40;
 static const char INPUT_NAMES[2] = {'A', 'B'};
 
+static const double MAX_REALIGNED_BYTES = 0x1p34; /* a coordinate of 31 bits counts them in sixteens */
+
 enum { MAX_PIECE_BYTES = 8 };
 
 static int64_t lowest_bit(int64_t bits) { return (int64_t)((uint64_t)bits & -(uint64_t)bits); }
@@ -182,7 +184,12 @@ static bool choose_loader(const twi_folded *folded, int side, const twk_wgmma_ne
                            alignment, needs->piece_bytes);
     const bool suits_tma = alignment >= TWI_TMA_ALIGNMENT && input->line_stride > 0 && input->planes <= MAX_LENGTH &&
                            twi_max(input->line_stride, input->plane_stride) * element_bytes < MAX_TMA_STRIDE_BYTES;
-    if (!suits_tma && needs->piece_bytes == TWI_TMA_ALIGNMENT)
+    const double span = (double)input->planes * (double)input->plane_stride + (double)input->line_length +
+                        (double)input->lines * (double)input->line_stride;
+    input->can_realign = input->line_stride > 0 && span * element_bytes < MAX_REALIGNED_BYTES;
+    const bool has_other_way =
+        needs->piece_bytes < TWI_TMA_ALIGNMENT && (alignment >= TWI_LEAST_GATHERED_BYTES || input->can_realign);
+    if (!suits_tma && !has_other_way)
         return twi_decline(why, "%c's rows are %" PRId64 " elements apart, in %" PRId64 " planes; TMA cannot take that",
                            INPUT_NAMES[side], input->line_stride, input->planes);
     input->piece_bytes = suits_tma ? 0 : (int)twi_min(alignment, MAX_PIECE_BYTES);

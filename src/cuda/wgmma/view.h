@@ -6,7 +6,7 @@
 #include "fold/fold.h"
 #include "twk/wgmma.h"
 
-enum { TWI_TMA_ALIGNMENT = 16 };
+enum { TWI_TMA_ALIGNMENT = 16, TWI_LEAST_GATHERED_BYTES = 4 };
 
 /* The modes belong to the folded problem. */
 typedef struct twi_wgmma_group {
@@ -17,7 +17,7 @@ typedef struct twi_wgmma_group {
 
 /* Strides count elements, and planes count `plane_stride`. */
 typedef struct twi_wgmma_input {
-    bool k_major;
+    bool k_major, can_realign;
     int piece_bytes; /* 0 if TMA can load it */
     int alignment;   /* of its lines, up to 128 bytes, if its pointer is as aligned as an allocation */
     int64_t line_length, lines, line_stride;

@@ -1,5 +1,5 @@
 /* Stands in for the real twk/sm80.h when a kernel is compiled for the emulator. instructions.c does the work. */
-#include "twk/gpu.h"
+#include "twk/gpu_stream.h"
 
 extern "C" {
 void double_copy_async(void *shared, const void *global, int width, int bytes);
@@ -15,8 +15,6 @@ void double_mma(const char *name, double *sums, const double *inputs);
 #define twk_copy_part_async double_copy_async
 #define twk_load_matrices double_load_matrices
 #define twk_keep(x) ((twk_u32)(x))
-#define twk_wait_for_previous_kernel()
-#define twk_admit_next_kernel() (void)0
 #define __ldca(pointer) (*(pointer))
 
 static void twk_copy_async_if(bool wanted, void *shared, const void *global, int width, bool zeros, bool, bool) {
