@@ -42,9 +42,11 @@ instances:
   # of the plan.
   - &hopper
     {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types,
-     tile: [256x192x64, 128x256x64, 256x128x64, 256x160x64, 256x64x64, 128x128x64, 128x96x64]}
-  - {<<: *hopper, schedule: pingpong, tile: [128x192x64, 192x128x64, 128x160x64, 128x128x64, 128x96x64, 128x64x64]}
-  - {<<: *hopper, warpgroups: 1, tile: [128x64x64, 64x128x64, 64x64x128, 64x64x64, 64x48x128]}
+     tile: [256x192x64, 256x176x64, 256x160x64, 256x128x64, 256x64x64, 128x256x64, 128x224x64, 128x208x64, 128x128x64,
+            128x96x64]}
+  - {<<: *hopper, schedule: pingpong,
+     tile: [192x128x64, 128x192x64, 128x176x64, 128x160x64, 128x128x64, 128x96x64, 128x64x64]}
+  - {<<: *hopper, warpgroups: 1, tile: [192x96x64, 128x64x64, 64x128x64, 64x64x128, 64x64x64, 64x48x128]}
   - {<<: *hopper, dtype: [e4m3, e5m2], tile: [256x128x128, 128x192x128, 128x128x128, 64x64x256]}
   - {<<: *hopper, dtype: i8, tile: [128x256x128, 64x64x256]}
   - {<<: *hopper, dtype: i8, schedule: pingpong, tile: [128x192x128, 128x128x128]}

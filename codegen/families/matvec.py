@@ -15,7 +15,7 @@ _C_TYPES = {"f32": "float", "f64": "double", "i32": "twk_i32"}
 
 
 class MatrixVector(Kernel):
-    """Its tile is one thread's: so many vectors, by so many rows of the matrix, by the elements that it loads at once."""
+    """Its tile is one thread's: vectors, by rows of the matrix, by the elements of each that it loads at once."""
 
     family = "matvec"
     host = "matvec"

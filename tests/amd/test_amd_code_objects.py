@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 
 from codegen import paths
-from codegen.hardware import mma_table
+from codegen.families.matvec import MatrixVector
+from codegen.hardware import ARCHES, mma_table
+from codegen.hardware.dtypes import DTYPES
+from codegen.kernel import Spec
 from tests.amd import code_objects
 from tests.amd.code_objects import compile_kernel, count, figures, main_loop
 from tests.amd.shipped import kernel
@@ -155,3 +158,10 @@ def test_a_code_object_cut_short_leaves_the_resources_unknown(sample, read_resou
     code = sample["gfx942"].path.read_bytes()
     for size in range(0, code.index(b".vgpr_count"), 7):
         assert set(read_resources(SAMPLE["gfx942"].spec.arch, code[:size]).values()) == {-1}
+
+
+def test_matrix_vector_kernels_use_no_scratch(tmp_path):
+    tiles = [("gfx942", "bf16", (1, 8, 8)), ("gfx90a", "f64", (4, 4, 2)), ("gfx1100", "i8", (1, 8, 16))]
+    kernels = [MatrixVector(Spec("contraction", ARCHES[arch], DTYPES[dtype], tile)) for arch, dtype, tile in tiles]
+    notes = code_objects.headers_and_notes([compile_kernel(each, tmp_path).path for each in kernels])
+    assert [figures(text, ".private_segment_fixed_size") for text in notes.values()] == [[0]] * len(tiles)

@@ -1,6 +1,5 @@
 /* The wgmma family's way to load lines that are aligned to 4 or 8 bytes. All of the producer's threads copy the boxes
- * by cp.async, but leave out the lines that only feed sums which nobody uses. It takes less shared memory than
- * realigning, but has fewer bytes in flight. */
+ * by cp.async, but leave out the lines that only feed sums which nobody uses. */
 #ifndef TWK_WGMMA_GATHER_H
 #define TWK_WGMMA_GATHER_H
 

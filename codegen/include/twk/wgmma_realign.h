@@ -1,4 +1,4 @@
-/* The wgmma family's way to load lines of any even alignment by TMA, which has far more in flight than threads can.
+/* The wgmma family's way to load lines that are aligned to just 2 bytes, which is less than cp.async takes.
  *
  * Every eighth line starts at the same place within 16 bytes, so each such class of lines is one box of aligned pieces.
  * The producer's first warp fetches those raw boxes, and the other three shift them into the layout that wgmma reads.
@@ -29,8 +29,8 @@ TWK_FN void twk_step_raw_boxes(const twk_wgmma_input *input, twk_raw_boxes *raw)
     raw->bytes -= input->step_elements * ELEMENT_BYTES;
 }
 
-/* TMA is slow to clip lines, so only boxes that could reach past the input are clipped. To
- * leave out what the plane lacks, one starts that many pieces and lines before its map, and has its data at its end. */
+/* TMA is slow to clip lines, so only boxes that could reach past the input are clipped. To leave out what the
+ * plane lacks, one starts that many pieces and lines before its map, and has its data at its end. */
 TWK_FN bool twk_is_clipped(const twk_wgmma_input *input, const twk_raw_boxes *raw) {
     return raw->piece >= input->first_clipped_piece;
 }

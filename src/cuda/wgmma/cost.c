@@ -1,5 +1,5 @@
 /* The wgmma family's cost model, in cycles of one multiprocessor at its highest clock. The constants are a
- * least-squares fit to the measured times of a sample of the plausible candidates on some 300 problems, on an
+ * least-squares fit to the measured times of a sample of the plausible candidates on some 500 problems, on an
  * H100 SXM. The cost of a strided D is an estimate. */
 #include <math.h>
 
@@ -10,9 +10,9 @@ enum { SECTOR_BYTES = 32, LONG_LINE_BYTES = 1024 };
 
 /* One cycle multiplies this many bytes of K by rows by columns. */
 static const double PRODUCTS_PER_CYCLE = 4096;
-static const double SHARED_BYTES_PER_CYCLE = 167, LOADED_BYTES_PER_CYCLE = 183, L2_BYTES_PER_CYCLE = 4650;
-static const double LOAD_LATENCY = 2020; /* under load, from a stage's release until it is full again */
-static const double STORE_LATENCY = 1070;
+static const double SHARED_BYTES_PER_CYCLE = 183, LOADED_BYTES_PER_CYCLE = 86.4, L2_BYTES_PER_CYCLE = 4840;
+static const double LOAD_LATENCY = 2560; /* under load, from a stage's release until it is full again */
+static const double STORE_LATENCY = 921;
 
 typedef struct setting {
     const int *tile;
@@ -36,10 +36,16 @@ static double multiply_cycles(const setting *s) {
 }
 
 /* A line costs more when it lies astride two of L2's, and more again when its sectors do. */
-static double fetched_bytes(const setting *s, int side) {
+static double box_cost_bytes(const setting *s, int side) {
     const int alignment = s->view->input[side].alignment;
-    const double cost = alignment < SECTOR_BYTES ? 1.94 : alignment < TWK_WGMMA_LINE_BYTES ? 1.29 : 1;
+    const double cost = alignment < SECTOR_BYTES ? 1.93 : alignment < TWK_WGMMA_LINE_BYTES ? 1.29 : 1;
     return twi_wgmma_bytes(&s->schedule->boxes[side]) * cost;
+}
+
+/* By one block for one step. Of a box that is multicast, it fetches a part. */
+static double fetched_bytes(const setting *s) {
+    return box_cost_bytes(s, TWK_A) / s->schedule->boxes[TWK_A].sharers +
+           box_cost_bytes(s, TWK_B) / s->schedule->boxes[TWK_B].sharers;
 }
 
 /* The producer's time for an input that TMA cannot take as it is. */
@@ -48,16 +54,16 @@ static double gather_cycles(const setting *s, int side) {
     const double sectors = (double)twi_wgmma_bytes(boxes) / SECTOR_BYTES;
     const int piece = s->view->input[side].piece_bytes;
     if (piece == 0) return 0;
-    if (boxes->raw_pitch == 0) return 91.5 / s->sharing + (piece == 8 ? 1.53 : 2.79) * sectors;
-    return (181 * boxes->count + (s->needs->producer_is_roomy ? 1.59 : 3.29) * sectors) / s->sharing;
+    if (boxes->raw_pitch == 0) return 47.7 / s->sharing + (piece == 8 ? 1.68 : 2.96) * sectors;
+    return (325 * boxes->count + (s->needs->producer_is_roomy ? 0.643 : 2.67) * sectors) / s->sharing;
 }
 
 static double step_cycles(const setting *s) {
     const twk_wgmma_needs *needs = s->needs;
-    const double multiplying = multiply_cycles(s) * (1 + 0.172 * needs->promotes / (needs->warpgroups * needs->teams));
+    const double multiplying = multiply_cycles(s) * (1 + 0.0998 * needs->promotes / (needs->warpgroups * needs->teams));
     const double read =
         (double)s->tile[0] / TWI_SLAB_ROWS * (TWI_SLAB_ROWS + s->tile[1]) * s->tile[2] * needs->element_bytes;
-    const double loading = (fetched_bytes(s, TWK_A) + fetched_bytes(s, TWK_B)) / LOADED_BYTES_PER_CYCLE;
+    const double loading = fetched_bytes(s) / LOADED_BYTES_PER_CYCLE;
     return soft_max(multiplying, (read + s->schedule->stage_bytes) / SHARED_BYTES_PER_CYCLE,
                     fmax(loading, gather_cycles(s, TWK_A) + gather_cycles(s, TWK_B)),
                     LOAD_LATENCY / (s->schedule->stages * s->sharing));
@@ -75,28 +81,28 @@ static int64_t run_bytes(const twi_wgmma_view *view) {
 
 /* For each element, in one warpgroup. */
 static double finishing_cycles(const setting *s) {
-    static const double storing[] = {[TWK_E_GENERAL] = 0.51,
-                                     [TWK_E_PLAIN_HALVES] = 0.0678,
-                                     [TWK_E_PLAIN_WORDS] = 0.218,
-                                     [TWK_E_SCATTERED_HALVES] = 0.292,
-                                     [TWK_E_ODD_HALVES] = 0.463};
+    static const double storing[] = {[TWK_E_GENERAL] = 0.783,
+                                     [TWK_E_PLAIN_HALVES] = 0.18,
+                                     [TWK_E_PLAIN_WORDS] = 0.197,
+                                     [TWK_E_SCATTERED_HALVES] = 0.285,
+                                     [TWK_E_ODD_HALVES] = 0.525};
     const twi_wgmma_view *view = s->view;
     const bool is_partial = s->schedule->e_kind == TWK_E_ODD_HALVES && view->columns.size < 2 * (int64_t)s->tile[1];
-    double cycles = storing[s->schedule->e_kind] + (is_partial ? 0.201 : 0);
+    double cycles = storing[s->schedule->e_kind] + (is_partial ? 0.242 : 0);
     if (s->schedule->splits > 1) return cycles;
     for (int i = 0; i < s->folded->d_count; i++)
-        cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.614 : 0.132;
-    if (s->folded->activation > TWK_RELU) cycles += 0.401;
+        cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.57 : 0.0817;
+    if (s->folded->activation > TWK_RELU) cycles += 0.416;
     return cycles + (view->stores_by_tma || s->schedule->e_kind == TWK_E_ODD_HALVES
                          ? 0
-                         : 0.106 * view->e_bytes / view->store_bytes);
+                         : 0.0511 * view->e_bytes / view->store_bytes);
 }
 
 /* For each element, in the load-store unit that all warps share. */
 static double scattering_cycles(const setting *s) {
     const int kind = s->schedule->e_kind;
     if (s->schedule->splits > 1 || kind == TWK_E_PLAIN_HALVES || kind == TWK_E_PLAIN_WORDS) return 0;
-    return 2.83 * s->view->e_bytes / (double)run_bytes(s->view);
+    return 1.75 * s->view->e_bytes / (double)run_bytes(s->view);
 }
 
 /* Ping-pong, or a second block, hides one tile's epilogue behind another's loop. */
@@ -106,8 +112,8 @@ static double processor_cycles(const setting *s) {
     const double scattering = rows * columns * scattering_cycles(s);
     const double finishing = (double)twi_round_up((int64_t)rows, TWI_SLAB_ROWS) * columns * finishing_cycles(s);
     const double epilogue = STORE_LATENCY + finishing / s->needs->warpgroups + scattering;
-    if (s->needs->teams * s->sharing == 1) return s->tiles * (loop + 1.02 * epilogue);
-    return s->tiles * soft_max(loop, (loop + epilogue) / 2, scattering, 0) + 0.619 * epilogue;
+    if (s->needs->teams * s->sharing == 1) return s->tiles * (loop + 0.976 * epilogue);
+    return s->tiles * soft_max(loop, (loop + epilogue) / 2, scattering, 0) + 0.425 * epilogue;
 }
 
 static double e_bytes(const twi_wgmma_view *view) {
@@ -119,9 +125,9 @@ static double memory_bytes(const setting *s) {
     const twi_wgmma_view *view = s->view;
     const int64_t line = view->input[view->rows.size > view->columns.size ? TWK_A : TWK_B].line_length;
     const int64_t run = run_bytes(view);
-    const double torn = run % SECTOR_BYTES && s->schedule->splits == 1 ? 85.3 / (double)run : 0;
-    return view->bytes * (1.02 + 1.52 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
-           e_bytes(view) * (0.364 + torn) + (double)s->schedule->workspace_bytes;
+    const double torn = run % SECTOR_BYTES && s->schedule->splits == 1 ? 67.4 / (double)run : 0;
+    return view->bytes * (1.04 + 2.29 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
+           e_bytes(view) * (0.198 + torn) + (double)s->schedule->workspace_bytes;
 }
 
 /* A busy chip is held to its power limit, by a lower clock. Multiplying zeros takes less power. */
@@ -129,20 +135,20 @@ static double power_cycles(const setting *s, double steps, int64_t units) {
     const twi_wgmma_view *view = s->view;
     const double useful = (double)view->batch.size * (double)view->rows.size * (double)view->columns.size *
                           (double)s->folded->group[TWI_K].size * s->needs->element_bytes / PRODUCTS_PER_CYCLE;
-    return (0.797 * useful + 0.601 * (steps * multiply_cycles(s) - useful) + 0.045 * view->bytes) / (double)units;
+    return (0.871 * useful + 0.876 * (steps * multiply_cycles(s) - useful) + 0.0224 * view->bytes) / (double)units;
 }
 
 /* A block that fills shared memory keeps the next kernel from starting early. */
 static double overhead_seconds(const setting *s, const twi_target *target) {
     const twi_wgmma_schedule *schedule = s->schedule;
-    const double seconds = schedule->resident == 1 ? 2.05e-6 : 1.73e-6;
+    const double seconds = schedule->resident == 1 ? 2.20e-6 : 1.81e-6;
     if (schedule->cluster_k > 1) {
         const double sums = filled(s->view->rows.size, s->tile[0]) * filled(s->view->columns.size, s->tile[1]);
-        return seconds + 0.64e-6 + 0.17e-9 * sums;
+        return seconds + 0.69e-6 + 0.19e-9 * sums;
     }
     if (schedule->splits == 1) return seconds;
     const double finishing = s->folded->d_count || s->folded->activation > TWK_RELU ? 8 * e_bytes(s->view) : 0;
-    return seconds + 2.82e-6 + ((double)schedule->workspace_bytes + finishing) / target->bytes_per_second;
+    return seconds + 3.16e-6 + ((double)schedule->workspace_bytes + finishing) / target->bytes_per_second;
 }
 
 double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
@@ -158,8 +164,7 @@ double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, 
     const double steps = (double)twi_ceil_div(view->rows.size, s.tile[0]) *
                          (double)twi_ceil_div(view->columns.size, s.tile[1]) * (double)view->batch.size *
                          (double)(schedule->slice_steps * schedule->splits * schedule->cluster_k);
-    const double l2_bytes = e_bytes(view) + steps * (fetched_bytes(&s, TWK_A) / schedule->boxes[TWK_A].sharers +
-                                                     fetched_bytes(&s, TWK_B) / schedule->boxes[TWK_B].sharers);
+    const double l2_bytes = e_bytes(view) + steps * fetched_bytes(&s);
     const double cycles =
         soft_max(processor_cycles(&s), power_cycles(&s, steps, target->units), l2_bytes / L2_BYTES_PER_CYCLE,
                  memory_bytes(&s) / target->bytes_per_second * target->clock_hz);

@@ -72,6 +72,20 @@ static void offer_splits(offers *list, int resident) {
     offer(list, 1, 2, 1, splits, 1);
 }
 
+/* Clusters of four leave some multiprocessors idle. They pay where TMA sets the pace, as it does on ragged lines. */
+static void offer_clusters(offers *list, int resident) {
+    const twk_wgmma_needs *needs = list->instance->needs;
+    const bool a_is_ragged = list->view.input[TWK_A].alignment < TWK_WGMMA_LINE_BYTES;
+    const bool b_is_ragged = list->view.input[TWK_B].alignment < TWK_WGMMA_LINE_BYTES;
+    offer(list, 1, 1, 1, 1, resident);
+    offer(list, 2, 1, 1, 1, resident);
+    offer(list, 1, 2, 1, 1, resident);
+    if (needs->resident > 1) return;
+    if (a_is_ragged || b_is_ragged) offer(list, 2, 2, 1, 1, 1);
+    if (a_is_ragged) offer(list, 1, 4, 1, 1, 1);
+    if (b_is_ragged) offer(list, 4, 1, 1, 1, 1);
+}
+
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice result[TWI_MAX_CHOICES]) {
     const twk_wgmma_needs *needs = instance->needs;
@@ -84,16 +98,7 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
         !twi_wgmma_make_schedule(instance, &list.view, target, PLAIN_CHOICE.value, &list.plain))
         return 0;
     add_choice(&list, PLAIN_CHOICE, &list.plain);
-    offer(&list, 2, 1, 1, 1, 1);
-    offer(&list, 1, 2, 1, 1, 1);
-    if (list.view.input[TWK_A].alignment < TWK_WGMMA_LINE_BYTES ||
-        list.view.input[TWK_B].alignment < TWK_WGMMA_LINE_BYTES)
-        offer(&list, 2, 2, 1, 1, 1);
-    if (needs->resident > 1) {
-        offer(&list, 1, 1, 1, 1, needs->resident);
-        offer(&list, 2, 1, 1, 1, needs->resident);
-        offer(&list, 1, 2, 1, 1, needs->resident);
-    }
+    for (int resident = 1; resident <= needs->resident; resident++) offer_clusters(&list, resident);
     for (int resident = 1; resident <= needs->resident; resident++)
         if (needs->teams == 1 && list.plain.jobs <= target->units) offer_splits(&list, resident);
     return list.count;
