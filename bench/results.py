@@ -52,6 +52,8 @@ def peers_to_race(earlier: Sequence[Record], peers: Sequence[str]) -> dict[str, 
     """Those never tried, the fastest of the rest, and the copy; each with its best variant, if that is known."""
     known: dict[str, Mapping[str, Any]] = {}
     for record in earlier:
+        if any("seconds" in result for name, result in record["peers"].items() if name != COPY):
+            known = {name: {} for name in record["asked"] if name not in record["peers"]} | known  # beaten before
         known |= {name: result for name, result in record["peers"].items() if result.get("error") != NOT_COMPILED}
     timed = [name for name in peers if name != COPY and "seconds" in known.get(name, {})]
     fastest = min(timed, key=lambda name: known[name]["seconds"], default=None)

@@ -93,16 +93,16 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
  * The constants are a fit to an H100. */
 static double estimate(const tw_instance *instance, const twi_folded *folded, const matvec_view *view,
                        const twi_target *target, int lanes) {
-    const double launch_seconds = 2.11e-6, trip_cycles = 1490, instructions_per_cycle = 72.6;
+    const double launch_seconds = 2.42e-6, trip_cycles = 834, instructions_per_cycle = 54.5;
     const int *tile = instance->tile;
     const double blocks = (double)twi_ceil_div(block_count(instance, view, lanes), target->units);
     const double trips = (double)twi_ceil_div(view->k, (int64_t)lanes * tile[2]), sums = tile[0] * tile[1];
-    const double instructions = 108 + 2 * sums * log2(lanes) + trips * (20 + tile[2] * (sums + tile[0] + tile[1]));
+    const double instructions = 57.2 + 2 * sums * log2(lanes) + trips * (20 + tile[2] * (sums + tile[0] + tile[1]));
     const double issuing = blocks * TWK_MATVEC_THREADS * instructions / instructions_per_cycle;
     const double waiting = ceil(blocks / RESIDENT_BLOCKS) * (trips + 1) * trip_cycles;
     const double passes = (double)twi_ceil_div(view->vectors.length, tile[0]);
     const double moving = twi_folded_bytes(folded) / target->bytes_per_second *
-                          (1.13 + 0.105 * (passes - 1) + 2.59 / (lanes * lanes) + 0.116 / lanes);
+                          (1.05 + 0.102 * (passes - 1) + 6.11 / (lanes * lanes) + 0.12 / lanes);
     return launch_seconds + sqrt(hypot(moving * moving, hypot(issuing * issuing, waiting * waiting) /
                                                             (target->clock_hz * target->clock_hz)));
 }

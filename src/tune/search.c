@@ -10,7 +10,9 @@
 #include "tune/stopwatch.h"
 
 enum { ALWAYS_TRIED = 4, FINAL_ROUNDS = 4, EXHAUSTIVE_ROUNDS = 6, SLOW_FINAL_ROUNDS = 2 };
-enum { PATIENCE = 12 }; /* the heats end when this many in a row have gained nothing */
+/* The heats end when this many in a row have gained nothing. A GPU's are quicker, and it has more candidates that tie.
+ */
+enum { CPU_PATIENCE = 12, GPU_PATIENCE = 32 };
 
 static const int most_finalists[FINAL_ROUNDS] = {4, 3, 2, 2};
 
@@ -122,13 +124,24 @@ static tw_status conclude(racer *r, twi_trial *trial, tw_status status, double f
     return report(r, trial, fraction);
 }
 
+/* Each family has its own cost model, so one may be wrong about all its candidates alike. */
+static bool leads_its_family(const twi_search *search, size_t index) {
+    const twi_family *family = search->trials[index].candidate.instance->family;
+    int ahead = 0;
+    for (size_t i = 0; i < index && ahead < ALWAYS_TRIED; i++)
+        ahead += search->trials[i].candidate.instance->family == family;
+    return ahead < ALWAYS_TRIED;
+}
+
 static bool could_win(const racer *r, size_t index, int fruitless) {
     const twi_trial *trial = &r->search->trials[index];
     if (trial->is_settled || trial->seconds > 0 || trial->fault.text[0]) return false;
     if (r->exhaustive || trial->must_try || index < ALWAYS_TRIED) return true;
     const double best = best_seconds(r->search);
     if (isinf(best)) return true;
-    return fruitless < PATIENCE && trial->candidate.seconds * optimism(r->search) < best * model_margin;
+    const bool is_patient = fruitless < (r->request->device->kind == TWI_CPU ? CPU_PATIENCE : GPU_PATIENCE);
+    return (is_patient || leads_its_family(r->search, index)) &&
+           trial->candidate.seconds * optimism(r->search) < best * model_margin;
 }
 
 static tw_status run_heats(racer *r, bool *finished) {

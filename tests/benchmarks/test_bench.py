@@ -130,12 +130,18 @@ def test_only_the_fastest_known_peer_and_untried_ones_are_raced():
         "openblas": {"error": "declined: no"},
         "jax": {"error": results.NOT_COMPILED},
     }
-    assert results.peers_to_race([{"peers": known}], [*known, "onednn"]) == {
+    assert results.peers_to_race([{"asked": [*known], "peers": known}], [*known, "onednn"]) == {
         "tblis": "mult",
         "jax": None,
         "onednn": None,
     }
-    assert results.peers_to_race([{"peers": known}], ["numpy", "openblas"]) == {"numpy": "einsum"}
+    assert results.peers_to_race([{"asked": [*known], "peers": known}], ["numpy", "openblas"]) == {"numpy": "einsum"}
+
+
+def test_peers_that_a_record_left_out_as_slower_stay_out():
+    record = {"asked": ["numpy", "tblis"], "peers": {"tblis": {"seconds": 1, "variant": "mult"}}}
+    assert results.peers_to_race([record], ["numpy", "tblis", "jax"]) == {"tblis": "mult", "jax": None}
+    assert results.peers_to_race([record], ["numpy"]) == {"numpy": None}
 
 
 def test_a_line_cut_short_does_not_spoil_the_next(tmp_path):

@@ -10,9 +10,9 @@ enum { SECTOR_BYTES = 32, LONG_LINE_BYTES = 1024 };
 
 /* One cycle multiplies this many bytes of K by rows by columns. */
 static const double PRODUCTS_PER_CYCLE = 4096;
-static const double SHARED_BYTES_PER_CYCLE = 183, LOADED_BYTES_PER_CYCLE = 86.4, L2_BYTES_PER_CYCLE = 4840;
-static const double LOAD_LATENCY = 2560; /* under load, from a stage's release until it is full again */
-static const double STORE_LATENCY = 921;
+static const double SHARED_BYTES_PER_CYCLE = 257, LOADED_BYTES_PER_CYCLE = 92.6, L2_BYTES_PER_CYCLE = 5050;
+static const double LOAD_LATENCY = 3050; /* under load, from a stage's release until it is full again */
+static const double STORE_LATENCY = 906;
 
 typedef struct setting {
     const int *tile;
@@ -20,8 +20,9 @@ typedef struct setting {
     const twi_folded *folded;
     const twi_wgmma_view *view;
     const twi_wgmma_schedule *schedule;
-    double tiles;   /* for the busiest multiprocessor */
-    double sharing; /* the blocks that it runs at once */
+    double tiles;    /* for the busiest multiprocessor */
+    bool prefetches; /* its inputs, whole */
+    double sharing;  /* the blocks that it runs at once */
 } setting;
 
 static double fourth_power(double x) { return x * x * x * x; }
@@ -38,7 +39,7 @@ static double multiply_cycles(const setting *s) {
 /* A line costs more when it lies astride two of L2's, and more again when its sectors do. */
 static double box_cost_bytes(const setting *s, int side) {
     const int alignment = s->view->input[side].alignment;
-    const double cost = alignment < SECTOR_BYTES ? 1.93 : alignment < TWK_WGMMA_LINE_BYTES ? 1.29 : 1;
+    const double cost = alignment < SECTOR_BYTES ? 2.01 : alignment < TWK_WGMMA_LINE_BYTES ? 1.34 : 1;
     return twi_wgmma_bytes(&s->schedule->boxes[side]) * cost;
 }
 
@@ -54,19 +55,26 @@ static double gather_cycles(const setting *s, int side) {
     const double sectors = (double)twi_wgmma_bytes(boxes) / SECTOR_BYTES;
     const int piece = s->view->input[side].piece_bytes;
     if (piece == 0) return 0;
-    if (boxes->raw_pitch == 0) return 47.7 / s->sharing + (piece == 8 ? 1.68 : 2.96) * sectors;
-    return (325 * boxes->count + (s->needs->producer_is_roomy ? 0.643 : 2.67) * sectors) / s->sharing;
+    if (boxes->raw_pitch == 0) return 36.7 / s->sharing + (piece == 8 ? 1.67 : 2.95) * sectors;
+    return (389 * boxes->count + (s->needs->producer_is_roomy ? 0.362 : 2.52) * sectors) / s->sharing;
+}
+
+/* A block that leaves room for the next kernel's has its own small inputs in L2 before it starts. */
+static bool starts_warm(const setting *s) { return s->prefetches && s->schedule->resident > s->sharing; }
+
+static double load_latency(const setting *s) {
+    return LOAD_LATENCY * (starts_warm(s) ? 0.428 : s->prefetches ? 0.877 : 1);
 }
 
 static double step_cycles(const setting *s) {
     const twk_wgmma_needs *needs = s->needs;
-    const double multiplying = multiply_cycles(s) * (1 + 0.0998 * needs->promotes / (needs->warpgroups * needs->teams));
+    const double multiplying = multiply_cycles(s) * (1 + 0.0903 * needs->promotes / (needs->warpgroups * needs->teams));
     const double read =
         (double)s->tile[0] / TWI_SLAB_ROWS * (TWI_SLAB_ROWS + s->tile[1]) * s->tile[2] * needs->element_bytes;
     const double loading = fetched_bytes(s) / LOADED_BYTES_PER_CYCLE;
     return soft_max(multiplying, (read + s->schedule->stage_bytes) / SHARED_BYTES_PER_CYCLE,
                     fmax(loading, gather_cycles(s, TWK_A) + gather_cycles(s, TWK_B)),
-                    LOAD_LATENCY / (s->schedule->stages * s->sharing));
+                    load_latency(s) / (s->schedule->stages * s->sharing));
 }
 
 /* Of a tile's side, on average. */
@@ -81,28 +89,28 @@ static int64_t run_bytes(const twi_wgmma_view *view) {
 
 /* For each element, in one warpgroup. */
 static double finishing_cycles(const setting *s) {
-    static const double storing[] = {[TWK_E_GENERAL] = 0.783,
-                                     [TWK_E_PLAIN_HALVES] = 0.18,
-                                     [TWK_E_PLAIN_WORDS] = 0.197,
-                                     [TWK_E_SCATTERED_HALVES] = 0.285,
-                                     [TWK_E_ODD_HALVES] = 0.525};
+    static const double storing[] = {[TWK_E_GENERAL] = 0.788,
+                                     [TWK_E_PLAIN_HALVES] = 0.174,
+                                     [TWK_E_PLAIN_WORDS] = 0.21,
+                                     [TWK_E_SCATTERED_HALVES] = 0.293,
+                                     [TWK_E_ODD_HALVES] = 0.528};
     const twi_wgmma_view *view = s->view;
     const bool is_partial = s->schedule->e_kind == TWK_E_ODD_HALVES && view->columns.size < 2 * (int64_t)s->tile[1];
-    double cycles = storing[s->schedule->e_kind] + (is_partial ? 0.242 : 0);
+    double cycles = storing[s->schedule->e_kind] + (is_partial ? 0.247 : 0);
     if (s->schedule->splits > 1) return cycles;
     for (int i = 0; i < s->folded->d_count; i++)
-        cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.57 : 0.0817;
-    if (s->folded->activation > TWK_RELU) cycles += 0.416;
+        cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.586 : 0.0805;
+    if (s->folded->activation > TWK_RELU) cycles += 0.417;
     return cycles + (view->stores_by_tma || s->schedule->e_kind == TWK_E_ODD_HALVES
                          ? 0
-                         : 0.0511 * view->e_bytes / view->store_bytes);
+                         : 0.0382 * view->e_bytes / view->store_bytes);
 }
 
 /* For each element, in the load-store unit that all warps share. */
 static double scattering_cycles(const setting *s) {
     const int kind = s->schedule->e_kind;
     if (s->schedule->splits > 1 || kind == TWK_E_PLAIN_HALVES || kind == TWK_E_PLAIN_WORDS) return 0;
-    return 1.75 * s->view->e_bytes / (double)run_bytes(s->view);
+    return 1.61 * s->view->e_bytes / (double)run_bytes(s->view);
 }
 
 /* Ping-pong, or a second block, hides one tile's epilogue behind another's loop. */
@@ -112,8 +120,8 @@ static double processor_cycles(const setting *s) {
     const double scattering = rows * columns * scattering_cycles(s);
     const double finishing = (double)twi_round_up((int64_t)rows, TWI_SLAB_ROWS) * columns * finishing_cycles(s);
     const double epilogue = STORE_LATENCY + finishing / s->needs->warpgroups + scattering;
-    if (s->needs->teams * s->sharing == 1) return s->tiles * (loop + 0.976 * epilogue);
-    return s->tiles * soft_max(loop, (loop + epilogue) / 2, scattering, 0) + 0.425 * epilogue;
+    if (s->needs->teams * s->sharing == 1) return s->tiles * (loop + 0.982 * epilogue);
+    return s->tiles * soft_max(loop, (loop + epilogue) / 2, scattering, 0) + 0.395 * epilogue;
 }
 
 static double e_bytes(const twi_wgmma_view *view) {
@@ -125,9 +133,9 @@ static double memory_bytes(const setting *s) {
     const twi_wgmma_view *view = s->view;
     const int64_t line = view->input[view->rows.size > view->columns.size ? TWK_A : TWK_B].line_length;
     const int64_t run = run_bytes(view);
-    const double torn = run % SECTOR_BYTES && s->schedule->splits == 1 ? 67.4 / (double)run : 0;
-    return view->bytes * (1.04 + 2.29 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
-           e_bytes(view) * (0.198 + torn) + (double)s->schedule->workspace_bytes;
+    const double torn = run % SECTOR_BYTES && s->schedule->splits == 1 ? 64.9 / (double)run : 0;
+    return view->bytes * (1.03 + 2.71 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
+           e_bytes(view) * (0.179 + torn) + (double)s->schedule->workspace_bytes;
 }
 
 /* A busy chip is held to its power limit, by a lower clock. Multiplying zeros takes less power. */
@@ -135,20 +143,20 @@ static double power_cycles(const setting *s, double steps, int64_t units) {
     const twi_wgmma_view *view = s->view;
     const double useful = (double)view->batch.size * (double)view->rows.size * (double)view->columns.size *
                           (double)s->folded->group[TWI_K].size * s->needs->element_bytes / PRODUCTS_PER_CYCLE;
-    return (0.871 * useful + 0.876 * (steps * multiply_cycles(s) - useful) + 0.0224 * view->bytes) / (double)units;
+    return (0.933 * useful + 0.927 * (steps * multiply_cycles(s) - useful) + 0.022 * view->bytes) / (double)units;
 }
 
 /* A block that fills shared memory keeps the next kernel from starting early. */
 static double overhead_seconds(const setting *s, const twi_target *target) {
     const twi_wgmma_schedule *schedule = s->schedule;
-    const double seconds = schedule->resident == 1 ? 2.20e-6 : 1.81e-6;
+    const double seconds = schedule->resident == 1 ? 2.34e-6 : 2.07e-6;
     if (schedule->cluster_k > 1) {
         const double sums = filled(s->view->rows.size, s->tile[0]) * filled(s->view->columns.size, s->tile[1]);
-        return seconds + 0.69e-6 + 0.19e-9 * sums;
+        return seconds + 0.55e-6 + 0.18e-9 * sums;
     }
     if (schedule->splits == 1) return seconds;
     const double finishing = s->folded->d_count || s->folded->activation > TWK_RELU ? 8 * e_bytes(s->view) : 0;
-    return seconds + 3.16e-6 + ((double)schedule->workspace_bytes + finishing) / target->bytes_per_second;
+    return seconds + 3.33e-6 + ((double)schedule->workspace_bytes + finishing) / target->bytes_per_second;
 }
 
 double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
@@ -159,12 +167,13 @@ double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, 
                        .folded = folded,
                        .view = view,
                        .schedule = schedule,
+                       .prefetches = twi_wgmma_has_small_inputs(view, target),
                        .tiles = (double)tiles,
                        .sharing = (double)twi_min(tiles, schedule->resident)};
     const double steps = (double)twi_ceil_div(view->rows.size, s.tile[0]) *
                          (double)twi_ceil_div(view->columns.size, s.tile[1]) * (double)view->batch.size *
                          (double)(schedule->slice_steps * schedule->splits * schedule->cluster_k);
-    const double l2_bytes = e_bytes(view) + steps * fetched_bytes(&s);
+    const double l2_bytes = e_bytes(view) + steps * fetched_bytes(&s) * (s.prefetches ? 1.08 : 1);
     const double cycles =
         soft_max(processor_cycles(&s), power_cycles(&s, steps, target->units), l2_bytes / L2_BYTES_PER_CYCLE,
                  memory_bytes(&s) / target->bytes_per_second * target->clock_hz);

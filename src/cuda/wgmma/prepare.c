@@ -4,7 +4,7 @@
 #include "cuda/driver.h"
 #include "cuda/wgmma/launch.h"
 
-enum { SUM_BYTES = 4, WARPGROUP_THREADS = 128, BAND_ROWS = 2048, EARLY_CACHE_PARTS = 4 };
+enum { SUM_BYTES = 4, WARPGROUP_THREADS = 128, BAND_ROWS = 2048 };
 
 static twk_divisor divisor(int64_t value) { return twk_make_divisor((twk_u32)value); }
 
@@ -207,11 +207,11 @@ static void describe_pipeline(const twi_wgmma_schedule *schedule, twk_wgmma_args
     args->inbox_offset = (twk_u32)schedule->inbox_offset;
 }
 
-/* Inputs that are dense, and together small beside L2, are fetched whole as the kernel starts. */
+/* Only an input that is dense is fetched whole. */
 static void plan_prefetch(const twi_folded *folded, const twi_wgmma_view *view, const twi_target *target, int bytes,
                           twi_wgmma_state *state) {
     const int64_t elements[2] = {twi_elements(folded, TWK_A), twi_elements(folded, TWK_B)};
-    if ((elements[TWK_A] + elements[TWK_B]) * bytes > target->cache_bytes / EARLY_CACHE_PARTS) return;
+    if (!twi_wgmma_has_small_inputs(view, target)) return;
     for (int side = TWK_A; side <= TWK_B; side++) {
         const twi_wgmma_input *input = &view->input[side];
         const int64_t span =

@@ -7,6 +7,7 @@ enum {
     SUM_BYTES = 4,
     RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
     GATHERING_SHARED_BYTES = 195 * 1024,
+    EARLY_CACHE_PARTS = 4,
     AMPLE_STAGES = 5,
     LONG_LOOP_STEPS = 12,
     FEWEST_RESIDENT_STAGES = 3,
@@ -153,6 +154,10 @@ int twi_wgmma_e_kind(const tw_instance *instance, const twi_wgmma_view *view) {
     if (!view->stores_by_tma) return is_odd ? TWK_E_ODD_HALVES : TWK_E_GENERAL;
     if ((int)view->e_dtype == needs->plain_dtype) return is_plain ? TWK_E_PLAIN_HALVES : TWK_E_SCATTERED_HALVES;
     return is_plain && view->e_bytes == SUM_BYTES ? TWK_E_PLAIN_WORDS : TWK_E_GENERAL;
+}
+
+bool twi_wgmma_has_small_inputs(const twi_wgmma_view *view, const twi_target *target) {
+    return view->input_bytes <= (double)target->cache_bytes / EARLY_CACHE_PARTS;
 }
 
 /* A cluster lies within one group of 16 to 18 multiprocessors, and a larger one leaves some of each group idle. */

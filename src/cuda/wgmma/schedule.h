@@ -40,6 +40,9 @@ bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *
 /* With one block on each multiprocessor. */
 int64_t twi_wgmma_clusters_at_once(const twi_target *target, int cluster_size);
 
+/* Inputs that are together small beside L2 are fetched whole as the kernel starts. */
+bool twi_wgmma_has_small_inputs(const twi_wgmma_view *view, const twi_target *target);
+
 /* How an instance's tiles would store the problem's own E. */
 int twi_wgmma_e_kind(const tw_instance *instance, const twi_wgmma_view *view);
 

@@ -261,6 +261,7 @@ bool twi_wgmma_make_view(const twi_folded *folded, const twk_wgmma_needs *needs,
         return false;
     choose_store(folded, view);
     view->bytes = twi_folded_bytes(folded);
+    view->input_bytes = ((double)twi_elements(folded, TWK_A) + (double)twi_elements(folded, TWK_B)) * element_bytes;
     classify_ds(folded, needs->plain_dtype, view);
     return true;
 }
