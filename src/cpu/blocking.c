@@ -118,7 +118,7 @@ static void choose_right_block(const twi_cpu_setting *setting, const twi_cpu_met
                         layout->right_depth.stride * bytes > 16 * (int64_t)LINE;
     to->prefetches_right = rows <= FEW_ROWS && !to->streams_right;
     if (to->streams_right) {
-        if (depth > DEPTH_GRANULE) depth = STREAMS;
+        if (depth > DEPTH_GRANULE) depth = rows <= TWK_CPU_STREAMED_ROWS ? DEPTH_GRANULE : STREAMS;
         widest = twi_max(WIDEST_BLOCK, budget / 2 / rows);
     } else if (rows <= FEW_ROWS && is_large && !is_dot) {
         budget = l2_bytes / 4 / bytes;

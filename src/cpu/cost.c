@@ -247,7 +247,7 @@ double twi_cpu_seconds(const twi_cpu_setting *setting, const twi_cpu_method *met
     const double rest = tasks * (copying_cycles(&t) + bookkeeping) / clock_hz;
     const double memory = memory_seconds(&t, tasks, clock_hz);
     /* In a rolled loop, one load steps from row to row, and the hardware prefetches rows that are not next. */
-    const bool misleads = blocking->streams_right &&
+    const bool misleads = blocking->streams_right && blocking->part[TWI_ROWS] > TWK_CPU_STREAMED_ROWS &&
                           blocking->block_depth < twi_min(setting->instance->tile[2], blocking->part[TWI_DEPTH]);
     const bool is_foreseen =
         blocking->prefetches || (double)blocking->block_depth * bytes_of(&t, setting->layout.left) >= LONG_RUN_BYTES;

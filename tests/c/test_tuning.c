@@ -118,6 +118,15 @@ START_TEST(the_heats_end_after_twelve_in_a_row_gain_nothing) {
 }
 END_TEST
 
+START_TEST(the_best_of_another_family_is_tried_after_the_patience_has_ended) {
+    fake_kernel *slow = many_alike(20);
+    slow[20].is_of_second_family = true;
+    fake_restart(slow, MANY);
+    ck_assert_str_eq(fake_tune(), "k20");
+    ck_assert_int_eq(slow[19].runs, 0);
+}
+END_TEST
+
 START_TEST(a_short_budget_ends_after_one_run_and_a_longer_one_carries_on) {
     fake_kernel *slow = many_alike(10);
     fake.sleeps = true;
@@ -232,6 +241,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, the_model_picks_until_timing_is_asked_for);
     tcase_add_test(tests, losers_are_dropped_early);
     tcase_add_test(tests, the_heats_end_after_twelve_in_a_row_gain_nothing);
+    tcase_add_test(tests, the_best_of_another_family_is_tried_after_the_patience_has_ended);
     tcase_add_test(tests, the_environment_turns_timing_on_and_off);
     tcase_add_test(tests, nothing_is_timed_during_capture);
     tcase_add_test(tests, faulty_candidates_are_dropped_and_reported);

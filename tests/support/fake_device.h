@@ -16,6 +16,7 @@ typedef struct fake_kernel {
     double estimate, seconds;
     enum { RIGHT, WRONG, DOES_NOT_LAUNCH, WRITES_PAST_E } conduct;
     uint64_t version; /* part of its identity */
+    bool is_of_second_family;
     int runs;
 } fake_kernel;
 
@@ -89,6 +90,8 @@ static tw_device *fake_restart(fake_kernel *kernels, size_t count) {
                                       .state_bytes = sizeof(fake_state),
                                       .prepare = fake_prepare,
                                       .run = fake_run};
+    static twi_family second_family;
+    second_family = family;
     fake.arch = (twi_arch){.name = "fake", .backend = TWI_CPU};
     fake.backend = twi_cpu_backend;
     fake.backend.event_create = fake_event_create;
@@ -101,7 +104,7 @@ static tw_device *fake_restart(fake_kernel *kernels, size_t count) {
         fake.instances[i] =
             (tw_instance){.name = kernels[i].name,
                           .arch = &fake.arch,
-                          .family = &family,
+                          .family = kernels[i].is_of_second_family ? &second_family : &family,
                           .needs = &kernels[i],
                           .identity = twi_hash(kernels[i].name, strlen(kernels[i].name)) + kernels[i].version,
                           .op = TW_TRANSPOSE,

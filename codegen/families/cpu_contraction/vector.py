@@ -16,6 +16,7 @@ from codegen.hardware.dtypes import DType
 from codegen.kernel import Shape, Spec, Value
 
 MAX_UNROLLED_KC = 16
+STREAMED_ROWS = 2  # as in twk/cpu_contraction.h
 STREAMS = 8  # as in stream.c.j2
 
 
@@ -65,8 +66,8 @@ class OuterProductKernel(MicroKernel):
 
     @property
     def streamed_rows(self) -> int:
-        """The most rows for which a shallow tile has a loop that keeps their values, not their sums, in registers."""
-        return min(self.mr, 2)
+        """The most rows for which it has a loop that keeps their values, not their sums, in registers."""
+        return min(self.mr, STREAMED_ROWS)
 
     def stream_depth(self, rows: int) -> int:
         """Those values take up to half of the registers."""

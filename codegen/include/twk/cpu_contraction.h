@@ -9,7 +9,10 @@
 #include "twk/cpu_view.h"
 #include "twk/ops_args.h"
 
-enum { TWK_CPU_LINE_BYTES = 64 };
+enum {
+    TWK_CPU_LINE_BYTES = 64,
+    TWK_CPU_STREAMED_ROWS = 2 /* for so few, an outer product keeps their values in registers, and not their sums */
+};
 
 typedef enum twk_cpu_kind {
     TWK_CPU_OUTER, /* multiplies single values of left by vectors along the rows of right */

@@ -36,10 +36,14 @@ static double multiply_cycles(const setting *s) {
     return (double)s->tile[0] * s->tile[1] * s->tile[2] * s->needs->element_bytes / PRODUCTS_PER_CYCLE;
 }
 
-/* A line costs more when it lies astride two of L2's, and more again when its sectors do. */
+/* A line costs more when it lies astride two of L2's, and more again when its sectors do. A whole one
+ * costs less if it is already there. */
 static double box_cost_bytes(const setting *s, int side) {
     const int alignment = s->view->input[side].alignment;
-    const double cost = alignment < SECTOR_BYTES ? 2.01 : alignment < TWK_WGMMA_LINE_BYTES ? 1.34 : 1;
+    const double cost = alignment < SECTOR_BYTES           ? 2.01
+                        : alignment < TWK_WGMMA_LINE_BYTES ? 1.34
+                        : s->prefetches                    ? 0.6
+                                                           : 1;
     return twi_wgmma_bytes(&s->schedule->boxes[side]) * cost;
 }
 
@@ -173,7 +177,7 @@ double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, 
     const double steps = (double)twi_ceil_div(view->rows.size, s.tile[0]) *
                          (double)twi_ceil_div(view->columns.size, s.tile[1]) * (double)view->batch.size *
                          (double)(schedule->slice_steps * schedule->splits * schedule->cluster_k);
-    const double l2_bytes = e_bytes(view) + steps * fetched_bytes(&s) * (s.prefetches ? 1.08 : 1);
+    const double l2_bytes = e_bytes(view) + steps * fetched_bytes(&s);
     const double cycles =
         soft_max(processor_cycles(&s), power_cycles(&s, steps, target->units), l2_bytes / L2_BYTES_PER_CYCLE,
                  memory_bytes(&s) / target->bytes_per_second * target->clock_hz);
