@@ -92,9 +92,12 @@ typedef struct pick {
     size_t workspace_size;
 } pick;
 
-static pick model_pick(const char *text, const size_t *workspace_limit) {
-    const tw_plan_options options = {
-        .struct_size = sizeof options, .tuning = TW_TUNING_MODEL, .workspace_limit = workspace_limit};
+static long splits_of(const tw_candidate *candidate) {
+    return strtol(strstr(candidate->choice, "split_k=") + strlen("split_k="), NULL, 10);
+}
+
+static pick model_pick(const char *text) {
+    const tw_plan_options options = {.struct_size = sizeof options, .tuning = TW_TUNING_MODEL};
     tw_candidate best = {.struct_size = sizeof best};
     tw_problem *problem = contraction(text);
     tw_ranking *ranking = NULL;
@@ -106,14 +109,14 @@ static pick model_pick(const char *text, const size_t *workspace_limit) {
     pick found = {.workspace_size = best.workspace_size};
     found.tile_m = strtol(tw_instance_parameter(best.instance, "tile"), &rest, 10);
     found.tile_n = strtol(rest + 1, NULL, 10);
-    found.splits = strtol(strstr(best.choice, "split_k=") + strlen("split_k="), NULL, 10);
+    found.splits = splits_of(&best);
     tw_ranking_destroy(ranking);
     tw_problem_destroy(problem);
     return found;
 }
 
 START_TEST(a_large_problem_gets_a_large_tile_and_no_split) {
-    const pick found = model_pick("mk,nk->mn m=12000 n=12000 k=6000", NULL);
+    const pick found = model_pick("mk,nk->mn m=12000 n=12000 k=6000");
     ck_assert_int_ge(found.tile_m * found.tile_n, 128L * 128);
     ck_assert_int_eq(found.splits, 1);
     ck_assert_uint_eq(found.workspace_size, 0);
@@ -121,16 +124,36 @@ START_TEST(a_large_problem_gets_a_large_tile_and_no_split) {
 END_TEST
 
 START_TEST(few_rows_get_a_skinny_tile) {
-    ck_assert_int_le(model_pick("mk,nk->mn m=5 n=30000 k=3000", NULL).tile_m, 32);
+    ck_assert_int_le(model_pick("mk,nk->mn m=5 n=30000 k=3000").tile_m, 32);
 }
 END_TEST
 
-START_TEST(a_long_sum_is_split_only_if_there_is_workspace) {
-    const size_t none = 0;
-    const pick found = model_pick("mk,nk->mn m=64 n=64 k=300000", NULL);
+START_TEST(a_long_sum_is_split_through_workspace) {
+    const pick found = model_pick("mk,nk->mn m=64 n=64 k=300000");
     ck_assert_int_ge(found.splits, 16);
     ck_assert_uint_ge(found.workspace_size, (size_t)found.splits * 64 * 64 * sizeof(float));
-    ck_assert_int_eq(model_pick("mk,nk->mn m=64 n=64 k=300000", &none).splits, 1);
+}
+END_TEST
+
+START_TEST(with_no_workspace_no_candidate_splits_a_long_sum) {
+    const size_t none = 0;
+    const tw_plan_options options = {
+        .struct_size = sizeof options, .tuning = TW_TUNING_MODEL, .workspace_limit = &none};
+    tw_problem *problem = contraction("mk,nk->mn m=64 n=64 k=300000");
+    tw_ranking *ranking = NULL;
+    OK(tw_rank(device, problem, &options, &ranking));
+    int matrix_candidates = 0;
+    for (size_t i = 0; i < tw_ranking_count(ranking); i++) {
+        tw_candidate candidate = {.struct_size = sizeof candidate};
+        OK(tw_ranking_get(ranking, i, &candidate));
+        ck_assert_uint_eq(candidate.workspace_size, 0);
+        if (strcmp(tw_instance_parameter(candidate.instance, "family"), "mfma") != 0) continue;
+        ck_assert_int_eq(splits_of(&candidate), 1);
+        matrix_candidates++;
+    }
+    ck_assert_int_gt(matrix_candidates, 0);
+    tw_ranking_destroy(ranking);
+    tw_problem_destroy(problem);
 }
 END_TEST
 
@@ -142,7 +165,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, a_problem_past_a_limit_is_declined_with_the_reason, 0, TWI_COUNT(limits));
     tcase_add_test(tests, a_large_problem_gets_a_large_tile_and_no_split);
     tcase_add_test(tests, few_rows_get_a_skinny_tile);
-    tcase_add_test(tests, a_long_sum_is_split_only_if_there_is_workspace);
+    tcase_add_test(tests, a_long_sum_is_split_through_workspace);
+    tcase_add_test(tests, with_no_workspace_no_candidate_splits_a_long_sum);
     suite_add_tcase(suite, tests);
     return suite;
 }
