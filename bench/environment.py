@@ -40,9 +40,12 @@ INSTRUCTION_SETS = {
 
 
 def configure(threads: int | None, instruction_set: str | None) -> None:
-    """Call before any of the libraries is loaded. The user's own variables are kept, but for thread counts."""
-    for name, value in {**_DEFAULTS, **INSTRUCTION_SETS.get(instruction_set or "", {})}.items():
+    """Call before any of the libraries is loaded. What is asked for here overrules the user's own variables, since
+    one that was inherited could hold a peer to slower kernels unnoticed."""
+    for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
+    for name, value in INSTRUCTION_SETS.get(instruction_set or "", {}).items():
+        os.environ[name] = f"{os.environ.get(name, '')} {value}".strip() if name == "XLA_FLAGS" else value
     if threads:
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
 

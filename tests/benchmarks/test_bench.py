@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import cases, race, report, results
+from bench import cases, environment, race, report, results
 from bench.arenas.arena import Setting
 from bench.arenas.cpu import CpuArena
 from bench.gemm import as_gemm
@@ -77,6 +77,15 @@ def test_a_deadline_ends_the_run_cleanly(tmp_path):
 def test_bad_arguments_are_named(arguments, message):
     result = bench("run", *arguments, "--device", "cpu")
     assert (result.returncode, message in result.stderr) == (2, True), result.stderr
+
+
+def test_the_instruction_set_that_is_asked_for_overrules_inherited_variables(monkeypatch):
+    inherited = {"OPENBLAS_CORETYPE": "Haswell", "XLA_FLAGS": "--mine", "OPENBLAS_THREAD_TIMEOUT": "9"}
+    monkeypatch.setattr(os, "environ", inherited)
+    environment.configure(None, "avx512")
+    assert inherited["OPENBLAS_CORETYPE"] == "SkylakeX"
+    assert inherited["XLA_FLAGS"] == "--mine --xla_cpu_max_isa=AVX512_BF16"
+    assert inherited["OPENBLAS_THREAD_TIMEOUT"] == "9"
 
 
 def test_cases_are_selected_by_number_text_and_step():
