@@ -7,6 +7,7 @@ enum {
     FARTHEST_NEIGHBOUR = 128, /* a longer distance is not worth growing a block for */
     DEPTH_GRANULE = 16,
     WIDEST_BLOCK = 1024,
+    NARROW_BLOCK = 128,
     REGION_ROWS = 2048,
     REGION_COLUMNS = 1024, /* when its sums take memory */
     REGIONS_FOR_A_THREAD = 6,
@@ -158,6 +159,25 @@ static int64_t choose_slab(const twi_cpu_setting *setting, const twi_cpu_method 
     return ends_badly && to->region_rows < 8 * rows ? twi_ceil_div(to->region_rows, to->region_rows / rows + 1) : rows;
 }
 
+/* Left is read again for each block of columns. Where a small L2 cache makes those narrow, a short and wide region
+ * keeps the part of it that is in use within the L3 cache. */
+static void choose_regions(const twi_cpu_setting *setting, const twi_cpu_method *method, twi_cpu_blocking *to) {
+    const bool keeps_sums = !setting->e_fits && to->block_depth < to->part[TWI_DEPTH];
+    const bool rereads_left = setting->needs->kind == TWK_CPU_OUTER && to->part[TWI_ROWS] > FEW_ROWS &&
+                              to->block_columns <= NARROW_BLOCK && to->block_columns < to->part[TWI_COLUMNS];
+    int64_t rows = keeps_sums ? REGION_ROWS / 2 : REGION_ROWS;
+    int64_t columns = to->block_columns;
+    if (method->pack_left) {
+        columns = keeps_sums ? REGION_COLUMNS : 8 * REGION_COLUMNS;
+    } else if (rereads_left && !keeps_sums) {
+        rows = REGION_ROWS / 4;
+        columns = 2 * (int64_t)REGION_COLUMNS;
+    }
+    const int64_t blocks = twi_max(1, columns / to->block_columns);
+    to->region_columns = even_block(to->part[TWI_COLUMNS], blocks * to->block_columns, to->block_columns);
+    to->region_rows = even_block(to->part[TWI_ROWS], rows, setting->granule[TWI_ROWS]);
+}
+
 /* Threads even out their work by whole regions, so each gets several where that adds little packing and fetching. */
 static void cut_regions_for_threads(const twi_cpu_setting *setting, const twi_cpu_method *method,
                                     twi_cpu_blocking *to) {
@@ -195,13 +215,7 @@ static void choose_blocks(const twi_cpu_setting *setting, const twi_cpu_method *
                      setting->layout.size[TWI_DEPTH] > 0 && product_bytes >= SHORTEST_LOOKAHEAD_BYTES;
     choose_right_block(setting, method, to);
     if (to->streams_right) to->prefetches = false;
-
-    const bool keeps_sums = !setting->e_fits && to->block_depth < to->part[TWI_DEPTH];
-    const int64_t blocks =
-        !method->pack_left ? 1 : (keeps_sums ? REGION_COLUMNS : 8 * REGION_COLUMNS) / to->block_columns;
-    to->region_columns = even_block(to->part[TWI_COLUMNS], twi_max(1, blocks) * to->block_columns, to->block_columns);
-    to->region_rows =
-        even_block(to->part[TWI_ROWS], keeps_sums ? REGION_ROWS / 2 : REGION_ROWS, setting->granule[TWI_ROWS]);
+    choose_regions(setting, method, to);
     if (method->threads > 1) cut_regions_for_threads(setting, method, to);
     to->slab_rows = twi_min(to->region_rows, choose_slab(setting, method, to));
 }
