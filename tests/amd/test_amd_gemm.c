@@ -123,9 +123,7 @@ START_TEST(a_large_problem_gets_a_large_tile_and_no_split) {
 }
 END_TEST
 
-START_TEST(few_rows_get_a_skinny_tile) {
-    ck_assert_int_le(model_pick("mk,nk->mn m=5 n=30000 k=3000").tile_m, 32);
-}
+START_TEST(few_rows_get_a_skinny_tile) { ck_assert_int_le(model_pick("mk,nk->mn m=5 n=30000 k=3000").tile_m, 32); }
 END_TEST
 
 START_TEST(a_long_sum_is_split_through_workspace) {
