@@ -14,7 +14,8 @@ from .trial import Trial, Variant
 
 OURS = "tilewright"
 _LONG_CALL_SECONDS = 0.2  # is timed well enough by the run that is checked
-_CASE_SECONDS = 1.5  # after which no more rounds start
+_CASE_SECONDS = 1.5  # after which no more rounds start, unless many were asked for
+_ROUND_SECONDS = 0.3
 
 
 class WrongResult(Exception):
@@ -111,7 +112,8 @@ def _take_turns(runners: list[_Runner], rounds: int) -> None:
         if runner.first_seconds > _LONG_CALL_SECONDS:
             runner.samples.append(runner.first_seconds)
     spent = sum(runner.first_seconds for runner in runners)
+    allowed = max(_CASE_SECONDS, rounds * _ROUND_SECONDS)
     for turn in range(rounds):
         for runner in runners[turn % max(len(runners), 1) :] + runners[: turn % max(len(runners), 1)]:
-            if not runner.samples or spent * (turn + 1) < _CASE_SECONDS:
+            if not runner.samples or spent * (turn + 1) < allowed:
                 runner.samples.append(runner.lap.sample())

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -122,6 +123,13 @@ def crash(arena, announce):
 
 def hang(arena, announce):
     time.sleep(60)
+
+
+@pytest.mark.parametrize(("seconds", "rounds", "samples"), [(0.001, 5, 5), (0.35, 5, 3), (0.35, 30, 13)])
+def test_long_calls_get_fewer_rounds_but_more_when_more_are_asked_for(seconds, rounds, samples):
+    runners = [race._Runner(None, SimpleNamespace(sample=lambda: seconds), seconds) for _ in range(2)]
+    race._take_turns(runners, rounds)
+    assert [len(runner.samples) for runner in runners] == [samples] * 2
 
 
 def test_a_crash_or_a_hang_costs_only_its_worker():
