@@ -22,8 +22,9 @@ instances:
   - {op: contraction, arch: avx2, dtype: f64, tile: 4x12x256}
   - {op: contraction, arch: avx512, dtype: f32, tile: 8x48x384}
   - {op: contraction, arch: avx512, dtype: f64, tile: 8x24x256}
-  # Batches of narrow products, such as attention heads of 32.
+  # Batches of narrow products, such as attention heads of 32. A dense batch is one long run, and needs no prefetches.
   - {op: contraction, arch: avx512, dtype: f32, tile: [6x32x384, 8x32x384]}
+  - {op: contraction, arch: avx512, dtype: f32, tile: 12x32x384, prefetch: false}
   # Deep tiles read long runs, which the hardware prefetches by itself.
   - {op: contraction, arch: avx2, dtype: f32, tile: 6x16x1024, prefetch: false}
   - {op: contraction, arch: avx2, dtype: f64, tile: 6x8x512, prefetch: false}

@@ -75,6 +75,12 @@ static bool has_region(const tw_problem *problem, int tensor) {
     return problem->tensor[tensor].dtype && !problem->tensor[tensor].is_e;
 }
 
+/* Tensors that fit a CPU core's own cache are usually still there from whatever made them. */
+static int64_t count_sets(const twi_testbed *bed, const twi_target *target, double set_bytes) {
+    if (bed->device->kind == TWI_CPU && set_bytes <= (double)target->l2_bytes) return 1;
+    return (int64_t)fmax(1, fmin(MAX_SETS, ceil(2 * (double)target->cache_bytes / set_bytes)));
+}
+
 static tw_status measure_regions(twi_testbed *bed, const twi_target *target, bool rotate) {
     double set_bytes = 0;
     for (int t = 0; t < TWK_TENSORS; t++) {
@@ -86,8 +92,7 @@ static tw_status measure_regions(twi_testbed *bed, const twi_target *target, boo
         region->origin_phase = region->origin_bytes / (int64_t)tw_dtype_size(bed->problem.tensor[t].dtype);
         set_bytes += (double)region->slot_bytes;
     }
-    bed->sets = rotate ? (int64_t)fmin(MAX_SETS, ceil(2 * (double)target->cache_bytes / set_bytes)) : 1;
-    if (bed->sets < 1) bed->sets = 1;
+    bed->sets = rotate ? count_sets(bed, target, set_bytes) : 1;
     if (target->memory_bytes > 0 && set_bytes > (double)target->memory_bytes / 2)
         return twi_fail(TW_ERROR_MEMORY, "buffers for this problem would take %.0f bytes, over half of %s's memory",
                         set_bytes, bed->device->id);

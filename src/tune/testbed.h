@@ -29,8 +29,9 @@ typedef struct twi_testbed {
     twi_reference reference;
 } twi_testbed;
 
-/* With `rotate`, it has enough sets to push each out of the cache before its next use, and a D is never E. It gives up
- * with TW_ERROR_CANCELLED at `deadline`. The device must be current for this and every other function. */
+/* With `rotate`, a D is never E, and unless the problem is small and on a CPU, there are enough sets to push each out
+ * of the cache before its next use. It gives up with TW_ERROR_CANCELLED at `deadline`. The device must be current for
+ * this and every other function. */
 tw_status twi_testbed_create(const twi_request *request, const tw_problem *problem, void *stream, bool rotate,
                              double deadline, twi_testbed **bed);
 void twi_testbed_destroy(twi_testbed *bed);
