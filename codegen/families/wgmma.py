@@ -7,7 +7,7 @@ from codegen.hardware.arch import Arch
 from codegen.hardware.dtypes import DTYPES, DType
 from codegen.hardware.mma.instruction import Instruction
 from codegen.hardware.nvidia import SM_90A, NvidiaArch
-from codegen.kernel import CValue, Kernel, Key, Value
+from codegen.kernel import CValue, Kernel, Key, Shape, Value
 
 WARPGROUP_THREADS = 128
 SLAB_ROWS = 64  # of one wgmma
@@ -44,12 +44,23 @@ class WgmmaKernel(Kernel):
         ),
         Key("warpgroups", "int", "how many warpgroups share a tile's rows: 1 or 2"),
         Key("stages", "int", "the most steps of K in shared memory; a plan uses as many as fit"),
+        Key("swap", "bool", "exchange A and B, so that a tile's height need only be a multiple of 16"),
     )
 
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
         has_wgmma = isinstance(arch, NvidiaArch) and arch.has_wgmma
         return op == "contraction" and has_wgmma and dtype.name in {"f16", "bf16", "e4m3", "e5m2", "i8", "tf32"}
+
+    @property
+    def swaps(self) -> bool:
+        return bool(self.spec.options.get("swap", False))
+
+    @property
+    def tile(self) -> Shape:
+        """As wgmma sees it."""
+        m, n, k = self.spec.tile
+        return (n, m, k) if self.swaps else (m, n, k)
 
     @property
     def schedule(self) -> str:
@@ -61,7 +72,7 @@ class WgmmaKernel(Kernel):
 
     @property
     def warpgroups(self) -> int:
-        rows = self.spec.tile[0]
+        rows = self.tile[0]
         return self._int_option("warpgroups", 2 if self.teams == 1 and rows % (2 * SLAB_ROWS) == 0 else 1)
 
     @property
@@ -97,11 +108,11 @@ class WgmmaKernel(Kernel):
     @property
     def slab_sums(self) -> int:
         """The registers that one wgmma writes in each thread."""
-        return SLAB_ROWS * self.spec.tile[1] // WARPGROUP_THREADS
+        return SLAB_ROWS * self.tile[1] // WARPGROUP_THREADS
 
     @property
     def sum_registers(self) -> int:
-        slabs = self.spec.tile[0] // self.warpgroups // SLAB_ROWS
+        slabs = self.tile[0] // self.warpgroups // SLAB_ROWS
         return (slabs + self.promotes) * self.slab_sums
 
     @property
@@ -130,7 +141,7 @@ class WgmmaKernel(Kernel):
     def instruction(self) -> Instruction:
         dtype = self.spec.dtype
         table = mma.of_types(mma.instructions(self.spec.arch), dtype)
-        return next(each for each in table if each.kind == "wgmma" and each.n == self.spec.tile[1])
+        return next(each for each in table if each.kind == "wgmma" and each.n == self.tile[1])
 
     def _int_option(self, key: str, default: int) -> int:
         value = self.spec.options.get(key, default)
@@ -140,7 +151,7 @@ class WgmmaKernel(Kernel):
         if shape_faults := list(self._shape_faults()):
             yield from shape_faults
             return
-        m, n, k = self.spec.tile
+        m, n, k = self.tile
         if self.sum_registers > MAX_SUMS:
             yield f"needs {self.sum_registers} registers a thread for its sums; at most {MAX_SUMS} are free"
         stage_bytes = (m + n) * k * self.spec.dtype.bytes
@@ -149,14 +160,15 @@ class WgmmaKernel(Kernel):
             yield f"needs {needed} bytes of shared memory for two stages; {self.spec.arch} has {SM_90A.shared_bytes}"
 
     def _shape_faults(self) -> Iterator[str]:
-        m, n, k = self.spec.tile
+        m, n, k = self.tile
         line = LINE_BYTES // self.spec.dtype.bytes
+        height, width = ("width", "height") if self.swaps else ("height", "width")
         if self.consumers > 2:
             yield f"a {self.schedule} tile can have at most {2 // self.teams} warpgroups, not {self.warpgroups}"
         elif m % (SLAB_ROWS * self.warpgroups):
-            yield f"a tile height of {m} is not a multiple of {SLAB_ROWS * self.warpgroups}"
+            yield f"a tile {height} of {m} is not a multiple of {SLAB_ROWS * self.warpgroups}"
         if n % COLUMN_STEP:
-            yield f"a tile width of {n} is not a multiple of {COLUMN_STEP}"
+            yield f"a tile {width} of {n} is not a multiple of {COLUMN_STEP}"
         if k % line:
             yield f"a tile depth of {k} is not a multiple of {line}, the 128 bytes that TMA swizzles"
         if (longest := max(m, n, k if self.transposes else 0)) > MAX_BOX_LINES:
@@ -169,13 +181,15 @@ class WgmmaKernel(Kernel):
             "schedule": self.schedule,
             "warpgroups": self.warpgroups,
             "stages": self.stages,
+            "swap": self.swaps,
             "row_alignment": self.piece_bytes,
             "mma": (self.instruction.m, self.instruction.n, self.instruction.k),
         }
 
     def name_parts(self) -> Sequence[str]:
         consumers = "pingpong" if self.teams > 1 else f"wg{self.warpgroups}"
-        return (consumers,) if self.stages == MAX_STAGES else (consumers, f"s{self.stages}")
+        stages = [] if self.stages == MAX_STAGES else [f"s{self.stages}"]
+        return (consumers, *stages, *(["swap"] if self.swaps else []))
 
     def needs(self) -> Mapping[str, CValue]:
         return {
@@ -188,6 +202,7 @@ class WgmmaKernel(Kernel):
             "resident": self.resident,
             "producer_is_roomy": int(self.producer_is_roomy),
             "promotes": int(self.promotes),
+            "swaps": int(self.swaps),
         }
 
     @property

@@ -73,3 +73,29 @@ def test_gathered_rows_may_end_inside_a_piece(layout, pitch):
 
 def test_bytes_are_realigned_too():
     Trial("contraction mk,nk->mn m=140 n=136 k=270 dtype=i8 e.dtype=i32").check(keep=is_direct_wgmma)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "mk,nk->mn m=150 n=264 k=1096 dtype=bf16",
+        "km,kn->mn m=21 n=136 k=200 dtype=f16 e.strides=144,1 d0=n d1=m epilogue=add_add_gelu",
+        "mk,kn->mn m=301 n=72 k=77 dtype=bf16 d0=mn epilogue=bilinear",
+        "bmk,hnk->bhmn b=2 m=75 h=7 n=40 k=136 dtype=bf16 d0=hn epilogue=add",
+        "bmk,bnk->bmn b=150 m=136 n=136 k=72 dtype=f16",
+        "mk,nk->mn m=150 n=131 k=72 dtype=bf16",
+        "mk,nk->mn m=150 n=136 k=72 dtype=bf16 e.dtype=f32",
+    ],
+)
+def test_instances_that_swap_store_e_the_right_way_round(problem):
+    trial = Trial(f"contraction {problem}")
+    plans = list(trial.plans(keep=lambda candidate: is_direct_wgmma(candidate) and "swap" in candidate.instance))
+    assert plans
+    for plan in plans:
+        trial.check_plan(plan)
+
+
+@pytest.mark.parametrize("layout", ["mk,nk", "km,kn"])
+@pytest.mark.parametrize(("m", "n"), [(8, 24), (200, 8), (264, 328), (296, 392), (376, 472)])
+def test_a_last_tile_may_end_in_any_part_of_a_shared_load(layout, m, n):
+    Trial(f"contraction {layout}->mn m={m} n={n} k=200 dtype=bf16").check(keep=is_direct_wgmma)

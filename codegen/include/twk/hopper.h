@@ -160,6 +160,13 @@ TWK_FN void twk_store_matrices(twk_shared row, const twk_u32 pairs[4]) {
                  : "memory");
 }
 
+/* The same, with each matrix transposed. */
+TWK_FN void twk_store_turned_matrices(twk_shared row, const twk_u32 pairs[4]) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(pairs[0]),
+                 "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3])
+                 : "memory");
+}
+
 TWK_FN void twk_load_matrices(twk_shared row, twk_u32 pairs[4]) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])

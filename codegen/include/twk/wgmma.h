@@ -31,6 +31,7 @@ typedef struct twk_wgmma_needs {
     twk_i32 resident;    /* blocks on one multiprocessor, as far as registers go */
     twk_i32 producer_is_roomy; /* it has the registers to realign at full speed */
     twk_i32 promotes;          /* the sums of each 128 products are moved out of the tensor cores */
+    twk_i32 swaps;             /* the kernel's A is the problem's B, so its rows lie along N */
 } twk_wgmma_needs;
 
 typedef struct __attribute__((aligned(64))) twk_tensor_map {
@@ -47,8 +48,10 @@ typedef struct twk_wgmma_modes {
 typedef struct twk_wgmma_input {
     twk_u32 k_major; /* whether that mode is K */
     twk_u32 boxes, box_lines;
-    twk_u32 stage_offset, step_bytes;
+    twk_u32 stage_offset;
+    twk_u32 extent;                   /* the rows of A, or the columns of B */
     twk_u32 part_lines;               /* the lines of each box that one block loads for all that share it */
+    twk_u32 edge_lines;               /* of the part that the extent ends inside, which has a map of its own; or 0 */
     twk_u32 sharers;                  /* those blocks, as bits, if the first of them has rank 0; 0 for no multicast */
     twk_u32 piece_bytes;              /* 0 if TMA loads it, or else its lines' alignment: 2, 4 or 8 */
     twk_u32 lines;                    /* in a plane */
@@ -75,8 +78,16 @@ enum { TWK_D_STRIDED, TWK_D_PER_COLUMN, TWK_D_PER_ROW, TWK_D_MATRIX };
 
 /* The kinds of E that have a store of their own. Halves are of the instance's plain type, and words of any with 4
  * bytes. A plain E has one mode each way and a tensor map. A scattered one has several, and is made of 16-byte pieces.
- * An odd one has one mode each way, and contiguous rows that TMA cannot take. */
-enum { TWK_E_GENERAL, TWK_E_PLAIN_HALVES, TWK_E_PLAIN_WORDS, TWK_E_SCATTERED_HALVES, TWK_E_ODD_HALVES };
+ * An odd one has one mode each way, and contiguous rows that TMA cannot take. A turned one's columns are made of
+ * 16-byte pieces. A kernel that swaps has only that store and the general one, and no other kernel has it. */
+enum {
+    TWK_E_GENERAL,
+    TWK_E_PLAIN_HALVES,
+    TWK_E_PLAIN_WORDS,
+    TWK_E_SCATTERED_HALVES,
+    TWK_E_ODD_HALVES,
+    TWK_E_TURNED_HALVES
+};
 
 typedef struct twk_wgmma_output {
     twk_u32 m, n;
@@ -109,7 +120,7 @@ typedef struct twk_wgmma_walk {
 enum { TWK_LOAD_PLAIN, TWK_LOAD_GATHERED, TWK_LOAD_REALIGNED };
 
 typedef struct twk_wgmma_args {
-    twk_tensor_map input_map[2], e_map;
+    twk_tensor_map input_map[2], edge_map[2], e_map;
     twk_divisor stages;
     twk_u32 stage_bytes;
     twk_u32 strips;       /* for each consumer warp: 1 or 2 */

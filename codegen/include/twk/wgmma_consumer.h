@@ -1,9 +1,10 @@
-/* The wgmma family's consumers. The kernel first defines what twk/wgmma_multiply.h needs, and PLAIN_DTYPE. */
+/* The wgmma family's consumers. The kernel first defines what twk/wgmma_multiply.h needs, PLAIN_DTYPE and SWAPS. */
 #ifndef TWK_WGMMA_CONSUMER_H
 #define TWK_WGMMA_CONSUMER_H
 
 #include "twk/wgmma_odd_store.h"
 #include "twk/wgmma_split.h"
+#include "twk/wgmma_turned_store.h"
 
 /* Registers cannot be indexed, so the loop over chunks always works on the first, and the others move there in turn. */
 TWK_FN void twk_move_to_front(float x[SLABS][SLAB_SUMS], const int index) {
@@ -44,7 +45,8 @@ TWK_FN void twk_finish_chunks(const twk_wgmma_args *args, twk_consumer *consumer
                                      share->e_offset};
             const bool fills_box = TILE_N % TWK_WGMMA_CHUNK_COLUMNS == 0 || chunk.columns == TWK_WGMMA_CHUNK_COLUMNS;
             if (!is_applied) twk_apply_epilogue(output, &chunk, x[0]);
-            if (output->e_kind == TWK_E_PLAIN_HALVES && fills_box)
+            if (SWAPS && output->e_kind == TWK_E_TURNED_HALVES) twk_store_turned(args, consumer, &chunk, x[0]);
+            else if (!SWAPS && output->e_kind == TWK_E_PLAIN_HALVES && fills_box)
                 twk_store_box(args, consumer, row, chunk.column, chunk.e_offset, x[0], TWK_E_PLAIN_HALVES);
             else twk_store_chunk(args, consumer, chunk, x[0]);
         }
@@ -62,7 +64,7 @@ TWK_FN void twk_finish_share(const twk_wgmma_args *args, twk_consumer *consumer,
     twk_apply_tile_ds(args, consumer, share, x);
     const bool is_applied = twk_try_to_activate(output, x);
     const bool is_odd = TILE_N >= TWK_WGMMA_CHUNK_COLUMNS && output->e_kind == TWK_E_ODD_HALVES;
-    if (!is_applied || output->e_kind == TWK_E_GENERAL || (is_odd && share->columns < TILE_N))
+    if (SWAPS || !is_applied || output->e_kind == TWK_E_GENERAL || (is_odd && share->columns < TILE_N))
         twk_finish_chunks(args, consumer, share, is_applied, x);
     else if (output->e_kind == TWK_E_PLAIN_HALVES) twk_store_plainly(args, consumer, share, x, TWK_E_PLAIN_HALVES);
     else if (output->e_kind == TWK_E_PLAIN_WORDS) twk_store_plainly(args, consumer, share, x, TWK_E_PLAIN_WORDS);

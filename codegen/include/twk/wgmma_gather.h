@@ -88,13 +88,14 @@ TWK_FN void twk_produce_by_gather(const twk_wgmma_args *args, twk_u32 warp, cons
             twk_corner corner = twk_find_corner(args, side, &tile, &stretch);
             twk_gatherer gatherer = twk_start_gatherer(input, &corner), second = {};
             corner = twk_find_corner(args, side ^ 1, &tile, &stretch);
+            const twk_haul haul = twk_find_haul(args, side ^ 1, &tile, 0);
             if (gathers_both) second = twk_start_gatherer(other, &corner);
             TWK_ROLLED
             do {
                 twk_await_slot(&slot);
                 if (gathers_both) twk_gather_boxes(other, &second, &slot);
                 else if (warp == PRODUCER_WARPS - 1 && twk_elect())
-                    twk_load_boxes(args, side ^ 1, &corner, &slot, other->stage_offset, false, 0);
+                    twk_load_boxes(args, side ^ 1, &haul, &corner, &slot, other->stage_offset, false, 0);
                 twk_gather_boxes(input, &gatherer, &slot);
                 twk_step_corner(other, &corner);
                 twk_step_slot(args, &slot);

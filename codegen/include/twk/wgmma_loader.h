@@ -112,22 +112,41 @@ TWK_FN twk_part twk_find_part(const twk_wgmma_args *args, twk_u32 side) {
     return part;
 }
 
+/* What each step of one tile loads. TMA takes several times as long to fill a line with zeros as to load it, so a tile
+ * at the edge leaves out the lines, or else the boxes, that the input lacks. They only feed sums which nobody uses. */
+typedef struct twk_haul {
+    const twk_tensor_map *map;
+    twk_u32 boxes; /* of which this block loads a part */
+    twk_u32 bytes; /* that land in a stage, from all the sharers */
+} twk_haul;
+
+TWK_FN twk_haul twk_find_haul(const twk_wgmma_args *args, const twk_u32 side, const twk_tile *tile, twk_u32 part_line) {
+    const twk_wgmma_input *input = &args->input[side];
+    const twk_u32 left = twk_max_i32(input->extent - (side == TWK_A ? tile->row : tile->column), 0);
+    if (ELEMENT_BYTES == 2 && !input->k_major) {
+        const twk_u32 boxes = twk_min_u32((left + LINE_ELEMENTS - 1) / LINE_ELEMENTS, input->boxes);
+        return {&args->input_map[side], boxes, boxes * TILE_K * TWK_WGMMA_LINE_BYTES};
+    }
+    return {left < part_line + input->part_lines ? &args->edge_map[side] : &args->input_map[side],
+            left > part_line ? input->boxes : 0, twk_min_u32(left, input->box_lines) * TILE_K * ELEMENT_BYTES};
+}
+
 /* One thread loads this block's part of each box, which starts `offset` bytes into the stage, for all in `sharers`. */
-TWK_FN void twk_load_boxes(const twk_wgmma_args *args, const twk_u32 side, const twk_corner *corner,
-                           const twk_slot *slot, twk_u32 offset, const bool multicasts, twk_u32 sharers) {
+TWK_FN void twk_load_boxes(const twk_wgmma_args *args, const twk_u32 side, const twk_haul *haul,
+                           const twk_corner *corner, const twk_slot *slot, twk_u32 offset, const bool multicasts,
+                           twk_u32 sharers) {
     enum { LINE_BOXES = TILE_K / LINE_ELEMENTS };
     const int free_boxes =
         ELEMENT_BYTES == 2 ? ((side == TWK_A ? TILE_M : TILE_N) + LINE_ELEMENTS - 1) / LINE_ELEMENTS : 0;
     const twk_wgmma_input *input = &args->input[side];
-    twk_mbarrier_arrive_expecting(slot->full, input->step_bytes);
+    twk_mbarrier_arrive_expecting(slot->full, haul->bytes);
     TWK_UNROLL
     for (int box = 0; box < twk_max_i32(LINE_BOXES, free_boxes); box++) {
-        if (box > 0 && box >= input->boxes) break;
+        if (box >= haul->boxes) break;
         const twk_shared to = slot->data + offset + box * input->box_lines * TWK_WGMMA_LINE_BYTES;
         const twk_u32 x = corner->element + box * LINE_ELEMENTS;
-        if (multicasts)
-            twk_tma_multicast(to, &args->input_map[side], x, corner->line, corner->plane, slot->full, sharers);
-        else twk_tma_load(to, &args->input_map[side], x, corner->line, corner->plane, slot->full);
+        if (multicasts) twk_tma_multicast(to, haul->map, x, corner->line, corner->plane, slot->full, sharers);
+        else twk_tma_load(to, haul->map, x, corner->line, corner->plane, slot->full);
     }
 }
 

@@ -126,6 +126,8 @@ TWK_FN void twk_start_pipeline(const twk_wgmma_args *args) {
         twk_prefetch_map(&args->input_map[TWK_A]);
     if (thread == 64 && (twk_realigns(args) || !args->input[TWK_B].piece_bytes))
         twk_prefetch_map(&args->input_map[TWK_B]);
+    if (thread == 32 && args->input[TWK_A].edge_lines) twk_prefetch_map(&args->edge_map[TWK_A]);
+    if (thread == 64 && args->input[TWK_B].edge_lines) twk_prefetch_map(&args->edge_map[TWK_B]);
     if (thread == 96 && args->output.by_tma) twk_prefetch_map(&args->e_map);
     twk_barrier();
     if (args->releasers * args->walk.cluster_k.value > 1) twk_cluster_meet();

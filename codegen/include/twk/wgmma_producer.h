@@ -46,12 +46,12 @@ TWK_FN void twk_prefetch_ds(const twk_wgmma_args *args) {
     }
 }
 
-TWK_FN void twk_load_stretch(const twk_wgmma_args *args, const twk_u32 side, twk_corner corner, twk_u32 steps,
-                             twk_slot slot, twk_u32 offset, const bool multicasts, twk_u32 sharers) {
+TWK_FN void twk_load_stretch(const twk_wgmma_args *args, const twk_u32 side, const twk_haul *haul, twk_corner corner,
+                             twk_u32 steps, twk_slot slot, twk_u32 offset, const bool multicasts, twk_u32 sharers) {
     TWK_ROLLED
     do {
         twk_await_slot(&slot);
-        twk_load_boxes(args, side, &corner, &slot, offset, multicasts, sharers);
+        twk_load_boxes(args, side, haul, &corner, &slot, offset, multicasts, sharers);
         twk_step_slot(args, &slot);
         twk_step_corner(&args->input[side], &corner);
     } while (--steps);
@@ -69,13 +69,14 @@ TWK_FN void twk_produce_by_tma(const twk_wgmma_args *args, const twk_u32 side) {
         do {
             const twk_stretch stretch = twk_take_stretch(&args->walk, &tile);
             twk_corner corner = twk_find_corner(args, side, &tile, &stretch);
+            const twk_haul haul = twk_find_haul(args, side, &tile, part.line);
             const twk_slot slot = twk_slot_of(args, ring);
             corner.line += part.line;
             if (job == place.cluster) twk_await_previous_kernel();
             if (twk_elect()) {
                 if (part.sharers)
-                    twk_load_stretch(args, side, corner, stretch.steps, slot, part.offset, true, part.sharers);
-                else twk_load_stretch(args, side, corner, stretch.steps, slot, part.offset, false, 0);
+                    twk_load_stretch(args, side, &haul, corner, stretch.steps, slot, part.offset, true, part.sharers);
+                else twk_load_stretch(args, side, &haul, corner, stretch.steps, slot, part.offset, false, 0);
             }
             __syncwarp();
             twk_ring_skip(args, &ring, stretch.steps);

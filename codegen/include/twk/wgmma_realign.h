@@ -70,6 +70,7 @@ TWK_FN void twk_fetch_stretch(const twk_wgmma_args *args, const twk_tile *tile, 
                               twk_raw_boxes raw[2], twk_slot *slot) {
     const twk_u32 plain = args->input[TWK_A].piece_bytes ? TWK_B : TWK_A;
     const twk_part part = twk_find_part(args, plain);
+    const twk_haul haul = twk_find_haul(args, plain, tile, part.line);
     twk_corner corner = twk_find_corner(args, plain, tile, &stretch);
     corner.line += part.line;
     TWK_ROLLED
@@ -80,7 +81,8 @@ TWK_FN void twk_fetch_stretch(const twk_wgmma_args *args, const twk_tile *tile, 
         for (int side = TWK_A; side <= TWK_B; side++) {
             const twk_wgmma_input *input = &args->input[side];
             if (input->piece_bytes) twk_fetch_classes(args, side, &raw[side], slot);
-            else if (twk_elect()) twk_load_boxes(args, side, &corner, slot, part.offset, part.sharers, part.sharers);
+            else if (twk_elect())
+                twk_load_boxes(args, side, &haul, &corner, slot, part.offset, part.sharers, part.sharers);
             twk_step_raw_boxes(input, &raw[side]);
         }
         twk_step_corner(&args->input[plain], &corner);

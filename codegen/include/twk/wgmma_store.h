@@ -24,12 +24,17 @@ TWK_FN twk_u32 twk_pack_halves(float low, float high, const int dtype) {
     return dtype == TWK_F16 ? twk_pack_f16(low, high) : twk_pack_bf16(low, high);
 }
 
+/* A lane's part of 16 rows by 16 columns, as stmatrix takes it. */
+TWK_FN void twk_pack_group(const float x[8], const int dtype, twk_u32 pairs[4]) {
+    TWK_UNROLL
+    for (int i = 0; i < 4; i++) pairs[i] = twk_pack_halves(x[2 * i], x[2 * i + 1], dtype);
+}
+
 TWK_FN void twk_write_halves(twk_u8 *strip, const float *x, const int values, const int dtype) {
     TWK_UNROLL
     for (int j = 0; j < values / 8; j++) {
         twk_u32 pairs[4];
-        TWK_UNROLL
-        for (int i = 0; i < 4; i++) pairs[i] = twk_pack_halves(x[8 * j + 2 * i], x[8 * j + 2 * i + 1], dtype);
+        twk_pack_group(&x[8 * j], dtype, pairs);
         twk_store_matrices(twk_matrix_row(strip, j), pairs);
     }
 }

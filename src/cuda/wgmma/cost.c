@@ -85,7 +85,9 @@ static double step_cycles(const setting *s) {
 static double filled(int64_t length, int side) { return (double)length / (double)twi_ceil_div(length, side); }
 
 /* The contiguous bytes of E that a warp writes at a time. */
-static int64_t run_bytes(const twi_wgmma_view *view) {
+static int64_t run_bytes(const setting *s) {
+    const twi_wgmma_view *view = s->view;
+    if (s->schedule->e_kind == TWK_E_TURNED_HALVES) return SECTOR_BYTES;
     if (twi_wgmma_first_stride(&view->columns, TWK_E) != 1) return view->e_bytes;
     const int64_t length = twi_wgmma_first_length(&view->columns);
     return length * view->e_bytes * (twi_wgmma_first_stride(&view->rows, TWK_E) == length ? TWK_WGMMA_WARP_ROWS : 1);
@@ -93,11 +95,9 @@ static int64_t run_bytes(const twi_wgmma_view *view) {
 
 /* For each element, in one warpgroup. */
 static double finishing_cycles(const setting *s) {
-    static const double storing[] = {[TWK_E_GENERAL] = 0.788,
-                                     [TWK_E_PLAIN_HALVES] = 0.174,
-                                     [TWK_E_PLAIN_WORDS] = 0.21,
-                                     [TWK_E_SCATTERED_HALVES] = 0.293,
-                                     [TWK_E_ODD_HALVES] = 0.528};
+    static const double storing[] = {
+        [TWK_E_GENERAL] = 0.788,          [TWK_E_PLAIN_HALVES] = 0.174, [TWK_E_PLAIN_WORDS] = 0.21,
+        [TWK_E_SCATTERED_HALVES] = 0.293, [TWK_E_ODD_HALVES] = 0.528,   [TWK_E_TURNED_HALVES] = 0.3};
     const twi_wgmma_view *view = s->view;
     const bool is_partial = s->schedule->e_kind == TWK_E_ODD_HALVES && view->columns.size < 2 * (int64_t)s->tile[1];
     double cycles = storing[s->schedule->e_kind] + (is_partial ? 0.247 : 0);
@@ -105,6 +105,7 @@ static double finishing_cycles(const setting *s) {
     for (int i = 0; i < s->folded->d_count; i++)
         cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.586 : 0.0805;
     if (s->folded->activation > TWK_RELU) cycles += 0.417;
+    if (s->schedule->e_kind == TWK_E_TURNED_HALVES) return cycles;
     return cycles + (view->stores_by_tma || s->schedule->e_kind == TWK_E_ODD_HALVES
                          ? 0
                          : 0.0382 * view->e_bytes / view->store_bytes);
@@ -114,7 +115,7 @@ static double finishing_cycles(const setting *s) {
 static double scattering_cycles(const setting *s) {
     const int kind = s->schedule->e_kind;
     if (s->schedule->splits > 1 || kind == TWK_E_PLAIN_HALVES || kind == TWK_E_PLAIN_WORDS) return 0;
-    return 1.61 * s->view->e_bytes / (double)run_bytes(s->view);
+    return 1.61 * s->view->e_bytes / (double)run_bytes(s);
 }
 
 /* Ping-pong, or a second block, hides one tile's epilogue behind another's loop. */
@@ -136,7 +137,7 @@ static double e_bytes(const twi_wgmma_view *view) {
 static double memory_bytes(const setting *s) {
     const twi_wgmma_view *view = s->view;
     const int64_t line = view->input[view->rows.size > view->columns.size ? TWK_A : TWK_B].line_length;
-    const int64_t run = run_bytes(view);
+    const int64_t run = run_bytes(s);
     const double torn = run % SECTOR_BYTES && s->schedule->splits == 1 ? 64.9 / (double)run : 0;
     return view->bytes * (1.03 + 2.71 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
            e_bytes(view) * (0.179 + torn) + (double)s->schedule->workspace_bytes;

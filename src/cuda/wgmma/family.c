@@ -8,7 +8,26 @@ enum { MAX_CLUSTER = 8, MAX_SPLITS = 512 };
 
 static const twi_choice PLAIN_CHOICE = {.value = {1, 1, 1, 1, 1}};
 
+/* Past this file, an instance that swaps is one of the transposed tile, on the problem with A and B exchanged. */
+typedef struct exchanged {
+    tw_instance instance;
+    twi_folded folded;
+} exchanged;
+
+static void orient(const tw_instance **instance, const twi_folded **folded, exchanged *room) {
+    if (!((const twk_wgmma_needs *)(*instance)->needs)->swaps) return;
+    room->instance = **instance;
+    room->instance.tile[0] = (*instance)->tile[1];
+    room->instance.tile[1] = (*instance)->tile[0];
+    room->folded = **folded;
+    twi_swap_inputs(&room->folded);
+    *instance = &room->instance;
+    *folded = &room->folded;
+}
+
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
+    exchanged room;
+    orient(&instance, &folded, &room);
     const twk_wgmma_needs *needs = instance->needs;
     twi_wgmma_view view;
     twi_wgmma_schedule schedule;
@@ -88,6 +107,8 @@ static void offer_clusters(offers *list, int resident) {
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice result[TWI_MAX_CHOICES]) {
+    exchanged room;
+    orient(&instance, &folded, &room);
     const twk_wgmma_needs *needs = instance->needs;
     offers list = {.instance = instance,
                    .folded = folded,
@@ -104,12 +125,19 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     return list.count;
 }
 
+static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                    const twi_choice *choice, void *state) {
+    exchanged room;
+    orient(&instance, &folded, &room);
+    twi_wgmma_prepare(instance, folded, target, choice, state);
+}
+
 const twi_family twi_wgmma_family = {
     .supports = supports,
     .choices = choices,
     .choices_check_support = true,
     .choice_names = {"cluster_m", "cluster_n", "cluster_k", "split_k", "resident"},
     .state_bytes = sizeof(twi_wgmma_state),
-    .prepare = twi_wgmma_prepare,
+    .prepare = prepare,
     .run = twi_wgmma_run,
 };

@@ -18,6 +18,7 @@ typedef struct twi_wgmma_state {
     twk_wgmma_reduce_args reduce; /* used if it has splits */
     twi_wgmma_map input_map[2], e_map;
     uint32_t blocks, threads, cluster, shared_bytes;
+    bool swaps; /* the kernel's A is the call's B */
 } twi_wgmma_state;
 
 void twi_wgmma_prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,

@@ -65,7 +65,7 @@ static twk_wgmma_input describe_input(const tw_instance *instance, const twi_wgm
                               .boxes = (twk_u32)boxes->count,
                               .box_lines = (twk_u32)boxes->lines,
                               .stage_offset = side == TWK_A ? 0 : (twk_u32)twi_wgmma_bytes(&schedule->boxes[TWK_A]),
-                              .step_bytes = (twk_u32)twi_wgmma_bytes(boxes),
+                              .extent = (twk_u32)(input->k_major ? input->lines : input->line_length),
                               .step_elements = input->k_major ? (twk_u32)depth : 0,
                               .step_lines = input->k_major ? 0 : (twk_u32)depth,
                               .step_stride = (input->k_major ? 1 : input->line_stride) * depth * bytes,
@@ -77,6 +77,10 @@ static twk_wgmma_input describe_input(const tw_instance *instance, const twi_wgm
                               .line_length = input->line_length * bytes,
                               .line_stride = input->line_stride * bytes,
                               .plane_stride = input->plane_stride * bytes};
+    if (input->k_major && !input->piece_bytes) {
+        result.part_lines = (twk_u32)twi_min(result.part_lines, input->lines);
+        result.edge_lines = result.lines % result.box_lines % result.part_lines;
+    }
     for (int i = 0; i < view->batch.count; i++)
         result.batch_planes[i] = view->batch.mode[i]->stride[side] / input->plane_stride;
     for (int i = 0; i < view->depth.count; i++)
@@ -237,6 +241,7 @@ void twi_wgmma_prepare(const tw_instance *instance, const twi_folded *folded, co
     prepared->threads = (uint32_t)(1 + needs->warpgroups * needs->teams) * WARPGROUP_THREADS;
     prepared->shared_bytes = (uint32_t)schedule.shared_bytes;
     prepared->cluster = (uint32_t)schedule.cluster_size;
+    prepared->swaps = needs->swaps;
     describe_pipeline(&schedule, args);
     args->walk = describe_walk(instance, &view, &schedule);
     for (int side = TWK_A; side <= TWK_B; side++) {

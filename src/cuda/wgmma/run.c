@@ -25,10 +25,15 @@ static void bind_output(const twi_call *call, twk_wgmma_output *output) {
 static tw_status multiply(const twi_wgmma_state *state, const twi_call *call) {
     twk_wgmma_args args = state->args;
     for (int side = TWK_A; side <= TWK_B; side++) {
-        args.input[side].base = call->tensor[side];
+        twk_u8 *pointer = call->tensor[side ^ state->swaps];
+        args.input[side].base = pointer;
         const int promotion =
             args.input[side].early_bytes ? TWI_CU_TENSOR_MAP_L2_PROMOTION_NONE : TWI_CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
-        TWI_TRY(encode_map(&state->input_map[side], call->tensor[side], promotion, &args.input_map[side]));
+        TWI_TRY(encode_map(&state->input_map[side], pointer, promotion, &args.input_map[side]));
+        if (args.input[side].edge_lines == 0) continue;
+        twi_wgmma_map edge = state->input_map[side];
+        edge.box[1] = args.input[side].edge_lines;
+        TWI_TRY(encode_map(&edge, pointer, promotion, &args.edge_map[side]));
     }
     if (state->reduce.splits) args.output.e.base = call->workspace;
     else bind_output(call, &args.output);

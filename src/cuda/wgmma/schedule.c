@@ -18,8 +18,8 @@ enum {
 
 static const int64_t MAX_COUNT = (INT64_C(1) << 31) - (INT64_C(1) << 16);
 
-/* TMA is slow to fill lines with zeros, so a tile that is larger than the input loads only what there is. wgmma then
- * reads other data for the rest, whose sums nobody uses. */
+/* A tile that is larger than the input has room only for what there is. wgmma then reads other data for the rest, whose
+ * sums nobody uses. */
 static twi_wgmma_boxes plan_boxes(const tw_instance *instance, const twi_wgmma_view *view, int side, int sharers) {
     const twk_wgmma_needs *needs = instance->needs;
     const twi_wgmma_input *input = &view->input[side];
@@ -107,6 +107,7 @@ static bool slice_k(const tw_instance *instance, const twi_wgmma_view *view, twi
     schedule->slice_steps = twi_ceil_div(schedule->steps, slices);
     if (slices > 1 && (needs->teams > 1 || (slices - 1) * schedule->slice_steps >= schedule->steps)) return false;
     if (schedule->splits == 1) return true;
+    if (needs->swaps) return false; /* the second kernel would scatter its elements */
     schedule->partial_pitch = twi_round_up(view->columns.size, TWI_TMA_ALIGNMENT / SUM_BYTES);
     const double partials =
         (double)schedule->splits * (double)view->batch.size * (double)view->rows.size * (double)schedule->partial_pitch;
@@ -146,6 +147,8 @@ static bool fills_boxes(const tw_instance *instance, const twi_wgmma_view *view,
 
 int twi_wgmma_e_kind(const tw_instance *instance, const twi_wgmma_view *view) {
     const twk_wgmma_needs *needs = instance->needs;
+    if (needs->swaps)
+        return view->can_turn && (int)view->e_dtype == needs->plain_dtype ? TWK_E_TURNED_HALVES : TWK_E_GENERAL;
     const bool is_plain =
         view->rows.count <= 1 && view->columns.count == 1 && fills_boxes(instance, view, view->e_bytes);
     const bool is_odd = is_plain && (int)view->e_dtype == needs->plain_dtype &&

@@ -5,13 +5,15 @@
 /* The kernel's coordinates have 31 bits, and a tile may reach past the end. */
 static const int64_t MAX_LENGTH = (INT64_C(1) << 31) - 4096;
 static const int64_t MAX_TMA_STRIDE_BYTES = INT64_C(1) << 40;
-static const char INPUT_NAMES[2] = {'A', 'B'};
-
 static const double MAX_REALIGNED_BYTES = 0x1p34; /* a coordinate of 31 bits counts them in sixteens */
 
 enum { MAX_PIECE_BYTES = 8 };
 
 static int64_t lowest_bit(int64_t bits) { return (int64_t)((uint64_t)bits & -(uint64_t)bits); }
+
+/* As the caller knows them. */
+static char input_name(const twi_folded *folded, int side) { return "AB"[side ^ folded->swapped]; }
+static char free_mode_name(const twi_folded *folded, int side) { return "mn"[side ^ folded->swapped]; }
 
 static bool check_ops(const twi_folded *folded, twi_reason *why) {
     const tw_dtype e = folded->dtype[TWK_E];
@@ -77,13 +79,13 @@ static twi_wgmma_group chain_from(const twi_folded *folded, int side, const twi_
     return chain;
 }
 
-/* Columns should start with E's contiguous mode. Otherwise the longest chain wastes least of a tile. */
+/* A chain should start with E's contiguous mode. Otherwise the longest chain wastes least of a tile. */
 static twi_wgmma_group best_chain(const twi_folded *folded, int side) {
     const twi_mode *modes = twi_modes(folded, free_group(side));
     twi_wgmma_group best = {.size = 1};
     for (int i = 0; i < folded->group[free_group(side)].count; i++) {
         const twi_wgmma_group chain = chain_from(folded, side, &modes[i]);
-        if (side == TWK_B && modes[i].stride[TWK_E] == 1) return chain;
+        if (modes[i].stride[TWK_E] == 1) return chain;
         if (chain.size > best.size) best = chain;
     }
     return best;
@@ -114,12 +116,12 @@ static bool choose_free_modes(const twi_folded *folded, int side, int element_by
         return true;
     }
     if (element_bytes != 2)
-        return twi_decline(why, "%c has stride %" PRId64 " along k; wgmma needs 1 for this type", INPUT_NAMES[side],
-                           k_stride);
+        return twi_decline(why, "%c has stride %" PRId64 " along k; wgmma needs 1 for this type",
+                           input_name(folded, side), k_stride);
     const twi_mode *first = contiguous_mode(folded, free_group(side), side);
     if (!first && folded->group[free_group(side)].count > 0)
         return twi_decline(why, "%c has stride %" PRId64 " along k and is not contiguous along %c either",
-                           INPUT_NAMES[side], k_stride, side == TWK_A ? 'm' : 'n');
+                           input_name(folded, side), k_stride, free_mode_name(folded, side));
     *chain = first ? chain_from(folded, side, first) : (twi_wgmma_group){.size = 1};
     *input = (twi_wgmma_input){.line_length = chain->size, .lines = view->inner->length, .line_stride = k_stride};
     return true;
@@ -180,7 +182,7 @@ static bool choose_loader(const twi_folded *folded, int side, const twk_wgmma_ne
         (int)lowest_bit((planes.stride_bits | input->line_stride) * element_bytes | TWK_WGMMA_LINE_BYTES);
     const int alignment = (int)twi_min(input->alignment, folded->alignment[side]);
     if (alignment < needs->piece_bytes)
-        return twi_decline(why, "%c's rows are aligned to %d bytes; this instance needs %d", INPUT_NAMES[side],
+        return twi_decline(why, "%c's rows are aligned to %d bytes; this instance needs %d", input_name(folded, side),
                            alignment, needs->piece_bytes);
     const bool suits_tma = alignment >= TWI_TMA_ALIGNMENT && input->line_stride > 0 && input->planes <= MAX_LENGTH &&
                            twi_max(input->line_stride, input->plane_stride) * element_bytes < MAX_TMA_STRIDE_BYTES;
@@ -191,7 +193,7 @@ static bool choose_loader(const twi_folded *folded, int side, const twk_wgmma_ne
         needs->piece_bytes < TWI_TMA_ALIGNMENT && (alignment >= TWI_LEAST_GATHERED_BYTES || input->can_realign);
     if (!suits_tma && !has_other_way)
         return twi_decline(why, "%c's rows are %" PRId64 " elements apart, in %" PRId64 " planes; TMA cannot take that",
-                           INPUT_NAMES[side], input->line_stride, input->planes);
+                           input_name(folded, side), input->line_stride, input->planes);
     input->piece_bytes = suits_tma ? 0 : (int)twi_min(alignment, MAX_PIECE_BYTES);
     return true;
 }
@@ -216,6 +218,16 @@ static void choose_store(const twi_folded *folded, twi_wgmma_view *view) {
                           (planes.forwards + row_stride * twi_wgmma_first_length(&view->rows) + view->columns.size) *
                                   bytes / TWI_TMA_ALIGNMENT <
                               MAX_LENGTH;
+}
+
+static bool can_turn(const twi_folded *folded, const twi_wgmma_view *view) {
+    if (twi_wgmma_first_stride(&view->rows, TWK_E) != 1) return false;
+    reach others = {0};
+    extend(&others, &view->rows, 1, TWK_E);
+    extend(&others, &view->columns, 0, TWK_E);
+    extend(&others, &view->batch, 0, TWK_E);
+    const int64_t element_bits = others.stride_bits | view->rows.mode[0]->length;
+    return (element_bits * view->e_bytes | folded->alignment[TWK_E]) % TWI_TMA_ALIGNMENT == 0;
 }
 
 static int classify_d(const twi_folded *folded, const twi_wgmma_view *view, int tensor, int plain_dtype) {
@@ -252,7 +264,7 @@ bool twi_wgmma_make_view(const twi_folded *folded, const twk_wgmma_needs *needs,
                            folded->group[TWI_K].size);
     for (int side = TWK_A; side <= TWK_B; side++)
         if (folded->alignment[side] < needs->piece_bytes)
-            return twi_decline(why, "%c is aligned to %d bytes; this instance needs %d", INPUT_NAMES[side],
+            return twi_decline(why, "%c is aligned to %d bytes; this instance needs %d", input_name(folded, side),
                                folded->alignment[side], needs->piece_bytes);
     view->inner = choose_inner_mode(folded);
     if (!choose_free_modes(folded, TWK_A, element_bytes, view, why) ||
@@ -260,6 +272,7 @@ bool twi_wgmma_make_view(const twi_folded *folded, const twk_wgmma_needs *needs,
         !choose_loader(folded, TWK_A, needs, view, why) || !choose_loader(folded, TWK_B, needs, view, why))
         return false;
     choose_store(folded, view);
+    view->can_turn = can_turn(folded, view);
     view->bytes = twi_folded_bytes(folded);
     view->input_bytes = ((double)twi_elements(folded, TWK_A) + (double)twi_elements(folded, TWK_B)) * element_bytes;
     classify_ds(folded, needs->plain_dtype, view);

@@ -32,6 +32,7 @@ typedef struct twi_wgmma_view {
     int e_bytes;     /* of one element */
     int store_bytes; /* the widest piece of a row of E that is always contiguous and aligned */
     bool stores_by_tma, shifts_stores;
+    bool can_turn;             /* E's columns are made of aligned pieces of 16 bytes */
     double bytes, input_bytes; /* of all the tensors, and of A and B */
     int d_kind[TW_MAX_D];
     bool has_strided_d; /* or a YAML op, which also takes its Ds a chunk at a time */
