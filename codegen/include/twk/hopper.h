@@ -19,11 +19,10 @@ TWK_FN bool twk_elect(void) {
 /* Where byte `byte` of line `line` lies under the 128-byte swizzle, from a base that is aligned to 1024. */
 TWK_FN twk_u32 twk_swizzled(twk_u32 line, twk_u32 byte) { return line * 128 + (byte ^ line % 8 * 16); }
 
-/* Clusters. Every thread of the cluster takes part in a meeting, which orders no memory. */
+/* Clusters. Every thread of the cluster arrives, which orders no memory, and later waits for the others. */
 
-TWK_FN void twk_cluster_meet(void) {
-    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
-}
+TWK_FN void twk_cluster_arrive(void) { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+TWK_FN void twk_cluster_wait(void) { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
 TWK_FN twk_shared twk_in_block(twk_shared address, twk_u32 rank) {
     asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));

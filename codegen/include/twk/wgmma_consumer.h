@@ -89,6 +89,7 @@ TWK_FN void twk_consume(const twk_wgmma_args *args, twk_u32 warp) {
     twk_consumer consumer = {warp, {0, 0}, 0};
     const twk_u32 team = twk_team(&consumer), first_job = twk_find_place(walk).cluster + team * walk->clusters;
     twk_u32 turn_parity = team ^ 1;
+    if (team > 0 && first_job >= walk->jobs) twk_await_pipeline(args);
     if (team > 0) twk_ring_skip(args, &consumer.ring, walk->steps);
     for (twk_u32 job = first_job; job < walk->jobs; job += TEAMS * walk->clusters, turn_parity ^= 1) {
         const twk_tile tile = twk_find_tile(walk, job);
@@ -97,6 +98,7 @@ TWK_FN void twk_consume(const twk_wgmma_args *args, twk_u32 warp) {
 
         twk_clear(sums);
         if (job == first_job) {
+            twk_await_pipeline(args);
             twk_await_previous_kernel();
             twk_admit_next_kernel();
         }

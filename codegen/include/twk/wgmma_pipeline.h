@@ -109,28 +109,53 @@ TWK_FN twk_tile twk_find_tile(const twk_wgmma_walk *walk, twk_u32 job) {
     return tile;
 }
 
-/* Called by every thread. */
-TWK_FN void twk_start_pipeline(const twk_wgmma_args *args) {
-    const twk_u32 thread = twk_thread();
-    if (thread < TWK_WGMMA_MAX_STAGES) {
-        const twk_u32 odd_inputs = !!args->input[TWK_A].piece_bytes + !!args->input[TWK_B].piece_bytes;
-        twk_mbarrier_init(twk_full(thread),
+TWK_FN void twk_init_barriers(const twk_u64 *barriers, const int count, twk_u32 arrivals) {
+    TWK_UNROLL
+    for (int i = 0; i < count; i++) twk_mbarrier_init(twk_shared_address(barriers) + 8 * i, arrivals);
+}
+
+/* One thread does each part. Lanes that each initialised a barrier would take turns, at 50 cycles a turn. */
+TWK_FN void twk_init_part(const twk_wgmma_args *args, twk_u32 part) {
+    const twk_shared_header *header = twk_header();
+    const twk_u32 odd_inputs = !!args->input[TWK_A].piece_bytes + !!args->input[TWK_B].piece_bytes;
+    if (part == 0) {
+        twk_init_barriers(header->full, TWK_WGMMA_MAX_STAGES,
                           2 - odd_inputs + (twk_realigns(args) ? SHIFTING_WARPS : odd_inputs * PRODUCER_THREADS));
-        if (twk_realigns(args)) twk_mbarrier_init(twk_shared_address(&twk_header()->landed[thread]), 1);
-        twk_mbarrier_init(twk_empty(thread), args->releasers * TEAM_WARPS);
-        if (thread < 2) twk_mbarrier_init(twk_turn(thread), TEAM_WARPS);
-        if (thread < CONSUMER_WARPS) twk_mbarrier_init(twk_delivered(thread), 1);
-        twk_mbarrier_publish();
+    } else if (part == 1) {
+        twk_init_barriers(header->empty, TWK_WGMMA_MAX_STAGES, args->releasers * TEAM_WARPS);
+    } else if (part == 2) {
+        if (TEAMS > 1) twk_init_barriers(header->turn, TEAMS, TEAM_WARPS);
+        else twk_init_barriers(header->delivered, CONSUMER_WARPS, 1);
+        if (twk_realigns(args)) twk_init_barriers(header->landed, TWK_WGMMA_MAX_STAGES, 1);
     }
-    if (thread == 32 && (twk_realigns(args) || !args->input[TWK_A].piece_bytes))
-        twk_prefetch_map(&args->input_map[TWK_A]);
-    if (thread == 64 && (twk_realigns(args) || !args->input[TWK_B].piece_bytes))
-        twk_prefetch_map(&args->input_map[TWK_B]);
-    if (thread == 32 && args->input[TWK_A].edge_lines) twk_prefetch_map(&args->edge_map[TWK_A]);
-    if (thread == 64 && args->input[TWK_B].edge_lines) twk_prefetch_map(&args->edge_map[TWK_B]);
-    if (thread == 96 && args->output.by_tma) twk_prefetch_map(&args->e_map);
-    twk_barrier();
-    if (args->releasers * args->walk.cluster_k.value > 1) twk_cluster_meet();
+    twk_mbarrier_publish();
+}
+
+TWK_FN void twk_prefetch_maps(const twk_wgmma_args *args) {
+    TWK_UNROLL
+    for (int side = TWK_A; side <= TWK_B; side++) {
+        if (twk_realigns(args) || !args->input[side].piece_bytes) twk_prefetch_map(&args->input_map[side]);
+        if (args->input[side].edge_lines) twk_prefetch_map(&args->edge_map[side]);
+    }
+    if (args->output.by_tma) twk_prefetch_map(&args->e_map);
+}
+
+TWK_FN bool twk_is_clustered(const twk_wgmma_args *args) { return args->releasers * args->walk.cluster_k.value > 1; }
+
+/* Called by every thread. The consumers set up the barriers while the producer works out its first loads. */
+TWK_FN void twk_start_pipeline(const twk_wgmma_args *args, twk_u32 warp) {
+    if (warp >= PRODUCER_WARPS && twk_elect()) {
+        if (warp == PRODUCER_WARPS + 3) twk_prefetch_maps(args);
+        else twk_init_part(args, warp - PRODUCER_WARPS);
+    }
+    __syncwarp();
+    if (twk_is_clustered(args)) twk_cluster_arrive();
+}
+
+/* Called once by every thread, before it uses a barrier. */
+TWK_FN void twk_await_pipeline(const twk_wgmma_args *args) {
+    if (twk_is_clustered(args)) twk_cluster_wait();
+    else asm volatile("barrier.sync 0;" ::: "memory");
 }
 
 #endif

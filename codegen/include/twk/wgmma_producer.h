@@ -17,7 +17,7 @@ TWK_FN void twk_prefetch_inputs(const twk_wgmma_args *args) {
     }
 }
 
-/* Keeps the warp that prefetches the Ds in step with the one that loads B. */
+/* From a block's second tile on, keeps the warp that prefetches the Ds in step with the one that loads B. */
 TWK_FN void twk_meet_at_tile(void) { asm volatile("bar.sync 1, 64;" ::: "memory"); }
 
 TWK_FN void twk_prefetch_d(const twk_wgmma_output *output, twk_u32 i, const twk_tile *tile) {
@@ -38,7 +38,7 @@ TWK_FN void twk_prefetch_ds(const twk_wgmma_args *args) {
     const twk_wgmma_output *output = &args->output;
     for (twk_u32 job = twk_find_place(&args->walk).cluster; job < args->walk.jobs; job += args->walk.clusters) {
         const twk_tile tile = twk_find_tile(&args->walk, job);
-        twk_meet_at_tile();
+        if (job >= args->walk.clusters) twk_meet_at_tile();
         TWK_ROLLED
         for (twk_u32 i = 0; i < output->tile_d_count + output->chunk_d_count && tile.column < output->n; i++)
             twk_prefetch_d(output, i, &tile);
@@ -62,9 +62,10 @@ TWK_FN void twk_produce_by_tma(const twk_wgmma_args *args, const twk_u32 side) {
     const twk_place place = twk_find_place(&args->walk);
     const twk_part part = twk_find_part(args, side);
     twk_ring ring = {0, 1};
+    bool has_started = false;
     for (twk_u32 job = place.cluster; job < args->walk.jobs; job += args->walk.clusters) {
         twk_tile tile = twk_find_tile(&args->walk, job);
-        if (side == TWK_B && twk_has_ds(&args->output)) twk_meet_at_tile();
+        if (side == TWK_B && has_started && twk_has_ds(&args->output)) twk_meet_at_tile();
         TWK_ROLLED
         do {
             const twk_stretch stretch = twk_take_stretch(&args->walk, &tile);
@@ -72,7 +73,11 @@ TWK_FN void twk_produce_by_tma(const twk_wgmma_args *args, const twk_u32 side) {
             const twk_haul haul = twk_find_haul(args, side, &tile, part.line);
             const twk_slot slot = twk_slot_of(args, ring);
             corner.line += part.line;
-            if (job == place.cluster) twk_await_previous_kernel();
+            if (!has_started) {
+                twk_await_pipeline(args);
+                twk_await_previous_kernel();
+                has_started = true;
+            }
             if (twk_elect()) {
                 if (part.sharers)
                     twk_load_stretch(args, side, &haul, corner, stretch.steps, slot, part.offset, true, part.sharers);
@@ -85,14 +90,19 @@ TWK_FN void twk_produce_by_tma(const twk_wgmma_args *args, const twk_u32 side) {
     if (side == TWK_A) twk_drain(args, twk_slot_of(args, ring));
 }
 
+TWK_FN void twk_prefetch(const twk_wgmma_args *args, bool inputs) {
+    if (inputs) twk_prefetch_inputs(args);
+    twk_await_pipeline(args);
+    if (!inputs && twk_has_ds(&args->output)) twk_prefetch_ds(args);
+}
+
 TWK_FN void twk_produce(const twk_wgmma_args *args, twk_u32 warp) {
     if (twk_realigns(args)) twk_produce_by_realigning(args, warp);
     else if (twk_gathers(args) && args->input[TWK_A].piece_bytes) twk_produce_by_gather(args, warp, TWK_A);
     else if (twk_gathers(args)) twk_produce_by_gather(args, warp, TWK_B);
     else if (warp == 0) twk_produce_by_tma(args, TWK_A);
     else if (warp == 1) twk_produce_by_tma(args, TWK_B);
-    else if (warp == 2) twk_prefetch_inputs(args);
-    else if (twk_has_ds(&args->output)) twk_prefetch_ds(args);
+    else twk_prefetch(args, warp == 2);
 }
 
 #endif

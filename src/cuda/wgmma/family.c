@@ -105,6 +105,13 @@ static void offer_clusters(offers *list, int resident) {
     if (b_is_ragged) offer(list, 4, 1, 1, 1, 1);
 }
 
+/* They also pay where one wave of small tiles keeps L2 busy. */
+static void offer_wide_clusters(offers *list) {
+    if (list->plain.jobs > list->target->units || 2 * list->plain.jobs <= list->target->units) return;
+    offer(list, 1, 4, 1, 1, 1);
+    offer(list, 4, 1, 1, 1, 1);
+}
+
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice result[TWI_MAX_CHOICES]) {
     exchanged room;
@@ -122,6 +129,7 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     for (int resident = 1; resident <= needs->resident; resident++) offer_clusters(&list, resident);
     for (int resident = 1; resident <= needs->resident; resident++)
         if (needs->teams == 1 && list.plain.jobs <= target->units) offer_splits(&list, resident);
+    offer_wide_clusters(&list);
     return list.count;
 }
 
