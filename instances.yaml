@@ -46,10 +46,13 @@ instances:
   - &hopper
     {op: contraction, arch: sm_90a, family: wgmma, dtype: half_types,
      tile: [256x192x64, 256x176x64, 256x160x64, 256x128x64, 256x64x64, 128x256x64, 128x224x64, 128x208x64, 128x128x64,
-            128x96x64]}
+            128x144x64, 128x112x64, 128x96x64, 128x80x64]}
   - {<<: *hopper, schedule: pingpong,
      tile: [192x128x64, 128x192x64, 128x176x64, 128x160x64, 128x128x64, 128x96x64, 128x64x64]}
-  - {<<: *hopper, warpgroups: 1, tile: [192x96x64, 128x64x64, 64x128x64, 64x64x128, 64x64x64, 64x48x128]}
+  - {<<: *hopper, warpgroups: 1,
+     tile: [192x96x64, 192x64x64, 128x64x64, 64x128x64, 64x96x64, 64x80x128, 64x64x128, 64x64x64, 64x48x128]}
+  # With A and B exchanged, a few hundred rows need not be padded to a multiple of 64.
+  - {<<: *hopper, swap: true, tile: [176x128x64, 144x256x64, 144x128x64, 112x128x64, 80x128x64]}
   - {<<: *hopper, dtype: [e4m3, e5m2], tile: [256x128x128, 128x192x128, 128x128x128, 64x64x256]}
   - {<<: *hopper, dtype: i8, tile: [128x256x128, 64x64x256]}
   - {<<: *hopper, dtype: i8, schedule: pingpong, tile: [128x192x128, 128x128x128]}

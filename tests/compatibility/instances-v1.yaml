@@ -14,6 +14,7 @@ instances:
   - {op: contraction, arch: [generic, avx2], dtype: f32, tile: 4X8x192}
   - {op: contraction, arch: avx2, family: dot, dtype: f32, tile: 4x3x4096}
   - {op: contraction, arch: sm_90a, dtype: bf16, tile: 128x256x64}
+  - {op: contraction, arch: sm_90a, dtype: bf16, tile: 144x128x64, swap: true}
   - {op: contraction, arch: sm_80, dtype: f64, layout: mk_nk, tile: 64x64x16}
   - {op: transpose, arch: [avx2, sm_80], dtype: f32, e_dtype: f16, tile: 64x64}
   - {op: elementwise, arch: gfx1100, dtype: f32, tile: 1024, element_op: mix}

@@ -22,8 +22,12 @@ def wgmma(dtype, tile, **options):
 
 @pytest.mark.parametrize(
     "kernel",
-    [wgmma("bf16", (128, 256, 64)), wgmma("i8", (128, 128, 128), schedule="pingpong")],
-    ids=["sums from a cluster", "converted sums"],
+    [
+        wgmma("bf16", (128, 256, 64)),
+        wgmma("i8", (128, 128, 128), schedule="pingpong"),
+        wgmma("f16", (176, 128, 64), swap=True),
+    ],
+    ids=["sums from a cluster", "converted sums", "turned sums"],
 )
 def test_wide_tiles_keep_their_sums_in_registers_and_overlap_their_instructions(kernel, tmp_path):
     if not shutil.which("nvcc"):
@@ -40,6 +44,8 @@ def test_wide_tiles_keep_their_sums_in_registers_and_overlap_their_instructions(
     [
         (wgmma("f16", (128, 72, 64)), "a tile width of 72 is not a multiple of 16"),
         (wgmma("f16", (96, 64, 64)), "a tile height of 96 is not a multiple of 64"),
+        (wgmma("f16", (72, 128, 64), swap=True), "a tile height of 72 is not a multiple of 16"),
+        (wgmma("f16", (128, 96, 64), swap=True), "a tile width of 96 is not a multiple of 64"),
         (wgmma("i8", (128, 128, 64)), "a tile depth of 64 is not a multiple of 128, the 128 bytes that TMA swizzles"),
         (wgmma("f16", (256, 256, 64)), "needs 256 registers a thread for its sums; at most 192 are free"),
         (wgmma("f16", (128, 256, 256)), "needs 411648 bytes of shared memory for two stages; sm_90a has 232448"),

@@ -83,6 +83,7 @@ def test_bytes_are_realigned_too():
         "mk,kn->mn m=301 n=72 k=77 dtype=bf16 d0=mn epilogue=bilinear",
         "bmk,hnk->bhmn b=2 m=75 h=7 n=40 k=136 dtype=bf16 d0=hn epilogue=add",
         "bmk,bnk->bmn b=150 m=136 n=136 k=72 dtype=f16",
+        "mk,nk->mn m=150 n=264 k=136 dtype=f16 d0=n epilogue=add_relu",
         "mk,nk->mn m=150 n=131 k=72 dtype=bf16",
         "mk,nk->mn m=150 n=136 k=72 dtype=bf16 e.dtype=f32",
     ],
@@ -99,3 +100,9 @@ def test_instances_that_swap_store_e_the_right_way_round(problem):
 @pytest.mark.parametrize(("m", "n"), [(8, 24), (200, 8), (264, 328), (296, 392), (376, 472)])
 def test_a_last_tile_may_end_in_any_part_of_a_shared_load(layout, m, n):
     Trial(f"contraction {layout}->mn m={m} n={n} k=200 dtype=bf16").check(keep=is_direct_wgmma)
+
+
+@pytest.mark.parametrize("epilogue", ["add_gelu", "add_silu"])
+def test_the_smallest_tiles_activate_their_sums(epilogue):
+    trial = Trial(f"contraction mk,nk->mn m=70 n=136 k=72 dtype=bf16 d0=n epilogue={epilogue}")
+    trial.check(keep=lambda candidate: is_direct_wgmma(candidate) and "_64x" in candidate.instance)

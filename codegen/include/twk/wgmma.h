@@ -78,8 +78,8 @@ enum { TWK_D_STRIDED, TWK_D_PER_COLUMN, TWK_D_PER_ROW, TWK_D_MATRIX };
 
 /* The kinds of E that have a store of their own. Halves are of the instance's plain type, and words of any with 4
  * bytes. A plain E has one mode each way and a tensor map. A scattered one has several, and is made of 16-byte pieces.
- * An odd one has one mode each way, and contiguous rows that TMA cannot take. A turned one's columns are made of
- * 16-byte pieces. A kernel that swaps has only that store and the general one, and no other kernel has it. */
+ * An odd one has one mode each way, and contiguous rows that TMA cannot take. A turned one, which only a kernel that
+ * swaps has, has one mode of columns, each made of 16-byte pieces. */
 enum {
     TWK_E_GENERAL,
     TWK_E_PLAIN_HALVES,

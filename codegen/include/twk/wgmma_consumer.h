@@ -45,7 +45,8 @@ TWK_FN void twk_finish_chunks(const twk_wgmma_args *args, twk_consumer *consumer
                                      share->e_offset};
             const bool fills_box = TILE_N % TWK_WGMMA_CHUNK_COLUMNS == 0 || chunk.columns == TWK_WGMMA_CHUNK_COLUMNS;
             if (!is_applied) twk_apply_epilogue(output, &chunk, x[0]);
-            if (SWAPS && output->e_kind == TWK_E_TURNED_HALVES) twk_store_turned(args, consumer, &chunk, x[0]);
+            if (SWAPS && output->e_kind == TWK_E_TURNED_HALVES)
+                twk_turn_chunk(args, consumer, &chunk, x[0], CHUNK_VALUES);
             else if (!SWAPS && output->e_kind == TWK_E_PLAIN_HALVES && fills_box)
                 twk_store_box(args, consumer, row, chunk.column, chunk.e_offset, x[0], TWK_E_PLAIN_HALVES);
             else twk_store_chunk(args, consumer, chunk, x[0]);
@@ -64,8 +65,9 @@ TWK_FN void twk_finish_share(const twk_wgmma_args *args, twk_consumer *consumer,
     twk_apply_tile_ds(args, consumer, share, x);
     const bool is_applied = twk_try_to_activate(output, x);
     const bool is_odd = TILE_N >= TWK_WGMMA_CHUNK_COLUMNS && output->e_kind == TWK_E_ODD_HALVES;
-    if (SWAPS || !is_applied || output->e_kind == TWK_E_GENERAL || (is_odd && share->columns < TILE_N))
+    if (!is_applied || output->e_kind == TWK_E_GENERAL || (is_odd && share->columns < TILE_N))
         twk_finish_chunks(args, consumer, share, is_applied, x);
+    else if (SWAPS) twk_store_turned(args, consumer, share, x);
     else if (output->e_kind == TWK_E_PLAIN_HALVES) twk_store_plainly(args, consumer, share, x, TWK_E_PLAIN_HALVES);
     else if (output->e_kind == TWK_E_PLAIN_WORDS) twk_store_plainly(args, consumer, share, x, TWK_E_PLAIN_WORDS);
     else if (is_odd) twk_store_oddly(args, consumer, share, x);

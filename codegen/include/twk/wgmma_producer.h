@@ -90,10 +90,11 @@ TWK_FN void twk_produce_by_tma(const twk_wgmma_args *args, const twk_u32 side) {
     if (side == TWK_A) twk_drain(args, twk_slot_of(args, ring));
 }
 
-TWK_FN void twk_prefetch(const twk_wgmma_args *args, bool inputs) {
-    if (inputs) twk_prefetch_inputs(args);
+/* Of the two warps that load nothing, one prefetches the inputs and the other the Ds. */
+TWK_FN void twk_prefetch_tensors(const twk_wgmma_args *args, bool takes_inputs) {
+    if (takes_inputs) twk_prefetch_inputs(args);
     twk_await_pipeline(args);
-    if (!inputs && twk_has_ds(&args->output)) twk_prefetch_ds(args);
+    if (!takes_inputs && twk_has_ds(&args->output)) twk_prefetch_ds(args);
 }
 
 TWK_FN void twk_produce(const twk_wgmma_args *args, twk_u32 warp) {
@@ -102,7 +103,7 @@ TWK_FN void twk_produce(const twk_wgmma_args *args, twk_u32 warp) {
     else if (twk_gathers(args)) twk_produce_by_gather(args, warp, TWK_B);
     else if (warp == 0) twk_produce_by_tma(args, TWK_A);
     else if (warp == 1) twk_produce_by_tma(args, TWK_B);
-    else twk_prefetch(args, warp == 2);
+    else twk_prefetch_tensors(args, warp == 2);
 }
 
 #endif

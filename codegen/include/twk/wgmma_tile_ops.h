@@ -151,13 +151,16 @@ TWK_FN void twk_apply_tile_ds(const twk_wgmma_args *args, const twk_consumer *co
 #endif
 }
 
-/* Returns whether the epilogue is now done. Only ReLU, and GELU where ping-pong can then hide it, repay unrolling. */
+/* Returns whether the epilogue is now done. Unrolling pays for ReLU, for GELU where ping-pong can then hide it, and in
+ * the smallest tiles, whose kernels are over too soon to fetch the general epilogue's scattered code. */
 TWK_FN bool twk_try_to_activate(const twk_wgmma_output *output, float x[SLABS][SLAB_SUMS]) {
     const int activation = output->ops.activation;
+    const bool is_small = CHUNKS == 1;
     if (output->chunk_d_count > 0 || output->ops.e_op >= TWK_YAML_OP) return false;
     if (activation == TWK_NO_ACTIVATION) return true;
     if (activation == TWK_RELU) TWK_MAP(&x[0][0], SLABS * SLAB_SUMS, twk_relu_f32);
-    else if (activation == TWK_GELU && TEAMS > 1) TWK_MAP(&x[0][0], SLABS * SLAB_SUMS, twk_gelu_f32);
+    else if (activation == TWK_GELU && (TEAMS > 1 || is_small)) TWK_MAP(&x[0][0], SLABS * SLAB_SUMS, twk_gelu_f32);
+    else if (activation == TWK_SILU && is_small) TWK_MAP(&x[0][0], SLABS * SLAB_SUMS, twk_silu_f32);
     else return false;
     return true;
 }

@@ -1,6 +1,6 @@
 /* The wgmma family's cost model, in cycles of one multiprocessor at its highest clock. The constants are a
- * least-squares fit to the measured times of a sample of the plausible candidates on some 500 problems, on an
- * H100 SXM. The cost of a strided D is an estimate. */
+ * least-squares fit to the measured times of a sample of the plausible candidates on several hundred problems, on an
+ * H100 SXM. The costs of a strided D and of a turned E are estimates. */
 #include <math.h>
 
 #include "base/arith.h"
@@ -10,9 +10,10 @@ enum { SECTOR_BYTES = 32, LONG_LINE_BYTES = 1024 };
 
 /* One cycle multiplies this many bytes of K by rows by columns. */
 static const double PRODUCTS_PER_CYCLE = 4096;
-static const double SHARED_BYTES_PER_CYCLE = 257, LOADED_BYTES_PER_CYCLE = 92.6, L2_BYTES_PER_CYCLE = 5050;
-static const double LOAD_LATENCY = 3050; /* under load, from a stage's release until it is full again */
-static const double STORE_LATENCY = 906;
+static const double SHARED_BYTES_PER_CYCLE = 347, LOADED_BYTES_PER_CYCLE = 89.2, L2_BYTES_PER_CYCLE = 5860;
+static const double RECEIVED_BYTES_PER_CYCLE = 79.3; /* by one multiprocessor, multicast or not */
+static const double LOAD_LATENCY = 2630;             /* under load, from a stage's release until it is full again */
+static const double STORE_LATENCY = 792;
 
 typedef struct setting {
     const int *tile;
@@ -36,14 +37,10 @@ static double multiply_cycles(const setting *s) {
     return (double)s->tile[0] * s->tile[1] * s->tile[2] * s->needs->element_bytes / PRODUCTS_PER_CYCLE;
 }
 
-/* A line costs more when it lies astride two of L2's, and more again when its sectors do. A whole one
- * costs less if it is already there. */
+/* A line costs more when it lies astride two of L2's, and more again when its sectors do. */
 static double box_cost_bytes(const setting *s, int side) {
     const int alignment = s->view->input[side].alignment;
-    const double cost = alignment < SECTOR_BYTES           ? 2.01
-                        : alignment < TWK_WGMMA_LINE_BYTES ? 1.34
-                        : s->prefetches                    ? 0.6
-                                                           : 1;
+    const double cost = alignment < SECTOR_BYTES ? 2.49 : alignment < TWK_WGMMA_LINE_BYTES ? 1.48 : 1;
     return twi_wgmma_bytes(&s->schedule->boxes[side]) * cost;
 }
 
@@ -67,7 +64,7 @@ static double gather_cycles(const setting *s, int side) {
 static bool starts_warm(const setting *s) { return s->prefetches && s->schedule->resident > s->sharing; }
 
 static double load_latency(const setting *s) {
-    return LOAD_LATENCY * (starts_warm(s) ? 0.428 : s->prefetches ? 0.877 : 1);
+    return LOAD_LATENCY * (starts_warm(s) ? 0.683 : s->prefetches ? 0.835 : 1);
 }
 
 static double step_cycles(const setting *s) {
@@ -75,7 +72,8 @@ static double step_cycles(const setting *s) {
     const double multiplying = multiply_cycles(s) * (1 + 0.0903 * needs->promotes / (needs->warpgroups * needs->teams));
     const double read =
         (double)s->tile[0] / TWI_SLAB_ROWS * (TWI_SLAB_ROWS + s->tile[1]) * s->tile[2] * needs->element_bytes;
-    const double loading = fetched_bytes(s) / LOADED_BYTES_PER_CYCLE;
+    const double loading =
+        fmax(fetched_bytes(s) / LOADED_BYTES_PER_CYCLE, s->schedule->stage_bytes / RECEIVED_BYTES_PER_CYCLE);
     return soft_max(multiplying, (read + s->schedule->stage_bytes) / SHARED_BYTES_PER_CYCLE,
                     fmax(loading, gather_cycles(s, TWK_A) + gather_cycles(s, TWK_B)),
                     load_latency(s) / (s->schedule->stages * s->sharing));
@@ -96,15 +94,15 @@ static int64_t run_bytes(const setting *s) {
 /* For each element, in one warpgroup. */
 static double finishing_cycles(const setting *s) {
     static const double storing[] = {
-        [TWK_E_GENERAL] = 0.788,          [TWK_E_PLAIN_HALVES] = 0.174, [TWK_E_PLAIN_WORDS] = 0.21,
-        [TWK_E_SCATTERED_HALVES] = 0.293, [TWK_E_ODD_HALVES] = 0.528,   [TWK_E_TURNED_HALVES] = 0.3};
+        [TWK_E_GENERAL] = 0.788,          [TWK_E_PLAIN_HALVES] = 0.119, [TWK_E_PLAIN_WORDS] = 0.21,
+        [TWK_E_SCATTERED_HALVES] = 0.383, [TWK_E_ODD_HALVES] = 0.528,   [TWK_E_TURNED_HALVES] = 0.17};
     const twi_wgmma_view *view = s->view;
     const bool is_partial = s->schedule->e_kind == TWK_E_ODD_HALVES && view->columns.size < 2 * (int64_t)s->tile[1];
     double cycles = storing[s->schedule->e_kind] + (is_partial ? 0.247 : 0);
     if (s->schedule->splits > 1) return cycles;
     for (int i = 0; i < s->folded->d_count; i++)
-        cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.586 : 0.0805;
-    if (s->folded->activation > TWK_RELU) cycles += 0.417;
+        cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.443 : 0.124;
+    if (s->folded->activation > TWK_RELU) cycles += 0.41;
     if (s->schedule->e_kind == TWK_E_TURNED_HALVES) return cycles;
     return cycles + (view->stores_by_tma || s->schedule->e_kind == TWK_E_ODD_HALVES
                          ? 0
@@ -125,8 +123,8 @@ static double processor_cycles(const setting *s) {
     const double scattering = rows * columns * scattering_cycles(s);
     const double finishing = (double)twi_round_up((int64_t)rows, TWI_SLAB_ROWS) * columns * finishing_cycles(s);
     const double epilogue = STORE_LATENCY + finishing / s->needs->warpgroups + scattering;
-    if (s->needs->teams * s->sharing == 1) return s->tiles * (loop + 0.982 * epilogue);
-    return s->tiles * soft_max(loop, (loop + epilogue) / 2, scattering, 0) + 0.395 * epilogue;
+    if (s->needs->teams * s->sharing == 1) return s->tiles * (loop + 1.07 * epilogue);
+    return s->tiles * soft_max(loop, (loop + epilogue) / 2, scattering, 0) + 0.424 * epilogue;
 }
 
 static double e_bytes(const twi_wgmma_view *view) {
@@ -139,8 +137,8 @@ static double memory_bytes(const setting *s) {
     const int64_t line = view->input[view->rows.size > view->columns.size ? TWK_A : TWK_B].line_length;
     const int64_t run = run_bytes(s);
     const double torn = run % SECTOR_BYTES && s->schedule->splits == 1 ? 64.9 / (double)run : 0;
-    return view->bytes * (1.03 + 2.71 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
-           e_bytes(view) * (0.179 + torn) + (double)s->schedule->workspace_bytes;
+    return view->bytes * (1.06 + 2.71 / (double)twi_min(line * s->needs->element_bytes, LONG_LINE_BYTES)) +
+           e_bytes(view) * (0.225 + torn) + (double)s->schedule->workspace_bytes;
 }
 
 /* A busy chip is held to its power limit, by a lower clock. Multiplying zeros takes less power. */
@@ -148,20 +146,21 @@ static double power_cycles(const setting *s, double steps, int64_t units) {
     const twi_wgmma_view *view = s->view;
     const double useful = (double)view->batch.size * (double)view->rows.size * (double)view->columns.size *
                           (double)s->folded->group[TWI_K].size * s->needs->element_bytes / PRODUCTS_PER_CYCLE;
-    return (0.933 * useful + 0.927 * (steps * multiply_cycles(s) - useful) + 0.022 * view->bytes) / (double)units;
+    return (0.937 * useful + 0.925 * (steps * multiply_cycles(s) - useful) + 0.0198 * view->bytes) / (double)units;
 }
 
 /* A block that fills shared memory keeps the next kernel from starting early. */
 static double overhead_seconds(const setting *s, const twi_target *target) {
     const twi_wgmma_schedule *schedule = s->schedule;
-    const double seconds = schedule->resident == 1 ? 2.34e-6 : 2.07e-6;
+    const double seconds =
+        (schedule->resident == 1 ? 2.04e-6 : 1.73e-6) + 0.11e-6 * (schedule->cluster_m * schedule->cluster_n - 1);
     if (schedule->cluster_k > 1) {
-        const double sums = filled(s->view->rows.size, s->tile[0]) * filled(s->view->columns.size, s->tile[1]);
-        return seconds + 0.55e-6 + 0.18e-9 * sums;
+        const double sums = filled(s->view->rows.size, s->tile[0]) * s->tile[1];
+        return seconds + 0.16e-6 + 0.21e-6 * schedule->cluster_k + 0.13e-9 * sums;
     }
     if (schedule->splits == 1) return seconds;
     const double finishing = s->folded->d_count || s->folded->activation > TWK_RELU ? 8 * e_bytes(s->view) : 0;
-    return seconds + 3.33e-6 + ((double)schedule->workspace_bytes + finishing) / target->bytes_per_second;
+    return seconds + 2.48e-6 + ((double)schedule->workspace_bytes + finishing) / target->bytes_per_second;
 }
 
 double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,

@@ -221,7 +221,7 @@ static void choose_store(const twi_folded *folded, twi_wgmma_view *view) {
 }
 
 static bool can_turn(const twi_folded *folded, const twi_wgmma_view *view) {
-    if (twi_wgmma_first_stride(&view->rows, TWK_E) != 1) return false;
+    if (twi_wgmma_first_stride(&view->rows, TWK_E) != 1 || view->columns.count > 1) return false;
     reach others = {0};
     extend(&others, &view->rows, 1, TWK_E);
     extend(&others, &view->columns, 0, TWK_E);
