@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MAX_CPU_RUNS = 64, MAX_GPU_RUNS = 10, BALLAST_BYTES = 96 << 20 };
+enum { MAX_CPU_RUNS = 64, MAX_GPU_RUNS = 16, BALLAST_BYTES = 96 << 20, RUNS_PER_BALLAST = 6 };
 
 static const double batch_seconds = 200e-6;
 
@@ -39,19 +39,21 @@ tw_status twi_time_first_run(twi_stopwatch *watch, const twi_recipe *recipe, dou
     return time_runs(watch, recipe, 1, false, seconds);
 }
 
-/* Gives the host a head start. Without the memory for it, the timing is only blunter. */
-static tw_status hold_queue(twi_stopwatch *watch) {
+/* Gives the host the time to queue all the runs. Without the memory for it, the timing is only blunter. */
+static tw_status hold_queue(twi_stopwatch *watch, int runs) {
     const twi_backend *backend = watch->bed->device->backend;
     void *ballast = watch->ballast;
     if (!ballast && backend->alloc(2 * (size_t)BALLAST_BYTES, &ballast) != TW_OK) return TW_OK;
     watch->ballast = ballast;
-    return backend->copy(watch->ballast, watch->ballast + BALLAST_BYTES, BALLAST_BYTES, watch->bed->stream);
+    for (int covered = 0; covered < runs; covered += RUNS_PER_BALLAST)
+        TWI_TRY(backend->copy(watch->ballast, watch->ballast + BALLAST_BYTES, BALLAST_BYTES, watch->bed->stream));
+    return TW_OK;
 }
 
 tw_status twi_time_batch(twi_stopwatch *watch, const twi_recipe *recipe, double expected, double *seconds) {
     const bool on_gpu = watch->bed->device->kind != TWI_CPU;
     const int runs = (int)fmin(ceil(batch_seconds / expected), on_gpu ? MAX_GPU_RUNS : MAX_CPU_RUNS);
-    if (on_gpu && expected < launch_bound_seconds) TWI_TRY(hold_queue(watch));
+    if (on_gpu && expected < launch_bound_seconds) TWI_TRY(hold_queue(watch, runs));
     if (on_gpu && runs > 1) TWI_TRY(twi_recipe_run(recipe, twi_testbed_next(watch->bed))); /* hides the first launch */
     return time_runs(watch, recipe, runs, true, seconds);
 }
