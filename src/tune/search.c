@@ -46,12 +46,17 @@ static double best_seconds(const twi_search *search) {
     return best;
 }
 
-/* The least that any timed candidate took, as a multiple of its estimate. */
-static double optimism(const twi_search *search) {
+/* The least that any timed candidate took, as a multiple of its estimate. Until one of `family` has been timed, its own
+ * model may be right where the others' are not. */
+static double optimism(const twi_search *search, const twi_family *family) {
     double least = INFINITY;
-    for (const twi_trial *trial = search->trials; trial < search->trials + search->count; trial++)
-        if (is_timed(trial)) least = fmin(least, trial->seconds / trial->candidate.seconds);
-    return least;
+    bool is_known = false;
+    for (const twi_trial *trial = search->trials; trial < search->trials + search->count; trial++) {
+        if (!is_timed(trial)) continue;
+        least = fmin(least, trial->seconds / trial->candidate.seconds);
+        is_known |= trial->candidate.instance->family == family;
+    }
+    return is_known ? least : fmin(least, 1);
 }
 
 /* The first heat needs only to start in time, since nothing is known of how long it takes. */
@@ -141,7 +146,7 @@ static bool could_win(const racer *r, size_t index, int fruitless) {
     if (isinf(best)) return true;
     const bool is_patient = fruitless < (r->request->device->kind == TWI_CPU ? CPU_PATIENCE : GPU_PATIENCE);
     return (is_patient || leads_its_family(r->search, index)) &&
-           trial->candidate.seconds * optimism(r->search) < best * model_margin;
+           trial->candidate.seconds * optimism(r->search, trial->candidate.instance->family) < best * model_margin;
 }
 
 static tw_status run_heats(racer *r, bool *finished) {

@@ -127,6 +127,15 @@ START_TEST(the_best_of_another_family_is_tried_after_the_patience_has_ended) {
 }
 END_TEST
 
+START_TEST(a_family_is_not_judged_by_the_error_of_anothers_model) {
+    fake_kernel *slow = many_alike(20);
+    for (int i = 20; i < MANY; i++) slow[i].estimate = 1.3;
+    slow[20].is_of_second_family = true;
+    fake_restart(slow, MANY);
+    ck_assert_str_eq(fake_tune(), "k20");
+}
+END_TEST
+
 START_TEST(a_short_budget_ends_after_one_run_and_a_longer_one_carries_on) {
     fake_kernel *slow = many_alike(10);
     fake.sleeps = true;
@@ -242,6 +251,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, losers_are_dropped_early);
     tcase_add_test(tests, the_heats_end_after_twelve_in_a_row_gain_nothing);
     tcase_add_test(tests, the_best_of_another_family_is_tried_after_the_patience_has_ended);
+    tcase_add_test(tests, a_family_is_not_judged_by_the_error_of_anothers_model);
     tcase_add_test(tests, the_environment_turns_timing_on_and_off);
     tcase_add_test(tests, nothing_is_timed_during_capture);
     tcase_add_test(tests, faulty_candidates_are_dropped_and_reported);
