@@ -63,6 +63,15 @@ void twi_sort_modes(twi_mode *modes, int count, int leader);
 /* Exchanges A with B and M with N, and flips `swapped`. A family that does so must exchange the call's pointers too. */
 void twi_swap_inputs(twi_folded *folded);
 
+/* What the caller calls the input TWK_A or TWK_B, and the modes that only it and E have. */
+static inline const char *twi_input_name(const twi_folded *folded, int side) {
+    return (side ^ folded->swapped) == TWK_A ? "A" : "B";
+}
+
+static inline const char *twi_side_name(const twi_folded *folded, int side) {
+    return (side ^ folded->swapped) == TWK_A ? "m" : "n";
+}
+
 static inline const twi_mode *twi_modes(const twi_folded *folded, twi_group_id group) {
     return folded->modes + folded->group[group].first;
 }

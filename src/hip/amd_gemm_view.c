@@ -8,12 +8,6 @@
 #define MAX_BUFFER_BYTES INT64_C(0x7fffffff)
 #define MAX_GRID_THREADS INT64_C(0xffffffff)
 
-static const char *const tensor_names[TWK_AMD_GEMM_SIDES] = {"A", "B"};
-static const char *const side_names[TWK_AMD_GEMM_SIDES] = {"m", "n"};
-
-/* What the caller calls a side. */
-static int as_given(const twi_folded *folded, int side) { return folded->swapped ? 1 - side : side; }
-
 static int element_bytes(const twk_amd_gemm_needs *needs) { return (int)tw_dtype_size((tw_dtype)needs->dtype); }
 
 static bool takes_types(const twk_amd_gemm_needs *needs, const twi_folded *folded, twi_reason *why) {
@@ -42,7 +36,7 @@ static int contiguous_mode(const twi_folded *folded, twi_group_id group, bool wa
 
 static const char *k_contiguous_inputs(const twk_amd_gemm_needs *needs, const twi_folded *folded) {
     if (needs->k_contiguous[TWK_A] && needs->k_contiguous[TWK_B]) return "both A and B";
-    return tensor_names[as_given(folded, needs->k_contiguous[TWK_A] ? TWK_A : TWK_B)];
+    return twi_input_name(folded, needs->k_contiguous[TWK_A] ? TWK_A : TWK_B);
 }
 
 static bool view_k(const twk_amd_gemm_needs *needs, const twi_folded *folded, twi_amd_gemm_view *view,
@@ -71,20 +65,19 @@ static bool order_modes(const twk_amd_gemm_needs *needs, const twi_folded *folde
                         twi_reason *why) {
     const twi_group_id id = twi_amd_gemm_group(side);
     const twi_group *group = &folded->group[id];
-    const int given = as_given(folded, side);
+    const char *name = twi_side_name(folded, side);
     view->vector = needs->k_contiguous[side] ? 1 : TWK_AMD_GEMM_LOAD_BYTES / element_bytes(needs);
     view->first_mode = needs->k_contiguous[side] ? 0 : contiguous_mode(folded, id, side == TWK_A, side == TWK_B);
     if (view->first_mode < 0)
-        return twi_decline(why, "this instance needs an %s mode with stride 1 in %s", side_names[given],
-                           tensor_names[given]);
+        return twi_decline(why, "this instance needs an %s mode with stride 1 in %s", name,
+                           twi_input_name(folded, side));
     if (group->size > MAX_INDEX)
-        return twi_decline(why, "%s=%" PRId64 " is more than %" PRId64, side_names[given], group->size, MAX_INDEX);
+        return twi_decline(why, "%s=%" PRId64 " is more than %" PRId64, name, group->size, MAX_INDEX);
 
     const twi_mode *first = twi_modes(folded, id) + view->first_mode;
     const int64_t length = group->count ? first->length : 1;
     if (length < view->vector)
-        return twi_decline(why, "%s=%" PRId64 " is less than the %d elements of one load", side_names[given], length,
-                           view->vector);
+        return twi_decline(why, "%s=%" PRId64 " is less than the %d elements of one load", name, length, view->vector);
     const bool pad_stores =
         side == TWK_B && group->count > 1 && first->stride[TWK_E] == 1 && length > needs->store_vector;
     view->padded_length = twi_round_up(length, twi_max(view->vector, pad_stores ? needs->store_vector : 1));
@@ -99,7 +92,7 @@ static bool measure_reach(const tw_instance *instance, const twi_folded *folded,
     twi_amd_gemm_side *view = &whole->side[side];
     const twi_mode *modes = twi_modes(folded, twi_amd_gemm_group(side));
     const int count = folded->group[twi_amd_gemm_group(side)].count;
-    const char *name = tensor_names[as_given(folded, side)];
+    const char *name = twi_input_name(folded, side);
 
     const int64_t k_stride = whole->k_mode < 0 ? 0 : twi_modes(folded, TWI_K)[whole->k_mode].stride[side];
     if (k_stride < 0)

@@ -11,10 +11,6 @@ enum { MAX_PIECE_BYTES = 8 };
 
 static int64_t lowest_bit(int64_t bits) { return (int64_t)((uint64_t)bits & -(uint64_t)bits); }
 
-/* As the caller knows them. */
-static char input_name(const twi_folded *folded, int side) { return "AB"[side ^ folded->swapped]; }
-static char free_mode_name(const twi_folded *folded, int side) { return "mn"[side ^ folded->swapped]; }
-
 static bool check_ops(const twi_folded *folded, twi_reason *why) {
     const tw_dtype e = folded->dtype[TWK_E];
     const bool is_plain = twi_has_plain_store(folded);
@@ -116,12 +112,12 @@ static bool choose_free_modes(const twi_folded *folded, int side, int element_by
         return true;
     }
     if (element_bytes != 2)
-        return twi_decline(why, "%c has stride %" PRId64 " along k; wgmma needs 1 for this type",
-                           input_name(folded, side), k_stride);
+        return twi_decline(why, "%s has stride %" PRId64 " along k; wgmma needs 1 for this type",
+                           twi_input_name(folded, side), k_stride);
     const twi_mode *first = contiguous_mode(folded, free_group(side), side);
     if (!first && folded->group[free_group(side)].count > 0)
-        return twi_decline(why, "%c has stride %" PRId64 " along k and is not contiguous along %c either",
-                           input_name(folded, side), k_stride, free_mode_name(folded, side));
+        return twi_decline(why, "%s has stride %" PRId64 " along k and is not contiguous along %s either",
+                           twi_input_name(folded, side), k_stride, twi_side_name(folded, side));
     *chain = first ? chain_from(folded, side, first) : (twi_wgmma_group){.size = 1};
     *input = (twi_wgmma_input){.line_length = chain->size, .lines = view->inner->length, .line_stride = k_stride};
     return true;
@@ -182,8 +178,8 @@ static bool choose_loader(const twi_folded *folded, int side, const twk_wgmma_ne
         (int)lowest_bit((planes.stride_bits | input->line_stride) * element_bytes | TWK_WGMMA_LINE_BYTES);
     const int alignment = (int)twi_min(input->alignment, folded->alignment[side]);
     if (alignment < needs->piece_bytes)
-        return twi_decline(why, "%c's rows are aligned to %d bytes; this instance needs %d", input_name(folded, side),
-                           alignment, needs->piece_bytes);
+        return twi_decline(why, "%s's rows are aligned to %d bytes; this instance needs %d",
+                           twi_input_name(folded, side), alignment, needs->piece_bytes);
     const bool suits_tma = alignment >= TWI_TMA_ALIGNMENT && input->line_stride > 0 && input->planes <= MAX_LENGTH &&
                            twi_max(input->line_stride, input->plane_stride) * element_bytes < MAX_TMA_STRIDE_BYTES;
     const double span = (double)input->planes * (double)input->plane_stride + (double)input->line_length +
@@ -192,8 +188,8 @@ static bool choose_loader(const twi_folded *folded, int side, const twk_wgmma_ne
     const bool has_other_way =
         needs->piece_bytes < TWI_TMA_ALIGNMENT && (alignment >= TWI_LEAST_GATHERED_BYTES || input->can_realign);
     if (!suits_tma && !has_other_way)
-        return twi_decline(why, "%c's rows are %" PRId64 " elements apart, in %" PRId64 " planes; TMA cannot take that",
-                           input_name(folded, side), input->line_stride, input->planes);
+        return twi_decline(why, "%s's rows are %" PRId64 " elements apart, in %" PRId64 " planes; TMA cannot take that",
+                           twi_input_name(folded, side), input->line_stride, input->planes);
     input->piece_bytes = suits_tma ? 0 : (int)twi_min(alignment, MAX_PIECE_BYTES);
     return true;
 }
@@ -264,7 +260,7 @@ bool twi_wgmma_make_view(const twi_folded *folded, const twk_wgmma_needs *needs,
                            folded->group[TWI_K].size);
     for (int side = TWK_A; side <= TWK_B; side++)
         if (folded->alignment[side] < needs->piece_bytes)
-            return twi_decline(why, "%c is aligned to %d bytes; this instance needs %d", input_name(folded, side),
+            return twi_decline(why, "%s is aligned to %d bytes; this instance needs %d", twi_input_name(folded, side),
                                folded->alignment[side], needs->piece_bytes);
     view->inner = choose_inner_mode(folded);
     if (!choose_free_modes(folded, TWK_A, element_bytes, view, why) ||
