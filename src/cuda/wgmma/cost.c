@@ -103,10 +103,8 @@ static double finishing_cycles(const setting *s) {
     for (int i = 0; i < s->folded->d_count; i++)
         cycles += view->has_strided_d ? 0.5 : view->d_kind[i] == TWK_D_MATRIX ? 0.443 : 0.124;
     if (s->folded->activation > TWK_RELU) cycles += 0.41;
-    if (s->schedule->e_kind == TWK_E_TURNED_HALVES) return cycles;
-    return cycles + (view->stores_by_tma || s->schedule->e_kind == TWK_E_ODD_HALVES
-                         ? 0
-                         : 0.0382 * view->e_bytes / view->store_bytes);
+    const bool stores_piecemeal = s->schedule->e_kind == TWK_E_GENERAL && !view->stores_by_tma;
+    return cycles + (stores_piecemeal ? 0.0382 * view->e_bytes / view->store_bytes : 0);
 }
 
 /* For each element, in the load-store unit that all warps share. */
@@ -141,7 +139,7 @@ static double memory_bytes(const setting *s) {
            e_bytes(view) * (0.225 + torn) + (double)s->schedule->workspace_bytes;
 }
 
-/* A busy chip is held to its power limit, by a lower clock. Multiplying zeros takes less power. */
+/* A busy chip is held to its power limit, by a lower clock. Padding takes nearly as much power as real rows. */
 static double power_cycles(const setting *s, double steps, int64_t units) {
     const twi_wgmma_view *view = s->view;
     const double useful = (double)view->batch.size * (double)view->rows.size * (double)view->columns.size *

@@ -105,7 +105,7 @@ static void offer_clusters(offers *list, int resident) {
     if (b_is_ragged) offer(list, 4, 1, 1, 1, 1);
 }
 
-/* They also pay where one wave of small tiles keeps L2 busy. */
+/* They also pay where one wave of small tiles keeps L2 busy. Offered last, these never take another choice's place. */
 static void offer_wide_clusters(offers *list) {
     if (list->plain.jobs > list->target->units || 2 * list->plain.jobs <= list->target->units) return;
     offer(list, 1, 4, 1, 1, 1);
