@@ -42,7 +42,8 @@ static bool check_inputs(const twi_folded *folded, twi_reason *why) {
         for (const twi_mode *mode = folded->modes; mode < sum; mode++)
             bits |= mode->stride[input] * (int64_t)tw_dtype_size(folded->dtype[input]);
         if (bits % TWK_MATVEC_PIECE_BYTES)
-            return twi_decline(why, "%c's rows are not aligned to %d bytes", "AB"[input], TWK_MATVEC_PIECE_BYTES);
+            return twi_decline(why, "%s's rows are not aligned to %d bytes", twi_input_name(folded, input),
+                               TWK_MATVEC_PIECE_BYTES);
     }
     return true;
 }

@@ -13,6 +13,7 @@
 #define MK_KN "contraction_gfx942_mfma_f16_mk_kn_64x64x32_i16x16x16_w2x2_s2"
 #define KM_KN "contraction_gfx942_mfma_f16_km_kn_64x64x32_i16x16x16_w2x2_s2"
 #define LARGEST "contraction_gfx942_mfma_f16_mk_nk_256x256x32_i16x16x16_w2x2_s2"
+#define MATVEC "contraction_gfx942_matvec_f16_1x8x8"
 
 static tw_device *device;
 
@@ -72,6 +73,8 @@ static const struct limit {
     {LARGEST, "mpk,npk->mn m=9 n=9 p=3 k=9", "pmk,pnk->mn m=9 n=9 p=3 k=9", "k has 2 modes that do not merge"},
     {MK_NK, "pmk,pnk->mn m=9 n=9 p=3 k=9", "mk,nk->mn m=9 n=9 k=9 a.op=relu", "with no element op"},
     {MK_NK, "mk,nk->mn m=9 n=9 k=9 e.dtype=f64", "mk,nk->mn m=9 n=9 k=9 b.dtype=e4m3", "must be stored as f16"},
+    {MATVEC, "mk,nk->mn m=2 n=9 k=8 a.strides=16,1", "mk,nk->mn m=2 n=9 k=8 a.strides=9,1", "A's rows are not aligned"},
+    {MATVEC, "mk,nk->nm m=2 n=9 k=8 a.strides=16,1", "mk,nk->nm m=2 n=9 k=8 a.strides=9,1", "A's rows are not aligned"},
 };
 
 START_TEST(a_problem_past_a_limit_is_declined_with_the_reason) {

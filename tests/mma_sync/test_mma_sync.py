@@ -39,6 +39,18 @@ def test_every_choice_agrees_with_numpy_in_the_emulator(build):
     assert simulator.run(build, [sys.executable, "-m", "tests.mma_sync.agree", "3"]) == 0
 
 
+@pytest.mark.parametrize("output", ["mn", "nm"])
+def test_a_side_that_is_too_long_is_named_as_the_caller_has_it(build, capfd, output):
+    problem = f"contraction mk,nk->{output} m={2**31} n=8 k=8 dtype=bf16"
+    script = (
+        "import tilewright as tw\n"
+        "name = next(row['name'] for row in tw.instances(dtype='bf16') if row['family'] == 'mma_sync')\n"
+        f"tw.rank({problem!r}, 'sm_90a', instance=name)"
+    )
+    assert simulator.run(build, [sys.executable, "-c", script]) == 1
+    assert f"m={2**31} is more than" in capfd.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("family", "dtype", "tile", "options", "fault"),
     [

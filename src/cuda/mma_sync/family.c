@@ -38,9 +38,10 @@ static bool supports_sizes(const twi_folded *folded, twi_reason *why) {
     if (twi_mode_count(folded) > most_modes)
         return twi_decline(why, "%d modes are left after merging; it takes %d", twi_mode_count(folded), most_modes);
     if (folded->group[TWI_K].size == 0) return twi_decline(why, "k=0 leaves nothing to multiply");
+    const char *const names[TWI_GROUPS] = {"g", twi_side_name(folded, TWK_A), twi_side_name(folded, TWK_B), "k"};
     for (int id = 0; id < TWI_GROUPS; id++)
         if (folded->group[id].size > MAX_INDEX)
-            return twi_decline(why, "%c=%" PRId64 " is more than %d", "gmnk"[id], folded -> group[id].size, MAX_INDEX);
+            return twi_decline(why, "%s=%" PRId64 " is more than %d", names[id], folded->group[id].size, MAX_INDEX);
     return true;
 }
 
