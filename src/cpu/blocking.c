@@ -15,6 +15,7 @@ enum {
     FEW_ROWS = 192,        /* with no more, fetching right takes a good share of the time */
     FEW_COLUMNS = 64,
     SHORTEST_LOOKAHEAD_BYTES = 4096, /* for a smaller product, listing what to prefetch costs more than it saves */
+    SHORTEST_DENSE_LOOKAHEAD_BYTES = 16384, /* the same in a dense batch, which the hardware prefetches by itself */
     TURNED_SLAB_ROWS = 48,
     TALLEST_SLAB = 192, /* so that the list of what to prefetch has room for its rows */
     STREAMS = 12        /* rows that the hardware's prefetchers follow at once */
@@ -204,6 +205,15 @@ static void cut_regions_for_threads(const twi_cpu_setting *setting, const twi_cp
         to->block_columns = even_block(to->region_columns, to->block_columns, setting->granule[TWI_COLUMNS]);
 }
 
+/* Whether each product's inputs start where the last one's ended. */
+static bool is_dense_batch(const twi_folded *folded) {
+    if (folded->group[TWI_G].count != 1) return false;
+    const int64_t *stride = twi_modes(folded, TWI_G)->stride;
+    const double k = (double)folded->group[TWI_K].size; /* strides of 0 let m times k pass 64 bits */
+    return (double)stride[TWK_A] == (double)folded->group[TWI_M].size * k &&
+           (double)stride[TWK_B] == (double)folded->group[TWI_N].size * k;
+}
+
 static void choose_blocks(const twi_cpu_setting *setting, const twi_cpu_method *method, twi_cpu_blocking *to) {
     const twi_folded *folded = setting->folded;
     const double m = (double)to->part[TWI_ROWS];
@@ -211,8 +221,9 @@ static void choose_blocks(const twi_cpu_setting *setting, const twi_cpu_method *
     const double product_bytes =
         twk_dtype_bytes(folded->dtype[TWK_A]) * ((double)to->part[TWI_DEPTH] * (m + n) + m * n);
     const double bytes = (double)setting->layout.batch * product_bytes;
+    const double shortest = is_dense_batch(folded) ? SHORTEST_DENSE_LOOKAHEAD_BYTES : SHORTEST_LOOKAHEAD_BYTES;
     to->prefetches = setting->needs->prefetch && bytes > (double)setting->target->l2_bytes &&
-                     setting->layout.size[TWI_DEPTH] > 0 && product_bytes >= SHORTEST_LOOKAHEAD_BYTES;
+                     setting->layout.size[TWI_DEPTH] > 0 && product_bytes >= shortest;
     choose_right_block(setting, method, to);
     if (to->streams_right) to->prefetches = false;
     choose_regions(setting, method, to);
