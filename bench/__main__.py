@@ -100,7 +100,8 @@ def _cases(options: argparse.Namespace) -> list[cases.Case]:
     loaded = [list(cases.load(workload, dtype)) for workload in options.workloads for dtype in options.dtype]
     if not (chosen := [case for table in loaded for case in cases.select(table, *subset)]):
         raise ValueError("no case is selected")
-    return chosen
+    # A line that names its type is the same case under every --dtype.
+    return list({(case.workload, case.number, str(case.problem)): case for case in chosen}.values())
 
 
 def _entries(options: argparse.Namespace, setting: Setting) -> tuple[list[Entry], list[results.Record]]:

@@ -81,12 +81,14 @@ def array_type_name(dtype: str) -> str:
 
 
 def make_case(text: str, dtype: str, workload: str = "", number: int = 0) -> Case:
-    """`dtype` is the inputs' type, or "INPUT:OUTPUT"."""
-    inputs, _, output = dtype.partition(":")
+    """`dtype` is the inputs' type, or "INPUT:OUTPUT". A type that the text names overrules it, and labels the case."""
+    inputs, colon, output = dtype.partition(":")
     problem = tilewright.Problem(text, inputs)
+    if re.search(r"\sdtype=", text, re.IGNORECASE):
+        dtype = problem.tensors["a"].dtype + colon + output
     if not output and problem.operation == "contraction":
         output = _WIDER_OUTPUT.get(problem.tensors["a"].dtype, "")
-    if output and "e.dtype=" not in text:
+    if output and "e.dtype=" not in text.lower():
         problem = tilewright.Problem(f"{text} e.dtype={output}", inputs)
     return Case(workload, number, dtype, problem)
 
@@ -96,7 +98,8 @@ def load(workload: str, dtype: str) -> Iterator[Case]:
     path = Path(workload) if Path(workload).is_file() else WORKLOADS / f"{workload.removesuffix('.txt')}.txt"
     if not path.is_file():
         raise ValueError(f"{workload} is neither a file nor a workload in {WORKLOADS}")
-    lines = [(index, line.partition("#")[0].strip()) for index, line in enumerate(path.read_text().splitlines(), 1)]
+    written = path.read_text(encoding="utf-8-sig").splitlines()
+    lines = [(index, line.partition("#")[0].strip()) for index, line in enumerate(written, 1)]
     for number, (index, text) in enumerate(((index, text) for index, text in lines if text), 1):
         try:
             yield make_case(text, dtype, path.stem, number)

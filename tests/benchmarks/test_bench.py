@@ -60,6 +60,22 @@ def test_a_peer_that_crashes_is_left_out_and_the_case_is_finished(tmp_path, monk
     assert report.ratio(results.read([tmp_path / "r.jsonl"])[0], "numpy") > 0
 
 
+def test_a_line_that_names_its_type_is_raced_once_and_labelled_with_it(tmp_path):
+    (workload := tmp_path / "w.txt").write_text("transpose ab->ba a=5 b=6 DTYPE=F64\ntranspose ab->ba a=7 b=6")
+    file = tmp_path / "r.jsonl"
+    bench("run", workload, "--device", "cpu", "--peers", "numpy", "--dtype", "f32,f16", "--results", file)
+    labels = sorted((record["number"], record["dtype"]) for record in results.read([file]))
+    assert labels == [(1, "f64"), (2, "f16"), (2, "f32")]
+
+
+def test_a_workload_reads_the_same_with_a_byte_order_mark_crlf_and_capitals(tmp_path):
+    text = "# mine\n\ncontraction mk,kn->mn m=4 n=5 k=6 dtype=i8 e.dtype=i8\n"
+    (tmp_path / "clean.txt").write_text(text)
+    (tmp_path / "saved.txt").write_text(text.replace("dtype", "DTYPE"), encoding="utf-8-sig", newline="\r\n")
+    clean, saved = ([str(case.problem) for case in cases.load(str(path), "f32")] for path in sorted(tmp_path.iterdir()))
+    assert (saved, len(saved)) == (clean, 1)
+
+
 def test_a_deadline_ends_the_run_cleanly(tmp_path):
     run = bench("run", "gemm-cpu", "--device", "cpu", "--deadline", 0.01, "--results", tmp_path / "r.jsonl")
     assert (run.returncode, "The deadline left 28 of 28 cases" in run.stdout) == (0, True)
