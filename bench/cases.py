@@ -1,5 +1,6 @@
 """The cases of a workload file."""
 
+import codecs
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -93,13 +94,19 @@ def make_case(text: str, dtype: str, workload: str = "", number: int = 0) -> Cas
     return Case(workload, number, dtype, problem)
 
 
+def _lines(path: Path) -> list[str]:
+    """As tw_workload_load divides them. Only a comment can hold more than ASCII, so its bytes need not decode."""
+    data = path.read_bytes()
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+    return re.split(r"\r\n|[\r\n\x1a]", data.decode(encoding, errors="replace").replace("\ufeff", " "))
+
+
 def load(workload: str, dtype: str) -> Iterator[Case]:
     """`workload` is a path, or the name of a file in bench/workloads."""
     path = Path(workload) if Path(workload).is_file() else WORKLOADS / f"{workload.removesuffix('.txt')}.txt"
     if not path.is_file():
         raise ValueError(f"{workload} is neither a file nor a workload in {WORKLOADS}")
-    written = path.read_text(encoding="utf-8-sig").splitlines()
-    lines = [(index, line.partition("#")[0].strip()) for index, line in enumerate(written, 1)]
+    lines = [(index, line.partition("#")[0].strip()) for index, line in enumerate(_lines(path), 1)]
     for number, (index, text) in enumerate(((index, text) for index, text in lines if text), 1):
         try:
             yield make_case(text, dtype, path.stem, number)

@@ -68,12 +68,29 @@ def test_a_line_that_names_its_type_is_raced_once_and_labelled_with_it(tmp_path)
     assert labels == [(1, "f64"), (2, "f16"), (2, "f32")]
 
 
-def test_a_workload_reads_the_same_with_a_byte_order_mark_crlf_and_capitals(tmp_path):
-    text = "# mine\n\ncontraction mk,kn->mn m=4 n=5 k=6 dtype=i8 e.dtype=i8\n"
-    (tmp_path / "clean.txt").write_text(text)
-    (tmp_path / "saved.txt").write_text(text.replace("dtype", "DTYPE"), encoding="utf-8-sig", newline="\r\n")
-    clean, saved = ([str(case.problem) for case in cases.load(str(path), "f32")] for path in sorted(tmp_path.iterdir()))
-    assert (saved, len(saved)) == (clean, 1)
+@pytest.mark.parametrize(
+    "save",
+    [
+        pytest.param(lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"), id="byte order mark and CRLF"),
+        pytest.param(lambda text: text.replace("dtype", "DTYPE").encode(), id="capitals"),
+        pytest.param(lambda text: text.encode("utf-16"), id="UTF-16"),
+        pytest.param(lambda text: f"\ufeff{text}".encode("utf-16-be"), id="big-endian UTF-16"),
+        pytest.param(lambda text: text.encode("cp1252"), id="Windows-1252"),
+        pytest.param(lambda text: f"\ufeff# first\n\ufeff{text}".encode(), id="two files joined"),
+        pytest.param(lambda text: f"# one\u2028two\x0cthree\n{text}\x1a".encode(), id="other separators"),
+    ],
+)
+def test_a_workload_reads_the_same_however_it_was_saved(tmp_path, save):
+    line = "contraction mk,kn->mn m=4 n=5 k=6 dtype=i8 e.dtype=i8"
+    (path := tmp_path / "saved.txt").write_bytes(save(f"# 5 µs\n\n{line}\n"))
+    (case,) = cases.load(str(path), "f32")
+    assert (case.dtype, case.tensors["e"].dtype, case.lengths) == ("i8", "i8", {"m": 4, "n": 5, "k": 6})
+
+
+def test_bytes_that_are_not_text_are_reported_with_their_file_and_line(tmp_path):
+    (path := tmp_path / "w.txt").write_bytes(b"# mine\ntranspose ab->ba a=5 b=\xb5\n")
+    with pytest.raises(ValueError, match=r"w\.txt:2: "):
+        list(cases.load(str(path), "f32"))
 
 
 def test_a_deadline_ends_the_run_cleanly(tmp_path):
