@@ -81,9 +81,11 @@ def test_a_line_that_names_its_type_is_raced_once_and_labelled_with_it(tmp_path)
     ],
 )
 def test_a_workload_reads_the_same_however_it_was_saved(tmp_path, save):
-    line = "contraction mk,kn->mn m=4 n=5 k=6 dtype=i8 e.dtype=i8"
-    (path := tmp_path / "saved.txt").write_bytes(save(f"# 5 µs\n\n{line}\n"))
-    (case,) = cases.load(str(path), "f32")
+    text = "# 5 µs\n\ncontraction mk,kn->mn m=4 n=5 k=6 dtype=i8 e.dtype=i8\n"
+    (tmp_path / "clean.txt").write_bytes(text.encode())
+    (tmp_path / "saved.txt").write_bytes(save(text))
+    (clean,), (case,) = (cases.load(str(path), "f32") for path in sorted(tmp_path.iterdir()))
+    assert str(case.problem) == str(clean.problem)
     assert (case.dtype, case.tensors["e"].dtype, case.lengths) == ("i8", "i8", {"m": 4, "n": 5, "k": 6})
 
 
