@@ -280,8 +280,8 @@ static void place_buffers(const twi_cpu_setting *setting, const twi_cpu_method *
         take(scratch, slabs * twi_round_up(to->slab_rows, setting->instance->tile[0]) * to->left_pitch, packed_bytes);
     scratch->sums = take(scratch, sum_rows * to->sums_pitch, twk_dtype_bytes(needs->sum_dtype));
     scratch->tables = take(scratch, table_entries(setting, to), sizeof(twk_i64));
-    const bool on_stack = scratch->bytes <= TWI_CPU_STACK_BYTES;
-    to->workspace_bytes = to->shared_bytes + (on_stack ? 0 : scratch->bytes * (size_t)method->threads);
+    const bool is_small = scratch->bytes <= TWI_CPU_OWN_BYTES;
+    to->workspace_bytes = to->shared_bytes + (is_small ? 0 : scratch->bytes * (size_t)method->threads);
 }
 
 static int64_t halved(int64_t size, int64_t granule) {
@@ -296,7 +296,7 @@ static int64_t halved_depth(const twi_cpu_setting *setting, const twi_cpu_blocki
     return halved(blocking->block_depth, twi_max(DEPTH_GRANULE, setting->needs->k_multiple));
 }
 
-/* Halves the longest side of the blocks that can still shrink. The smallest blocks fit on the stack. */
+/* Halves the longest side of the blocks that can still shrink. The smallest blocks need no workspace. */
 static void shrink(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
     const int64_t rows = halved(to->region_rows, setting->instance->tile[0]);
     const int64_t columns = halved_columns(setting, to), depth = halved_depth(setting, to);
@@ -319,7 +319,7 @@ static void shrink(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
 /* Takes at once the steps that right's block alone calls for. */
 static void shrink_right(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
     const int shift = twk_dtype_log2_bytes(setting->needs->packed_dtype);
-    while (to->block_columns * to->block_depth << shift >= TWI_CPU_STACK_BYTES) {
+    while (to->block_columns * to->block_depth << shift >= TWI_CPU_OWN_BYTES) {
         const int64_t columns = halved_columns(setting, to), depth = halved_depth(setting, to);
         if (columns < to->block_columns && 2 * to->block_columns > to->block_depth) to->block_columns = columns;
         else if (depth < to->block_depth) to->block_depth = depth;

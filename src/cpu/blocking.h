@@ -12,7 +12,7 @@
 #include "cpu/layout.h"
 #include "device/backend.h"
 
-enum { TWI_CPU_STACK_BYTES = 64 * 1024 }; /* the most that a thread takes in place of workspace */
+enum { TWI_CPU_OWN_BYTES = 64 * 1024 }; /* the most that a thread borrows in place of workspace */
 
 /* An instance and a problem in one orientation: all that the choices for them share. */
 typedef struct twi_cpu_setting {

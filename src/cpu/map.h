@@ -6,7 +6,7 @@
 #include "registry/family.h"
 #include "twk/cpu_map.h"
 
-/* What a thread keeps on its stack: buffers for the staged inputs together, and a table of offsets for each. */
+/* What a thread borrows: buffers for the staged inputs together, and a table of offsets for each. */
 enum { TWI_MAP_BUFFER_BYTES = 64 * 1024, TWI_MAP_TABLE_SIZE = 2048, TWI_MAP_INPUTS = 2, TWI_MAP_LINE_BYTES = 64 };
 
 /* Writing and prefetching take turns after this much of E. */

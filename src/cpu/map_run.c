@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "base/parallel.h"
+#include "base/scratch.h"
 #include "cpu/map.h"
 
 enum { LINE = TWI_MAP_LINE_BYTES, CHUNK_BYTES = TWI_MAP_CHUNK_BYTES };
@@ -155,27 +156,27 @@ static void start_worker(worker *w, const job *shared) {
 }
 
 static void work(void *context, int index, int count) {
-    worker w;
-    start_worker(&w, context);
-    const twi_cpu_map *map = w.job.map;
+    TWI_SCRATCH(worker, w);
+    start_worker(w, context);
+    const twi_cpu_map *map = w->job.map;
     const int64_t boxes = twi_box_count(&map->box);
     const int64_t share = boxes / count + (index < boxes % count);
-    start_grid(&w, boxes / count * index + twi_min(index, boxes % count));
+    start_grid(w, boxes / count * index + twi_min(index, boxes % count));
     twi_map_place places[2];
-    find_place(&places[0], &w);
+    find_place(&places[0], w);
     for (int64_t i = 0; i < share; i++) {
         twi_map_place *next = &places[(i + 1) % 2];
-        twi_odometer_step(&w.grid);
-        find_place(next, &w);
-        const bool is_direct = w.job.streams && twi_can_stream_directly(map, w.tensor[TWK_MAP_E], &places[i % 2]);
+        twi_odometer_step(&w->grid);
+        find_place(next, w);
+        const bool is_direct = w->job.streams && twi_can_stream_directly(map, w->tensor[TWK_MAP_E], &places[i % 2]);
         for (int t = 0; t < TWK_MAP_TENSORS && i + 1 < share; t++)
             if (map->prefetches[t] && !(is_direct && t == TWK_MAP_E))
-                twi_start_prefetch(&w.prefetchers[t], map, t, w.tensor[t], next, t == TWK_MAP_E && w.job.streams);
+                twi_start_prefetch(&w->prefetchers[t], map, t, w->tensor[t], next, t == TWK_MAP_E && w->job.streams);
         if (is_direct)
-            twi_stream_directly(&w.stagers[TWK_MAP_A], &w.prefetchers[TWK_MAP_A], map, w.tensor, &places[i % 2]);
-        else write_box(&w, &places[i % 2]);
+            twi_stream_directly(&w->stagers[TWK_MAP_A], &w->prefetchers[TWK_MAP_A], map, w->tensor, &places[i % 2]);
+        else write_box(w, &places[i % 2]);
     }
-    if (w.job.streams) map->functions->fence();
+    if (w->job.streams) map->functions->fence();
 }
 
 tw_status twi_run_cpu_map(const void *state, const twi_call *call) {

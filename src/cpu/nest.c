@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "base/parallel.h"
+#include "base/scratch.h"
 #include "cpu/cursor.h"
 #include "cpu/lookahead.h"
 #include "cpu/shares.h"
@@ -305,9 +306,10 @@ static void work_in(const run *whole, char *scratch, int index, int count) {
     add_up_parts(&self, index, count);
 }
 
-static void work_on_stack(void *context, int index, int count) {
-    _Alignas(TWK_CPU_LINE_BYTES) char scratch[TWI_CPU_STACK_BYTES];
-    work_in(context, scratch, index, count);
+static void work_in_own_memory(void *context, int index, int count) {
+    typedef char blocks[TWI_CPU_OWN_BYTES];
+    TWI_SCRATCH(blocks, scratch);
+    work_in(context, *scratch, index, count);
 }
 
 static void work_in_workspace(void *context, int index, int count) {
@@ -321,6 +323,6 @@ void twi_cpu_run_nest(const twi_cpu_nest *nest, const twi_call *call) {
     twi_cpu_shares shares;
     twi_cpu_share_out(twi_cpu_region_count(nest), nest->method.threads, &shares);
     run whole = {nest, call, &shares};
-    const bool on_stack = nest->blocking.scratch.bytes <= TWI_CPU_STACK_BYTES;
-    twi_parallel(nest->method.threads, on_stack ? work_on_stack : work_in_workspace, &whole);
+    const bool is_small = nest->blocking.scratch.bytes <= TWI_CPU_OWN_BYTES;
+    twi_parallel(nest->method.threads, is_small ? work_in_own_memory : work_in_workspace, &whole);
 }

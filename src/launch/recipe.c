@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "base/scratch.h"
 #include "launch/call.h"
 
 enum { STATE_ALIGNMENT = 64 };
@@ -44,23 +45,23 @@ static tw_status prepare_step(const twi_request *request, const twi_step *step, 
 
 tw_status twi_recipe_create(const twi_request *request, const twi_folded *folded, const twi_candidate *candidate,
                             twi_recipe **recipe) {
-    twi_route route;
-    if (!twi_expand_candidate(request, folded, candidate, &route))
+    TWI_SCRATCH(twi_route, route);
+    if (!twi_expand_candidate(request, folded, candidate, route))
         return twi_fail(TW_ERROR_UNSUPPORTED, "%s has no instances for its route's other steps",
                         candidate->instance->name);
-    const size_t head = padded(sizeof(twi_recipe) + (size_t)route.step_count * sizeof(prepared_step));
+    const size_t head = padded(sizeof(twi_recipe) + (size_t)route->step_count * sizeof(prepared_step));
     size_t bytes = head;
-    for (int i = 0; i < route.step_count; i++) bytes += padded(route.steps[i].instance->family->state_bytes);
+    for (int i = 0; i < route->step_count; i++) bytes += padded(route->steps[i].instance->family->state_bytes);
     twi_recipe *made = aligned_alloc(STATE_ALIGNMENT, bytes);
     if (!made) return twi_fail_memory();
     memset(made, 0, head);
     made->candidate = *candidate;
-    made->step_count = route.step_count;
+    made->step_count = route->step_count;
     char *state = (char *)made + head;
-    for (int i = 0; i < route.step_count; i++) {
+    for (int i = 0; i < route->step_count; i++) {
         made->steps[i].state = state;
-        state += padded(route.steps[i].instance->family->state_bytes);
-        const tw_status status = prepare_step(request, &route.steps[i], route.scratch_bytes, &made->steps[i]);
+        state += padded(route->steps[i].instance->family->state_bytes);
+        const tw_status status = prepare_step(request, &route->steps[i], route->scratch_bytes, &made->steps[i]);
         if (status == TW_OK) continue;
         free(made);
         return status;

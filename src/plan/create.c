@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/scratch.h"
 #include "plan/pick.h"
 #include "plan/plan.h"
 #include "plan/tuning.h"
@@ -46,9 +47,9 @@ static tw_status add_bucket(tw_plan *plan, const tw_plan_options *options, int64
     const int64_t odd = length - 1;
     if (length % 2 || odd < plan->problem.range_shortest) return TW_OK;
     fold_at(plan, odd, plan->request.alignment, &folded);
-    twi_route route;
+    TWI_SCRATCH(twi_route, route);
     double seconds;
-    if (twi_recipe_adapt(plan->variants[first].recipe, &plan->request, &folded, &route, &seconds)) return TW_OK;
+    if (twi_recipe_adapt(plan->variants[first].recipe, &plan->request, &folded, route, &seconds)) return TW_OK;
     return add_picks(plan, options, &folded, length, 1);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/scratch.h"
 #include "plan/plan.h"
 #include "plan/tuning.h"
 
@@ -26,9 +27,9 @@ tw_status twi_allocate_memos(tw_plan *plan) {
 }
 
 static void enter(contest *c, const twi_variant *variant, double calibration) {
-    twi_route route;
+    TWI_SCRATCH(twi_route, route);
     double seconds;
-    if (!twi_recipe_adapt(variant->recipe, &c->request, &c->folded, &route, &seconds)) return;
+    if (!twi_recipe_adapt(variant->recipe, &c->request, &c->folded, route, &seconds)) return;
     if (c->best && seconds * calibration >= c->best_seconds) return;
     c->best = variant;
     c->best_seconds = seconds * calibration;
@@ -92,9 +93,9 @@ tw_status twi_run_ranged(const tw_plan *plan, const twi_arguments *arguments, si
     twi_fold(arguments->problem, is_aligned ? plan->request.alignment : arguments->alignment, &c.folded);
     if (is_aligned && workspace_bytes == plan->workspace_bytes) c.best = remembered_winner(&c, length);
     else hold_contest(&c, length);
-    twi_route route;
+    TWI_SCRATCH(twi_route, route);
     double seconds;
-    if (!c.best || !twi_recipe_adapt(c.best->recipe, &c.request, &c.folded, &route, &seconds))
+    if (!c.best || !twi_recipe_adapt(c.best->recipe, &c.request, &c.folded, route, &seconds))
         return twi_fail(TW_ERROR_UNSUPPORTED, "no instance of this plan takes the length %" PRId64, length);
-    return twi_recipe_run_adapted(c.best->recipe, &c.request, &route, arguments);
+    return twi_recipe_run_adapted(c.best->recipe, &c.request, route, arguments);
 }

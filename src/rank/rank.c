@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/scratch.h"
+
 /* The caller's workspace need not be aligned, so this much more is asked for. */
 enum { WORKSPACE_SLACK = TWI_WORKSPACE_ALIGNMENT };
 
@@ -111,14 +113,14 @@ static void rank_route(const twi_request *request, const twi_folded *folded, uns
         rank_step(request, folded, &around, c);
         return;
     }
-    twi_route route;
-    if (!twi_build_route(folded, parts, &route) || !scratch_fits(request, route.scratch_bytes)) return;
+    TWI_SCRATCH(twi_route, route);
+    if (!twi_build_route(folded, parts, route) || !scratch_fits(request, route->scratch_bytes)) return;
     double least = 0;
-    for (int i = 0; i < route.step_count; i++) least += least_seconds(request, &route.steps[i]);
-    if (!could_matter(c, least) || !assign_helpers(request, &route, &around.seconds)) return;
-    if (!could_matter(c, around.seconds + least_seconds(request, &route.steps[route.main]))) return;
-    around.workspace_bytes = route.scratch_bytes;
-    rank_step(request, &route.steps[route.main].folded, &around, c);
+    for (int i = 0; i < route->step_count; i++) least += least_seconds(request, &route->steps[i]);
+    if (!could_matter(c, least) || !assign_helpers(request, route, &around.seconds)) return;
+    if (!could_matter(c, around.seconds + least_seconds(request, &route->steps[route->main]))) return;
+    around.workspace_bytes = route->scratch_bytes;
+    rank_step(request, &route->steps[route->main].folded, &around, c);
 }
 
 static tw_status explain_refusal(const twi_request *request, const twi_folded *folded) {

@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "base/scratch.h"
 #include "problem/problem.h"
 #include "rank/builder.h"
 
@@ -94,11 +95,11 @@ int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned
     routes[count++] = 0;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return count;
     const unsigned base = (twi_can_sum_first(folded) ? TWI_SUM_FIRST : 0) | (twi_can_be_real(folded) ? TWI_AS_REAL : 0);
-    twi_route route;
+    TWI_SCRATCH(twi_route, route);
     if (base) {
-        if (!twi_build_route(folded, base, &route)) return count;
+        if (!twi_build_route(folded, base, route)) return count;
         routes[count++] = base;
-        folded = &twi_main_step(&route)->folded;
+        folded = &twi_main_step(route)->folded;
     }
     const unsigned useful = twi_useful_repacks(folded, backend);
     for (unsigned parts = TWI_PACK_A; parts <= useful; parts += TWI_PACK_A)
