@@ -18,6 +18,7 @@ typedef enum tw_tuning {
 #define TW_PLAN_NONDETERMINISTIC 1U /* allow candidates whose sums can be ordered differently from run to run */
 #define TW_PLAN_EXHAUSTIVE 2U       /* when timing, time every candidate in full, whatever the cache holds */
 #define TW_PLAN_VERIFY 4U           /* when timing, also check each candidate against the reference */
+#define TW_PLAN_AGAIN 8U            /* when timing, time anew, and replace the times that the cache holds */
 
 typedef struct tw_progress {
     size_t struct_size;

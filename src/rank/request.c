@@ -15,7 +15,7 @@ static tw_status check_options(const tw_plan_options *options) {
         return twi_fail(TW_ERROR_ARGUMENT, "%d is not a tw_tuning", (int)options->tuning);
     if (!(options->budget_seconds >= 0))
         return twi_fail(TW_ERROR_ARGUMENT, "a budget of %g seconds is not 0 or more", options->budget_seconds);
-    if (options->flags & ~(uint64_t)(TW_PLAN_NONDETERMINISTIC | TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY))
+    if (options->flags & ~(uint64_t)(TW_PLAN_NONDETERMINISTIC | TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY | TW_PLAN_AGAIN))
         return twi_fail(TW_ERROR_ARGUMENT, "the options have unknown flags 0x%" PRIx64, options->flags);
     if (options->choice && !options->instance)
         return twi_fail(TW_ERROR_ARGUMENT, "a choice is given without the instance that it belongs to");
