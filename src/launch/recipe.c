@@ -84,20 +84,23 @@ tw_status twi_recipe_run(const twi_recipe *recipe, const twi_arguments *argument
 }
 
 /* Keeps the step's choice where this length still offers it, unless the model's is clearly better there. */
-static bool adapt_step(const prepared_step *prepared, const twi_request *request, size_t scratch_bytes,
+static bool adapt_step(const prepared_step *prepared, const twi_request *request, unsigned parts, size_t scratch_bytes,
                        twi_step *step) {
     twi_choice choices[TWI_MAX_CHOICES];
     const int count = twi_step_choices(request, &step->folded, prepared->instance, scratch_bytes, choices);
     step->instance = prepared->instance;
     double least = INFINITY;
+    bool found = false;
     for (int i = 0; i < count; i++) {
+        if (twi_is_barred(request, prepared->instance, parts, &choices[i])) continue;
         const bool same = memcmp(choices[i].value, prepared->choice.value, sizeof choices[i].value) == 0;
         const double seconds = choices[i].seconds * (same ? own_choice_credit : 1);
-        if (i > 0 && seconds >= least) continue;
+        if (found && seconds >= least) continue;
+        found = true;
         least = seconds;
         step->choice = choices[i];
     }
-    return count > 0;
+    return found;
 }
 
 bool twi_recipe_adapt(const twi_recipe *recipe, const twi_request *request, const twi_folded *folded, twi_route *route,
@@ -106,7 +109,8 @@ bool twi_recipe_adapt(const twi_recipe *recipe, const twi_request *request, cons
         return false;
     *seconds = 0;
     for (int i = 0; i < route->step_count; i++) {
-        if (!adapt_step(&recipe->steps[i], request, route->scratch_bytes, &route->steps[i])) return false;
+        if (!adapt_step(&recipe->steps[i], request, recipe->candidate.route, route->scratch_bytes, &route->steps[i]))
+            return false;
         *seconds += route->steps[i].choice.seconds;
     }
     return true;

@@ -51,12 +51,23 @@ int twi_step_choices(const twi_request *request, const twi_folded *folded, const
     return kept;
 }
 
+bool twi_is_barred(const twi_request *request, const tw_instance *instance, unsigned route, const twi_choice *choice) {
+    for (size_t i = 0; i < request->barred_count; i++) {
+        const twi_candidate *barred = &request->barred[i];
+        if (barred->instance == instance && barred->route == route &&
+            memcmp(barred->choice.value, choice->value, sizeof choice->value) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* `around` has the route, and the workspace and time of all but the step being ranked. */
 static void rank_instance(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                           const twi_candidate *around, collector *c) {
     twi_choice choices[TWI_MAX_CHOICES];
     const int count = twi_step_choices(request, folded, instance, around->workspace_bytes, choices);
     for (int i = 0; i < count; i++) {
+        if (twi_is_barred(request, instance, around->route, &choices[i])) continue;
         const size_t bytes = around->workspace_bytes + choices[i].workspace_bytes;
         collect(c, &(twi_candidate){.instance = instance,
                                     .route = around->route,
@@ -125,6 +136,10 @@ static void rank_route(const twi_request *request, const twi_folded *folded, uns
 
 static tw_status explain_refusal(const twi_request *request, const twi_folded *folded) {
     twi_reason why;
+    if (request->barred_count &&
+        (!request->instance || twi_supports(request->instance, folded, &request->target, NULL)))
+        return twi_fail(TW_ERROR_UNSUPPORTED, "the candidates that could run it failed when it was tuned; tilewright "
+                                              "profile shows how, and tilewright cache clear forgets that");
     if (!request->instance)
         return twi_fail(TW_ERROR_UNSUPPORTED, "no %s instance in this build takes this %s problem on %s",
                         tw_op_name(folded->op), tw_dtype_name(folded->compute), request->device->id);
@@ -181,8 +196,7 @@ void twi_format_choice(const twi_candidate *candidate, char text[TWI_CHOICE_TEXT
     twi_append_route(&out, candidate->route);
 }
 
-/* The inverse of twi_format_choice. */
-static bool parse_choice(const char *text, twi_candidate *candidate) {
+bool twi_parse_choice(const char *text, twi_candidate *candidate) {
     const char *const *names = candidate->instance->family->choice_names;
     for (int i = 0; i < TWI_CHOICE_VALUES && names[i]; i++) {
         const size_t length = strlen(names[i]);
@@ -201,7 +215,7 @@ tw_status twi_find_candidate(const twi_request *request, const twi_folded *folde
     twi_request only = *request;
     only.instance = instance;
     twi_candidate wanted = {.instance = instance}, found[TWI_MAX_CHOICES];
-    const bool readable = !choice || parse_choice(choice, &wanted);
+    const bool readable = !choice || twi_parse_choice(choice, &wanted);
     collector c = {.keeps_all = true, .all = found, .capacity = TWI_MAX_CHOICES}; /* one route fills it at most */
     if (readable) rank_route(&only, folded, wanted.route, &c);
     if (readable && !wanted.route && c.count == 0) return explain_refusal(&only, folded);

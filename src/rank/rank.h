@@ -13,7 +13,9 @@ typedef struct twi_request {
     size_t alignment;
     bool nondeterministic;
     bool general_only;
-    const tw_instance *instance; /* if set, no other is the main step */
+    const tw_instance *instance;  /* if set, no other is the main step */
+    struct twi_candidate *barred; /* those found faulty, which are never ranked */
+    size_t barred_count;
 } twi_request;
 
 typedef struct twi_candidate {
@@ -54,7 +56,12 @@ bool twi_expand_candidate(const twi_request *request, const twi_folded *folded, 
 int twi_step_choices(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                      size_t scratch_bytes, twi_choice choices[TWI_MAX_CHOICES]);
 
+bool twi_is_barred(const twi_request *request, const tw_instance *instance, unsigned route, const twi_choice *choice);
+
 /* "split_k=4 route=pack_a". */
 void twi_format_choice(const twi_candidate *candidate, char text[TWI_CHOICE_TEXT_BYTES]);
+
+/* Reads that back into a candidate that has only its instance. */
+bool twi_parse_choice(const char *text, twi_candidate *candidate);
 
 #endif
