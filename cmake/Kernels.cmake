@@ -11,7 +11,7 @@ function(tw_add_kernels target)
     if(arg_OUTPUT)
         set(generated_dir "${arg_OUTPUT}")
     endif()
-    set(header_dir "${tilewright_SOURCE_DIR}/codegen/include")
+    set(header_dir "${tilewright_SOURCE_DIR}/codegen/families")
     _tw_run_generator()
 
     add_library(${target} OBJECT "${rules_dir}/index.c" "${rules_dir}/mma_table.c")
@@ -24,7 +24,7 @@ function(tw_add_kernels target)
         TW_ARCHS "${built_arches}" TW_GENERATED_DIR "${generated_dir}" TW_MANIFEST "${rules_dir}/manifest.json")
 
     set(generator "${tilewright_SOURCE_DIR}/codegen")
-    file(GLOB_RECURSE own_files CONFIGURE_DEPENDS "${generator}/*.py" "${generator}/*.h" "${generator}/templates/*")
+    file(GLOB_RECURSE own_files CONFIGURE_DEPENDS "${generator}/*.py" "${generator}/*.h" "${generator}/*.j2")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs} ${own_files})
 endfunction()
 

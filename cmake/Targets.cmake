@@ -22,7 +22,7 @@ function(tw_configure_target target)
     tw_configure_program(${target})
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
     target_include_directories(${target} PRIVATE
-        "${tilewright_SOURCE_DIR}/include" "${tilewright_SOURCE_DIR}/src" "${tilewright_SOURCE_DIR}/codegen/include")
+        "${tilewright_SOURCE_DIR}/include" "${tilewright_SOURCE_DIR}/src" "${tilewright_SOURCE_DIR}/codegen/families")
     target_link_libraries(${target} PRIVATE OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
 endfunction()
 

@@ -12,7 +12,7 @@ from codegen.diagnostics import counted, quote, unknown
 MAX_TOKENS = 256
 MAX_DEPTH = 32
 
-# Each function and its number of arguments. twk/math.h has it as twk_<name>_f32 and twk_<name>_f64.
+# Each function and its number of arguments. common/math.h has it as twk_<name>_f32 and twk_<name>_f64.
 FUNCTIONS = {
     **dict.fromkeys(("fabs", "floor", "ceil", "trunc", "rint", "sqrt", "rsqrt", "sin", "cos", "tanh"), 1),
     **dict.fromkeys(("exp", "exp2", "expm1", "log", "log2", "log1p", "erf", "erfc", "sigmoid"), 1),

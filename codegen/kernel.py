@@ -1,4 +1,4 @@
-"""What a kernel family provides. Each module in codegen/families defines subclasses of Kernel."""
+"""What a kernel family provides. Each folder in codegen/families defines subclasses of Kernel."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -53,8 +53,7 @@ class Kernel(ABC):
     """
 
     family: ClassVar[str]  # the value of `family:` in the YAML, unique among the families of one op and back end
-    host: ClassVar[str]  # its C side: the table twi_<host>_family, and the struct twk_<host>_needs in twk/<host>.h
-    template: ClassVar[str]  # a path under codegen/templates
+    template: ClassVar[str]  # a path under codegen/families
     priority: ClassVar[int] = 0  # an entry with no `family:` gets the highest that serves it
     tile_ranks: ClassVar[tuple[int, ...]] = (3,)  # how many numbers its tile may have
     has_layouts: ClassVar[bool] = False  # an entry with no `layout:` then gets all four
@@ -66,6 +65,11 @@ class Kernel(ABC):
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
+
+    @property
+    def folder(self) -> str:
+        """NAME, of codegen/families/NAME. Its args.h declares twk_NAME_needs, and its host side twi_NAME_family."""
+        return type(self).__module__.split(".")[2]
 
     @classmethod
     @abstractmethod
@@ -98,7 +102,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def needs(self) -> Mapping[str, CValue]:
-        """The fields of its twk_<host>_needs."""
+        """The fields of its twk_NAME_needs."""
 
     @property
     def general(self) -> bool:

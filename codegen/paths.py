@@ -4,7 +4,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 TEMPLATES = PACKAGE / "templates"
-HEADERS = PACKAGE / "include"
+HEADERS = PACKAGE / "families"  # headers and kernel templates are named from here
 SHIPPED = PACKAGE.parent  # in a checkout and once installed, the shipped YAML lies beside the package
 GENERATED = SHIPPED / "generated"
 SHIPPED_INSTANCES = SHIPPED / "instances.yaml"

@@ -13,7 +13,7 @@ from codegen.instance import Instance
 from codegen.kernel import Kernel
 from codegen.load.element_ops import ElementOp
 
-_INCLUDE = re.compile(r'#\s*include "(twk/[^"]+)"')
+_INCLUDE = re.compile(r'#\s*include "([^"]+)"')
 
 
 def _cmake_arguments(words: Iterable[object]) -> str:
@@ -23,7 +23,7 @@ def _cmake_arguments(words: Iterable[object]) -> str:
 @cache
 def environment() -> jinja2.Environment:
     jinja = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(paths.TEMPLATES),
+        loader=jinja2.FileSystemLoader([paths.HEADERS, paths.TEMPLATES]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -46,22 +46,22 @@ def short_hash(*parts: str) -> str:
 @dataclass(frozen=True)
 class Source:
     text: str
-    headers: tuple[str, ...]  # those of twk/ that it includes, directly or not
+    headers: tuple[str, ...]  # those that it includes, directly or not
     hash: str
 
 
 def render_source(instance: Instance, element_ops: Mapping[str, ElementOp]) -> Source:
     kernel = instance.kernel
-    text = render("core/banner.j2", name=instance.name, template=kernel.template)
+    text = render("banner.j2", name=instance.name, template=kernel.template)
     if cases := _op_cases(kernel, element_ops):
-        text += render("core/yaml_ops.h.j2", cases=cases, by_role=not kernel.general)
+        text += render("yaml_ops.h.j2", cases=cases, by_role=not kernel.general)
     text += render(kernel.template, kernel=kernel, name=instance.name)
     headers, headers_hash = _closure(tuple(_INCLUDE.findall(text)))
     return Source(text, headers, short_hash(text, headers_hash, *kernel.flags))
 
 
 def _op_cases(kernel: Kernel, element_ops: Mapping[str, ElementOp]) -> dict[str, ElementOp]:
-    """The ops to compile in, by the value that twk/ops.h selects each with."""
+    """The ops to compile in, by the value that common/ops.h selects each with."""
     if kernel.general:
         return {f"TWK_YAML_OP + {index}": op for index, op in enumerate(element_ops.values())}
     roles = {"TWK_A": kernel.spec.a_op, "TWK_B": kernel.spec.b_op, "TWK_E": kernel.spec.e_op}

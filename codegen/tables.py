@@ -1,4 +1,4 @@
-"""The registry's tables, in the form of twk/row.h."""
+"""The registry's tables, in the form of common/abi/row.h."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ CODE_SUFFIX = ".co"
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    host: str
+    folder: str
     declarations: str
     initializer: str
 
@@ -41,7 +41,7 @@ def table_row(instance: Instance, source_hash: str) -> Row:
         "name": f'"{name}"',
         "parameters": parameters,
         "arch": "&arch",
-        "family": f"&twi_{kernel.host}_family",
+        "family": f"&twi_{kernel.folder}_family",
         "needs": f"&{name}_needs",
         "identity": f"TWK_IDENTITY_OF({source_hash})",
         "op": OPS.index(spec.op) + 1,
@@ -57,14 +57,14 @@ def table_row(instance: Instance, source_hash: str) -> Row:
         code = f'TWK_EMBED({name}_code, "{name}{CODE_SUFFIX}");'
         entry_points = [f'"{entry_point}"' for entry_point in instance.entry_points]
         fields |= {"code": f"{name}_code", "code_end": f"{name}_code_end", "entry_points": entry_points}
-    needs = f"static const twk_{kernel.host}_needs {name}_needs =\n    {c_initializer(kernel.needs())};"
+    needs = f"static const twk_{kernel.folder}_needs {name}_needs =\n    {c_initializer(kernel.needs())};"
     members = ",\n     ".join(f".{field} = {c_initializer(value)}" for field, value in fields.items())
-    return Row(kernel.host, f"{code}\n{needs}\n", f"{{{members}}}")
+    return Row(kernel.folder, f"{code}\n{needs}\n", f"{{{members}}}")
 
 
 def arch_table(arch: Arch, rows: Sequence[Row]) -> str:
-    return render("core/table.c.j2", arch=arch, rows=rows, hosts=sorted({row.host for row in rows}))
+    return render("table.c.j2", arch=arch, rows=rows, folders=sorted({row.folder for row in rows}))
 
 
 def index(arches: Sequence[Arch], element_ops: Mapping[str, ElementOp]) -> str:
-    return render("core/index.c.j2", arches=arches, known_arches=ARCHES, ops=list(element_ops.values()))
+    return render("index.c.j2", arches=arches, known_arches=ARCHES, ops=list(element_ops.values()))

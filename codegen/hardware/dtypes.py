@@ -18,7 +18,7 @@ class DType:
 
     @property
     def constant(self) -> str:
-        """Its name in twk/types.h."""
+        """Its name in common/abi/types.h."""
         return f"TWK_{self.name.upper()}"
 
     def __str__(self) -> str:

@@ -27,7 +27,7 @@ def _table(row_type: str, rows: Iterable[tuple[str | int, ...]]) -> str:
 def c_source() -> str:
     instructions = (_mma_row(name, each) for name, arch in ARCHES.items() for each in mma.instructions(arch))
     return (
-        '/* Generated from codegen/hardware. Do not edit. */\n#include "twk/hardware_rows.h"\n'
+        '/* Generated from codegen/hardware. Do not edit. */\n#include "common/abi/hardware_rows.h"\n'
         + _table("twi_mma_row", instructions)
         + _table("twi_amd_row", map(_amd_row, amd.ARCHES))
     )

@@ -39,7 +39,7 @@ class ElementOp:
     location: Location = field(compare=False)
 
     def kernel_code(self, precision: str) -> str:
-        """A C expression over the arrays `inputs` and `scalars`, in "f32" or "f64", that calls twk/math.h."""
+        """A C expression over the arrays `inputs` and `scalars`, in "f32" or "f64", that calls common/math.h."""
         printer = Printer(precision == "f32", lambda name: f"twk_{name}_{precision}", self._elements)
         return printer.value(self.expression)
 

@@ -36,7 +36,7 @@ def write_rules(catalog: Catalog, arches: Sequence[BuiltArch], sources: Path, fo
     with Output(folder) as output:
         output.write("", "index.c", tables.index([built.arch for built in arches], catalog.element_ops))
         output.write("", "mma_table.c", mma_table.c_source())
-        output.write("", "rules.cmake", render("core/rules.cmake.j2", inputs=catalog.files, arches=arches))
+        output.write("", "rules.cmake", render("rules.cmake.j2", inputs=catalog.files, arches=arches))
         output.write("", "manifest.json", _manifest(arches, sources))
         output.write("", "instances.schema.json", schema_text())
         output.commit()

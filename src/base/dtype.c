@@ -4,7 +4,7 @@
 
 #include "base/arith.h"
 #include "base/text.h"
-#include "twk/types.h"
+#include "common/abi/types.h"
 
 _Static_assert((int)TW_F64 == TWK_F64 && (int)TW_TF32 == TWK_TF32 && (int)TW_TENSOR_E == TWK_E,
                "kernels and callers must number types and tensors alike");

@@ -4,7 +4,7 @@
 
 #include <tilewright/base.h>
 
-#include "twk/row.h"
+#include "common/abi/row.h"
 
 enum { TWI_MAX_DEVICE_ARCHES = 4 };
 

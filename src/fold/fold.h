@@ -4,7 +4,7 @@
 
 #include <tilewright/problem.h>
 
-#include "twk/row.h"
+#include "common/abi/row.h"
 
 typedef enum twi_group_id { TWI_G, TWI_M, TWI_N, TWI_K, TWI_GROUPS } twi_group_id;
 

@@ -4,8 +4,8 @@
 #define TWI_FOLD_MAP_H
 
 #include "base/error.h"
+#include "common/abi/map.h"
 #include "fold/fold.h"
-#include "twk/map.h"
 
 /* A map's tensor as the folded problem and a call number it, and its name in messages. */
 static inline int twi_map_tensor(int tensor) { return tensor == TWK_MAP_E ? TWK_E : tensor; }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "twk/hardware_rows.h"
+#include "common/abi/hardware_rows.h"
 
 enum { NOTE_AMDGPU_METADATA = 32, NOTE_ALIGNMENT = 4, BLOCK_SIMDS = 4 };
 

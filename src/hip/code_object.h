@@ -4,7 +4,7 @@
 
 #include <tilewright/registry.h>
 
-#include "twk/row.h"
+#include "common/abi/row.h"
 
 /* Overwrites the figures that the instance's code object states, each with the worst of its kernels, and the occupancy
  * that follows from them. It loads nothing, and leaves `resources` as it is if there is no code object to read. */

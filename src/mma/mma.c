@@ -5,8 +5,8 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/sized.h"
-#include "twk/hardware_rows.h"
-#include "twk/row.h"
+#include "common/abi/hardware_rows.h"
+#include "common/abi/row.h"
 
 enum { MERIT_FIELDS = 5, LOW_POWER_SIDE = 16 };
 

@@ -3,7 +3,7 @@
 #define TWI_PROBLEM_ELEMENT_OPS_H
 
 #include "base/text.h"
-#include "twk/row.h"
+#include "common/abi/row.h"
 
 /* The codes are those of twk_ops, except that a contraction's inputs may still have TWK_SCALE and TWK_NEGATE. */
 typedef struct twi_element_ops {

@@ -5,7 +5,7 @@ from functools import cache
 from codegen import paths
 from codegen.diagnostics import Report
 from codegen.expand import expand
-from codegen.families.amd_gemm import AmdGemm, FmaGemm, MfmaGemm, WmmaGemm
+from codegen.families.amd_gemm.family import AmdGemm, FmaGemm, MfmaGemm, WmmaGemm
 from codegen.hardware import ARCHES, amd
 from codegen.hardware.dtypes import DTYPES
 from codegen.kernel import Spec

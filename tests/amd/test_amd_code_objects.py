@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from codegen import paths
-from codegen.families.matvec import MatrixVector
+from codegen.families.matvec.family import MatrixVector
 from codegen.hardware import ARCHES, mma_table
 from codegen.hardware.dtypes import DTYPES
 from codegen.kernel import Spec
@@ -71,7 +71,9 @@ def test_contraction_kernels_take_one_argument_of_the_hosts_size(metadata, host_
 @pytest.fixture(scope="module")
 def host_layout(tmp_path_factory):
     """What the host's C compiler makes of every field of the kernel's argument."""
-    text = "".join((paths.HEADERS / "twk" / name).read_text() for name in ("amd_gemm.h", "ops_args.h", "divisor.h"))
+    text = "".join(
+        (paths.HEADERS / name).read_text() for name in ("amd_gemm/args.h", "common/abi/ops.h", "common/divisor.h")
+    )
     expressions = []
     for name, body in re.findall(
         r"typedef struct (\w+) \{(.*?)\}", re.sub(r"/\*.*?\*/|\[.*?\]", "", text, flags=re.S), re.S
@@ -82,7 +84,7 @@ def host_layout(tmp_path_factory):
         ]
     program = tmp_path_factory.mktemp("layout") / "layout"
     prints = "".join(f'printf("%zu\\n", {each});' for each in expressions)
-    source = f'#include <stdio.h>\n#include "twk/amd_gemm.h"\nint main(void) {{ {prints} }}'
+    source = f'#include <stdio.h>\n#include "amd_gemm/args.h"\nint main(void) {{ {prints} }}'
     subprocess.run(["cc", "-x", "c", "-", f"-I{paths.HEADERS}", "-o", program], input=source, text=True, check=True)
     return dict(zip(expressions, map(int, code_objects.output_of(program).split()), strict=True))
 
@@ -92,7 +94,7 @@ def test_the_device_lays_the_argument_out_as_the_host_does(host_layout):
     checks = "".join(f"static_assert({each} == {value});\n" for each, value in host_layout.items())
     command = [code_objects.CLANG, "-x", "hip", "--cuda-device-only", "--offload-arch=gfx942", "-nogpuinc", "-nogpulib"]
     command += ["-fsyntax-only", f"-I{paths.HEADERS}", "-"]
-    subprocess.run(command, input=f'#include "twk/amd_gemm.h"\n{checks}', text=True, check=True)
+    subprocess.run(command, input=f'#include "amd_gemm/args.h"\n{checks}', text=True, check=True)
 
 
 # Composable Kernel's best loops at these tiles and instructions (commit 8e22e1ae, clang 19).

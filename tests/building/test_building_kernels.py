@@ -13,14 +13,14 @@ FAMILY = """
 from codegen.kernel import Kernel
 
 class Toy(Kernel):
-    family = host = "toy"
-    template = "toy.j2"
+    family = "toy"
+    template = "toy/kernel.j2"
     serves = classmethod(lambda *_: True)
     faults = name_parts = lambda _: ()
     parameters = needs = lambda _: {}
 """
 TEMPLATE = """\
-#include "twk/toy.h"
+#include "toy/args.h"
 {% if kernel.spec.arch.backend == "cpu" %}
 const int twk_{{ name }} = VALUE + 1;
 {% else %}
@@ -38,10 +38,12 @@ class Project:
         self.run, self.root = run, root
         self.env = {"CCACHE_DIR": str(root / "ccache"), "CCACHE_BASEDIR": str(root), "CMAKE_C_COMPILER_LAUNCHER": ""}
         for path in (root / "codegen/families").glob("[!_]*"):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-        (root / "codegen/families/toy.py").write_text(FAMILY)
-        (root / "codegen/templates/toy.j2").write_text(TEMPLATE)
-        (root / "codegen/include/twk/toy.h").write_text(HEADER)
+            if path.name != "common":
+                shutil.rmtree(path)
+        (root / "codegen/families/toy").mkdir()
+        (root / "codegen/families/toy/__init__.py").write_text(FAMILY)
+        (root / "codegen/families/toy/kernel.j2").write_text(TEMPLATE)
+        (root / "codegen/families/toy/args.h").write_text(HEADER)
         (root / "instances.yaml").write_text(YAML)
 
     def configure(self, arches, *options, folder="build"):
@@ -86,9 +88,9 @@ def test_an_edit_compiles_only_what_it_changes(project, needs, generator, progra
     assert project.build() == on_each_arch("1x1x1", "table")
     project.edit("instances.yaml", "version", "# a comment\nversion")
     assert project.build() == set()
-    project.edit("codegen/templates/toy.j2", "+ 1", "+ 2")
+    project.edit("codegen/families/toy/kernel.j2", "+ 1", "+ 2")
     assert project.build() == on_each_arch("1x1x1", "table")
-    project.edit("codegen/include/twk/toy.h", "7", "8")
+    project.edit("codegen/families/toy/args.h", "7", "8")
     assert project.build() == on_each_arch("1x1x1", "table")
     project.edit("instances.yaml", "1x1x1", "1x1x1, 2x1x1")
     assert project.build() == on_each_arch("2x1x1", "table")
@@ -130,7 +132,7 @@ def test_an_identity_follows_the_source_the_headers_and_the_flags(project):
         return project.identity("generic")
 
     identities = [identity_with(""), identity_with("-g")]
-    for name, old, new in (("codegen/templates/toy.j2", "+ 1", "+ 2"), ("codegen/include/twk/toy.h", "7", "8")):
+    for name, old, new in (("codegen/families/toy/kernel.j2", "+ 1", "+ 2"), ("codegen/families/toy/args.h", "7", "8")):
         project.edit(name, old, new)
         identities.append(identity_with("-g"))
     assert len(set(identities)) == 4

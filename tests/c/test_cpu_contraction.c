@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "cpu/nest.h"
-#include "twk/ops.h"
+#include "common/ops.h"
+#include "families/cpu_contraction/nest.h"
 
 static const char *const shapes[] = {
     "mk,kn->mn m=1 n=1 k=1",

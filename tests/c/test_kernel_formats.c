@@ -4,7 +4,7 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
-#include "twk/convert.h"
+#include "common/convert.h"
 
 typedef struct format {
     int dtype, bits, mantissa, bias;

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/arith.h"
-#include "twk/math.h"
+#include "common/math.h"
 
 enum { SAMPLES = 20000 };
 

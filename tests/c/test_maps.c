@@ -6,11 +6,11 @@
 #include <tilewright/tilewright.h>
 
 #include "base/arith.h"
+#include "common/convert.h"
 #include "device/device.h"
-#include "gpu/map_grid.h"
-#include "twk/convert.h"
+#include "families/common/map_grid.h"
 
-extern const twi_family twi_gpu_turn_family, twi_gpu_staged_family, twi_gpu_flat_family;
+extern const twi_family twi_turn_map_family, twi_staged_map_family, twi_flat_map_family;
 
 #define OK(call) ck_assert_msg((call) == TW_OK, "%s", tw_last_error())
 
@@ -58,23 +58,23 @@ static const struct {
     size_t alignment;
     const char *problem, *reason;
 } refusals[] = {
-    {&twi_gpu_turn_family, &plain_b16, 16, "transpose ab->ba a=72 b=40 dtype=f16", NULL},
-    {&twi_gpu_turn_family, &plain_b16, 16, "transpose ab->ba a=72 b=36 dtype=f16",
+    {&twi_turn_map_family, &plain_b16, 16, "transpose ab->ba a=72 b=40 dtype=f16", NULL},
+    {&twi_turn_map_family, &plain_b16, 16, "transpose ab->ba a=72 b=36 dtype=f16",
      "A's fastest mode has length 36, which is not a multiple of 8"},
-    {&twi_gpu_turn_family, &plain_b16, 16, "transpose ab->ba a=72 b=40 dtype=f16 e.strides=76,1",
+    {&twi_turn_map_family, &plain_b16, 16, "transpose ab->ba a=72 b=40 dtype=f16 e.strides=76,1",
      "E has a stride of 76, which is not a multiple of 8"},
-    {&twi_gpu_turn_family, &plain_b16, 8, "transpose ab->ba a=72 b=40 dtype=f16",
+    {&twi_turn_map_family, &plain_b16, 8, "transpose ab->ba a=72 b=40 dtype=f16",
      "the pointers are aligned to 8 bytes; this instance needs 16"},
-    {&twi_gpu_staged_family, &plain_b16, 2, "transpose ab->ba a=71 b=37 dtype=f16", NULL},
-    {&twi_gpu_staged_family, &plain_b16, 16, "transpose ab->ba a=71 b=37 dtype=f16 a.strides=80,2",
+    {&twi_staged_map_family, &plain_b16, 2, "transpose ab->ba a=71 b=37 dtype=f16", NULL},
+    {&twi_staged_map_family, &plain_b16, 16, "transpose ab->ba a=71 b=37 dtype=f16 a.strides=80,2",
      "A's fastest mode has stride 2; this instance needs 1"},
-    {&twi_gpu_staged_family, &plain_b16, 16, "transpose ab->ba a=71 b=37 dtype=f16 a.op=scale",
+    {&twi_staged_map_family, &plain_b16, 16, "transpose ab->ba a=71 b=37 dtype=f16 a.op=scale",
      "this instance only moves bits, with no op or conversion"},
-    {&twi_gpu_staged_family, &f32_to_f16, 16, "transpose ab->ba a=71 b=37 e.dtype=f16", NULL},
-    {&twi_gpu_staged_family, &f32_to_f16, 16, "transpose ab->ba a=71 b=37 e.dtype=bf16",
+    {&twi_staged_map_family, &f32_to_f16, 16, "transpose ab->ba a=71 b=37 e.dtype=f16", NULL},
+    {&twi_staged_map_family, &f32_to_f16, 16, "transpose ab->ba a=71 b=37 e.dtype=bf16",
      "E is bf16; this instance needs f16"},
-    {&twi_gpu_flat_family, &plain_b16, 16, "transpose a->a a=2146435072 dtype=f16", NULL},
-    {&twi_gpu_flat_family, &plain_b16, 16, "transpose a->a a=2146435074 dtype=f16",
+    {&twi_flat_map_family, &plain_b16, 16, "transpose a->a a=2146435072 dtype=f16", NULL},
+    {&twi_flat_map_family, &plain_b16, 16, "transpose a->a a=2146435074 dtype=f16",
      "A spans 2146435074 elements; this instance takes 2146435072"},
 };
 

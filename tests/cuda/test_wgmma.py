@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from codegen.families.wgmma import WgmmaKernel
+from codegen.families.wgmma.family import WgmmaKernel
 from codegen.hardware import ARCHES
 from codegen.hardware.dtypes import DTYPES
 from codegen.kernel import Spec

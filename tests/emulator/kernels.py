@@ -11,8 +11,8 @@ from pathlib import Path
 
 from tests.emulator import toolchain
 
-INCLUDE_DIR = toolchain.ROOT / "codegen" / "include"
-INCLUDE = re.compile(r'^[ \t]*#[ \t]*include "(twk/[^"]+)".*\n', re.MULTILINE)
+INCLUDE_DIR = toolchain.ROOT / "codegen" / "families"
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include "([^"]+)".*\n', re.MULTILINE)
 DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 

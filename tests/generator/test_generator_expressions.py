@@ -125,7 +125,7 @@ def compiled(tmp_path_factory):
         f"op{index:02}": ElementOp("", ("x", "y"), {"s": 0.5}, expression.parse(text, "xys"), text, Location(""))
         for index, text in enumerate(VALUES)
     }
-    source = '#include "twk/math.h"\n'
+    source = '#include "common/math.h"\n'
     for name, op in ops.items():
         for precision, real in (("f32", "float"), ("f64", "double")):
             source += f"{real} {name}_{precision}({real} *inputs, {real} *scalars) "
@@ -158,7 +158,7 @@ def reference(codegen, tmp_path):
         assert codegen("configure --arch generic --out out --rules rules", "element_ops:\n" + "".join(ops)).status == 0
         (tmp_path / "main.c").write_text("""
             #include <stdio.h>
-            #include "twk/row.h"
+            #include "common/abi/row.h"
             const twi_arch_table twi_generic_table;
             int main(void) {
                 for (const twi_yaml_op *const *op = twi_yaml_ops; *op; op++)

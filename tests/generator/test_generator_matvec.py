@@ -2,7 +2,7 @@
 
 import pytest
 
-from codegen.families.matvec import MatrixVector
+from codegen.families.matvec.family import MatrixVector
 from codegen.hardware import ARCHES
 from codegen.hardware.dtypes import DTYPES
 from codegen.kernel import Spec

@@ -10,7 +10,7 @@
 #include "../emulator/runtime/launch.h"
 #include "../emulator/runtime/memory.h"
 #include "cuda/driver.h"
-#include "twk/mma_sync.h"
+#include "mma_sync/args.h"
 
 enum { UNITS = 3, SHARED_BYTES = 227 * 1024, FAILURE = 719 };
 

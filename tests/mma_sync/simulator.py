@@ -38,16 +38,16 @@ def _compile_kernel(path: Path, cache_dir: Path) -> Path:
 
 
 def _compile_driver(cache_dir: Path) -> Path:
-    includes = [f"-I{toolchain.ROOT / folder}" for folder in ("include", "src", "codegen/include")]
+    includes = [f"-I{toolchain.ROOT / folder}" for folder in ("include", "src", "codegen/families")]
     arguments = ["-O2", "-D_GNU_SOURCE", "-Wl,-soname,libcuda.so.1", *includes, *map(str, sorted(HERE.glob("*.c")))]
-    inputs = [kernels.header_digest("twk/mma_sync.h"), *toolchain.read_folders("runtime")]
+    inputs = [kernels.header_digest("mma_sync/args.h"), *toolchain.read_folders("runtime")]
     return _compile(arguments, inputs, "libcuda.so.1", cache_dir, None)
 
 
 def run(build: machine.Build, program: Sequence[str]) -> int:
     with machine.emulate_build("", build) as environment:
         for path in (build.generated_dir / "sm_90a").glob("contraction_*.cu"):
-            if '"twk/mma_sync.h"' in path.read_text():
+            if '"mma_sync/args.h"' in path.read_text():
                 link = Path(environment["TW_EMULATOR_KERNELS"]) / f"{path.stem}.so"
                 link.symlink_to(_compile_kernel(path, build.cache_dir))
         environment["LD_PRELOAD"] += f":{_compile_driver(build.cache_dir)}"

@@ -26,7 +26,6 @@ def accumulators_with_tools(arch: Arch) -> Sequence[DType]:
 
 
 class MicroKernel(Kernel):
-    host = "cpu_contraction"
     kind: ClassVar[str]  # a twk_cpu_kind
     functions: ClassVar[tuple[str, ...]] = ("multiply",)  # the fields of twk_cpu_contraction_functions that it defines
 

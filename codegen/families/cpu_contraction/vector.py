@@ -16,7 +16,7 @@ from codegen.hardware.dtypes import DType
 from codegen.kernel import Shape, Spec, Value
 
 MAX_UNROLLED_KC = 16
-STREAMED_ROWS = 2  # as in twk/cpu_contraction.h
+STREAMED_ROWS = 2  # as in cpu_contraction/args.h
 STREAMS = 8  # as in stream.c.j2
 
 

@@ -27,7 +27,6 @@ def _power_of_two_from(value: int) -> int:
 class Gathering(Kernel):
     """What the two ways of multiplying share: the tables, the copies, the pipeline and the epilogue."""
 
-    host = "mma_sync"
     template = "mma_sync/kernel.cu.j2"
     has_layouts = True
     yaml_op_roles = ("e_op",)

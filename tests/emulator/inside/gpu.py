@@ -13,7 +13,7 @@ ARCHES = os.environ["TW_EMULATOR_DEVICES"].split(",")
 CACHE_DIR = Path(os.environ["TW_EMULATOR_CACHE"])
 LAUNCH_FAILURE = 719
 
-OPENING = """#include "twk/gpu.h"
+OPENING = """#include "common/gpu.h"
 struct buffers {
     void *x, *y, *z, *w;
 };

@@ -1,0 +1,78 @@
+/* The AMD contraction family: what an instance needs, and its kernel's arguments. */
+#ifndef TWK_AMD_GEMM_ARGS_H
+#define TWK_AMD_GEMM_ARGS_H
+
+#include "common/abi/ops.h"
+#include "common/divisor.h"
+
+enum { TWK_AMD_GEMM_MODES = 8, TWK_AMD_GEMM_LOAD_BYTES = 16 };
+
+/* A side is A with the rows of E, or B with its columns, so TWK_A and TWK_B index the sides. */
+enum { TWK_AMD_GEMM_SIDES = 2 };
+
+typedef struct twk_amd_gemm_needs {
+    twk_i32 dtype;                            /* of A and B */
+    twk_i32 k_contiguous[TWK_AMD_GEMM_SIDES]; /* or else contiguous along M or N */
+    twk_i32 math;                             /* the type of the epilogue's arithmetic */
+    twk_i32 store_vector;                     /* columns of E that a lane stores at once */
+    twk_u32 wide_dtypes;                      /* a bit for each type of E and D that moves in whole vectors */
+    twk_i32 buffer_flags;
+    twk_i32 loops_over_runs; /* K may have several modes */
+    twk_i32 threads;
+    twk_i32 passes; /* of the epilogue through LDS */
+
+    /* For the cost model. The cycles are those of one compute unit on one block's tile of K. */
+    twk_i32 resident_blocks, simds;
+    twk_i32 multiply_cycles, lds_cycles, stall_cycles;
+} twk_amd_gemm_needs;
+
+/* Modes that one index runs through, fastest first. */
+typedef struct twk_amd_gemm_group {
+    twk_i64 stride[TWK_TENSORS][TWK_AMD_GEMM_MODES]; /* in bytes */
+    twk_divisor length[TWK_AMD_GEMM_MODES];
+    twk_i32 count;
+    twk_u32 size;
+} twk_amd_gemm_group;
+
+/* The first mode is padded to whole vectors, so that none straddles two runs of it. */
+typedef struct twk_amd_gemm_side {
+    twk_amd_gemm_group modes;
+    twk_i32 first_length; /* before padding */
+    twk_i32 vector;       /* rows that one load covers */
+    twk_u32 reach_back;   /* bytes by which a tile's lowest address may lie below that of its first row */
+    twk_i32 buffer_bytes; /* more than any offset from that address */
+    twk_i32 buffer_flags; /* as a constant, it would make the compiler rebuild one descriptor for both sides in turn */
+    twk_u32 k_stride;     /* in bytes */
+} twk_amd_gemm_side;
+
+/* How blocks are dealt to tiles. A band is a few rows of tiles, walked column by column. */
+typedef struct twk_amd_gemm_order {
+    twk_divisor chiplets;
+    twk_u32 chiplet_blocks, extra_blocks; /* the grid divided by `chiplets`, and the remainder */
+    twk_divisor tiles, slices;
+    twk_divisor band_tiles, band_rows, last_band_rows;
+    twk_u32 last_band;
+} twk_amd_gemm_order;
+
+/* Split-K launches the kernel twice: for partial sums, and then to add them in order and finish E. A slice is then a
+ * part of K in the first launch, and one pass of the epilogue in the second. */
+enum { TWK_AMD_GEMM_WHOLE, TWK_AMD_GEMM_PARTIAL, TWK_AMD_GEMM_REDUCE };
+
+/* K is `runs` runs of one mode of length `k`. Slice s takes `slice_runs` runs from s * run_step, and of each run
+ * `slice_k` elements from s * k_step. */
+typedef struct twk_amd_gemm_args {
+    char *tensor[TWK_TENSORS];
+    void *partials; /* [batch][tile][split][row][column] */
+    twk_amd_gemm_order order;
+    twk_u32 runs, run_step, slice_runs;
+    twk_i32 k, k_step, slice_k;
+    twk_i32 phase, splits;
+    twk_i32 plain;      /* the sums are only converted to E's type */
+    twk_u32 contiguous; /* bit t is set if tensor t has adjacent elements in a vector of columns */
+    twk_u32 constant;   /* likewise if it has one element for them all */
+    twk_amd_gemm_side side[TWK_AMD_GEMM_SIDES];
+    twk_amd_gemm_group outer; /* the runs of K, then the batch */
+    twk_ops ops;
+} twk_amd_gemm_args;
+
+#endif

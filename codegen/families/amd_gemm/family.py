@@ -1,0 +1,184 @@
+"""Contractions on AMD GPUs: one template, with MFMA, WMMA or plain FMAs at its centre."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import cast
+
+from codegen.families.amd_gemm.block import Block
+from codegen.families.amd_gemm.multiplier import FMAS, Multiplier, fma_multiplier, matrix_multiplier
+from codegen.hardware import mma
+from codegen.hardware.amd import AmdArch
+from codegen.hardware.arch import Arch
+from codegen.hardware.dtypes import DTYPES, DType
+from codegen.hardware.mma.amd import BY_GENERATION, AmdInstruction
+from codegen.kernel import CValue, Kernel, Key, Shape, Value, shape_text
+
+WAVES = Key("waves", "shape", "waves along M and N, such as 2x2", rank=2)
+STAGES = Key("stages", "int", "tiles of K in LDS: 1 or 2")
+MMA = Key("mma", "shape", "the matrix instruction's M, N and K, such as 32x32x8", rank=3)
+
+_WAVE_COUNTS = (4, 8, 16, 2, 1)  # in order of preference
+
+# WMMA and FMA kernels hide latency with other waves, so they should leave room for some.
+_LIGHT_SUM_REGISTERS = 64
+_LIGHT_REGISTERS = 224
+
+
+def _instructions(arch: AmdArch, dtype: DType) -> list[AmdInstruction]:
+    return mma.of_types(BY_GENERATION[arch.generation.name], dtype)
+
+
+class AmdGemm(Kernel):
+    template = "amd_gemm/kernel.hip.j2"
+    priority = 10
+    has_layouts = True
+    yaml_op_roles = ("e_op",)
+    compile_seconds = 0.4
+
+    @property
+    def arch(self) -> AmdArch:
+        return cast("AmdArch", self.spec.arch)
+
+    @property
+    @abstractmethod
+    def multiplier(self) -> Multiplier | None:
+        """None if the entry names an instruction that the arch lacks."""
+
+    def _wave_grids(self) -> Iterator[Shape]:
+        """Squarer shares of the tile come first, since they read the least from LDS."""
+        if "waves" in self.spec.options:
+            yield cast("Shape", self.spec.options["waves"])
+            return
+        m, n, _ = self.spec.tile
+        for count in _WAVE_COUNTS:
+            grids = [(rows, count // rows) for rows in (1, 2, 4, 8, 16) if rows <= count]
+            yield from sorted(grids, key=lambda grid: m / grid[0] + n / grid[1])
+
+    def _with_best_stages(self, single: Block) -> Block:
+        """A second stage saves a barrier, which matters less than a second block on the compute unit."""
+        if "stages" in self.spec.options:
+            return replace(single, stages=cast("int", self.spec.options["stages"]))
+        double = replace(single, stages=2)
+        if any(double.faults()) or self._is_heavy(double):
+            return single
+        return double if double.resident_blocks >= min(single.resident_blocks, 2) else single
+
+    @cached_property
+    def block(self) -> Block:
+        """The first that works and is not too heavy; failing that, the nearest."""
+        assert self.multiplier
+        assert self.spec.layout
+        a, b = self.spec.layout.split("_")
+        nearest: tuple[tuple[bool, ...], Block] | None = None
+        for waves in self._wave_grids():
+            block = Block(
+                arch=self.arch,
+                multiplier=self.multiplier,
+                tile=self.spec.tile,
+                k_contiguous=(a == "mk", b == "nk"),
+                waves=waves,
+                stages=1,
+            )
+            flaws = (any(block.shape_faults()), any(block.faults()), self._is_heavy(block))
+            if not nearest or flaws < nearest[0]:
+                nearest = flaws, block
+            if not any(flaws):
+                break
+        assert nearest
+        return self._with_best_stages(nearest[1])
+
+    def _is_heavy(self, block: Block) -> bool:
+        return self.family != "mfma" and (
+            block.sum_registers > _LIGHT_SUM_REGISTERS or block.registers > _LIGHT_REGISTERS
+        )
+
+    def faults(self) -> Iterator[str]:
+        if not self.multiplier:
+            shapes = ", ".join(shape_text(each.shape) for each in _instructions(self.arch, self.spec.dtype))
+            yield f"the matrix instructions of {self.arch} for {self.spec.dtype} are {shapes}"
+        elif self.spec.options.get("stages", 1) not in (1, 2):
+            yield f"takes 1 or 2 stages, not {self.spec.options['stages']}"
+        else:
+            yield from self.block.faults()
+
+    def parameters(self) -> Mapping[str, Value]:
+        block = self.block
+        shape = {"mma": block.multiplier.instruction.shape} if block.multiplier.instruction else {}
+        return {"waves": block.waves, "stages": block.stages, **shape, "instruction": block.multiplier.name}
+
+    def name_parts(self) -> Sequence[str]:
+        block = self.block
+        shape = [f"i{shape_text(block.multiplier.instruction.shape)}"] if block.multiplier.instruction else []
+        return (*shape, f"w{shape_text(block.waves)}", f"s{block.stages}")
+
+    def needs(self) -> Mapping[str, CValue]:
+        block, epilogue = self.block, self.block.epilogue
+        return {
+            "dtype": "TWK_F32" if self.spec.dtype.name == "tf32" else self.spec.dtype.constant,
+            "k_contiguous": block.k_contiguous,
+            "math": epilogue.math.constant,
+            "store_vector": epilogue.width,
+            "wide_dtypes": " | ".join(f"1U << {wide.dtype.constant}" for wide in epilogue.wide),
+            "buffer_flags": f"{block.generation.buffer_flags:#010x}",
+            "loops_over_runs": block.loops_over_runs,
+            "threads": block.threads,
+            "passes": epilogue.passes,
+            "resident_blocks": block.resident_blocks,
+            "simds": block.generation.simds,
+            "multiply_cycles": block.multiply_cycles,
+            "lds_cycles": block.lds_cycles,
+            "stall_cycles": block.stall_cycles,
+        }
+
+    @property
+    def dtypes(self) -> Sequence[DType]:
+        return (self.spec.dtype, DTYPES["tf32"]) if self.spec.dtype.name == "f32" else (self.spec.dtype,)
+
+    @property
+    def flags(self) -> Sequence[str]:
+        """The template is already vectorised."""
+        return ("-fno-vectorize", "-fno-slp-vectorize")
+
+
+class _MatrixGemm(AmdGemm):
+    keys = (WAVES, STAGES, MMA)
+
+    @classmethod
+    def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
+        if op != "contraction" or not isinstance(arch, AmdArch):
+            return False
+        return any(each.kind == cls.family for each in _instructions(arch, dtype))
+
+    @cached_property
+    def multiplier(self) -> Multiplier | None:
+        """The selector's choice for the smallest fragment whose step fits the tile; or else one to blame."""
+        shape, tile_k = self.spec.options.get("mma"), self.spec.tile[2]
+        named = [each for each in _instructions(self.arch, self.spec.dtype) if shape in (None, each.shape)]
+        fitting = [each for each in named if matrix_multiplier(each).step_k <= tile_k]
+        best = mma.best(fitting, 16, 16, tile_k) or mma.best(fitting, 32, 32, tile_k) or next(iter(named), None)
+        return matrix_multiplier(best) if best else None
+
+
+class MfmaGemm(_MatrixGemm):
+    family = "mfma"
+
+
+class WmmaGemm(_MatrixGemm):
+    family = "wmma"
+
+
+class FmaGemm(AmdGemm):
+    family = "fma"
+    keys = (WAVES, STAGES)
+
+    @classmethod
+    def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
+        return (
+            op == "contraction" and isinstance(arch, AmdArch) and dtype.name in FMAS and not _instructions(arch, dtype)
+        )
+
+    @cached_property
+    def multiplier(self) -> Multiplier:
+        return fma_multiplier(self.arch, self.spec.dtype)

@@ -1,0 +1,33 @@
+/* Tables of hardware facts, as the generator writes them for every arch that it knows. */
+#ifndef TWK_COMMON_ABI_HARDWARE_ROWS_H
+#define TWK_COMMON_ABI_HARDWARE_ROWS_H
+
+#include <stddef.h>
+
+#include "common/abi/types.h"
+
+/* The fields of tw_mma_info. The strings are arrays, so that loading the library has no pointers to relocate here. */
+typedef struct twi_mma_row {
+    char arch[12];
+    char name[64];
+    char kind[12];
+    twk_i32 a, b, accumulator;
+    twk_i32 m, n, k;
+    twk_i32 lanes;
+    twk_i32 flops_per_cycle;
+} twi_mma_row;
+
+/* The fields of Generation in codegen/hardware/amd.py. */
+typedef struct twi_amd_row {
+    char arch[12];
+    twk_i32 simds, max_waves;
+    twk_i32 simd_registers, register_granule, accumulator_file;
+} twi_amd_row;
+
+extern const twi_amd_row twi_amd_rows[];
+extern const size_t twi_amd_row_count;
+
+extern const twi_mma_row twi_mma_rows[];
+extern const size_t twi_mma_row_count;
+
+#endif

@@ -1,0 +1,70 @@
+/* The registry's tables, as the generator writes them. */
+#ifndef TWK_COMMON_ABI_ROW_H
+#define TWK_COMMON_ABI_ROW_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/abi/ops.h"
+
+typedef enum twi_backend_kind { TWI_CPU, TWI_HIP, TWI_CUDA, TWI_BACKENDS } twi_backend_kind;
+
+/* The figures after `shared_bytes` are those of a typical device, for ranking when none is present. */
+typedef struct twi_arch {
+    const char *name;
+    twi_backend_kind backend;
+    int wave_size;    /* 1 on a CPU */
+    int shared_bytes; /* the most that a block can have; 0 on a CPU */
+    int units;
+    int chiplets;
+    int64_t cache_bytes;
+    double clock_hz;
+    double bytes_per_second;
+} twi_arch;
+
+enum { TWI_MAX_ENTRY_POINTS = 3 };
+
+struct twi_family;
+
+struct tw_instance {
+    const char *name;
+    const char *parameters; /* "key\0value\0" for each, then an empty key */
+    const twi_arch *arch;
+    const struct twi_family *family;
+    const void *needs;              /* the family's own struct */
+    uint64_t identity;              /* a hash of its source, the headers that it includes, its flags and its compiler */
+    int op;                         /* a tw_op */
+    uint32_t dtypes;                /* bit d is set if it may serve problems whose compute type is the tw_dtype d */
+    int tile[3];                    /* 1 where the tile has fewer numbers */
+    bool general;                   /* it takes any problem of its types with no workspace, and has every YAML op */
+    const char *a_op, *b_op, *e_op; /* the YAML ops compiled into it, or null; it serves only problems that name them */
+
+    const void *functions; /* CPU: the object twk_<name> that its source defines */
+
+    const unsigned char *code, *code_end; /* GPU: the code object */
+    const char *entry_points[TWI_MAX_ENTRY_POINTS];
+};
+
+/* Sorted by op, then by name. */
+typedef struct twi_arch_table {
+    const twi_arch *arch;
+    const struct tw_instance *instances;
+    size_t count;
+} twi_arch_table;
+
+typedef struct twi_yaml_op {
+    const char *name;
+    int input_count;
+    int scalar_count;
+    const char *scalar_names[TWK_MAX_SCALARS];
+    double scalar_defaults[TWK_MAX_SCALARS];
+    double (*evaluate)(const double *inputs, const double *scalars, bool single); /* with the range of f32 */
+} twi_yaml_op;
+
+/* Each list ends with a null entry. The names of every arch that the generator knows help to word errors. */
+extern const twi_arch_table *const twi_arch_tables[];
+extern const char *const twi_known_arches[];
+extern const twi_yaml_op *const twi_yaml_ops[]; /* sorted by name */
+
+#endif

@@ -1,0 +1,42 @@
+/* The general GPU contraction: what its instances state, and its kernel's arguments. */
+#ifndef TWK_GENERAL_CONTRACTION_ARGS_H
+#define TWK_GENERAL_CONTRACTION_ARGS_H
+
+#include "common/abi/ops.h"
+#include "common/divisor.h"
+
+enum { TWK_GENERAL_MODES = 54, TWK_GENERAL_OUTPUT_MODES = 34, TWK_GENERAL_OUTPUTS = TWK_TENSORS - TWK_D0 };
+
+typedef struct twk_general_contraction_needs {
+    int threads;
+} twk_general_contraction_needs;
+
+typedef struct twk_general_mode {
+    twk_divisor64 length;
+    twk_i64 stride[2]; /* of A and B */
+} twk_general_mode;
+
+/* The modes from `first` to before `end`, fastest first, which one index counts through. */
+typedef struct twk_general_group {
+    twk_i32 first, end;
+    twk_i64 size;
+} twk_general_group;
+
+/* Only E's modes have strides in the Ds and E, which keeps this within the 4 KiB that arguments can have. */
+typedef struct twk_general_contraction_args {
+    void *tensor[TWK_TENSORS];
+    twk_ops ops;
+
+    /* A block's unit of work is a tile of M x N or, if `lanes` is not 0, as many consecutive elements of E as give each
+     * that many threads. The second way suits shapes that would leave a tile nearly empty. */
+    twk_i64 first_unit; /* of this launch */
+    twk_u32 lanes;
+    twk_divisor64 tiles_n, tiles_m;
+
+    twk_general_group side[2], batch, sum; /* M and N, G, and K */
+    twk_general_group output;              /* for tiles, N, M and G in that order */
+    twk_general_mode modes[TWK_GENERAL_MODES];
+    twk_i64 output_stride[TWK_GENERAL_OUTPUT_MODES][TWK_GENERAL_OUTPUTS];
+} twk_general_contraction_args;
+
+#endif

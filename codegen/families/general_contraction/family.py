@@ -1,0 +1,70 @@
+"""The general GPU contraction: FMAs on tiles in shared memory, with every type, stride and op given at run time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Self
+
+from codegen.hardware.arch import Arch
+from codegen.hardware.dtypes import DTYPES, DType
+from codegen.kernel import CValue, Kernel, Shape, Spec, Value, shape_text
+
+_C_TYPES = {"f32": "float", "f64": "double", "i32": "twk_i32", "c64": "twk_c64", "c128": "twk_c128"}
+
+
+def _tile(accumulator: DType) -> Shape:
+    """Its sums must fit the 48 KiB of shared memory that every GPU gives without being asked."""
+    side = 32 if accumulator.bytes > 8 else 64
+    return side, side, 16
+
+
+class GeneralContraction(Kernel):
+    """There is one for each accumulator type, and it serves every type that is summed in that."""
+
+    family = "general"
+    template = "general_contraction/kernel.j2"
+    priority = -1
+    compile_seconds = 1.0
+
+    threads_per_side = 16
+    threads = threads_per_side**2
+
+    @classmethod
+    def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
+        return op == "contraction" and arch.backend != "cpu" and dtype.name in _C_TYPES
+
+    @classmethod
+    def general_kernels(cls, op: str, arch: Arch) -> Iterator[Self]:
+        return (cls(Spec(op, arch, dtype, _tile(dtype))) for dtype in DTYPES.values() if cls.serves(op, arch, dtype))
+
+    @property
+    def c_type(self) -> str:
+        return _C_TYPES[self.spec.dtype.name]
+
+    @property
+    def is_complex(self) -> bool:
+        return self.spec.dtype.name in {"c64", "c128"}
+
+    @property
+    def general(self) -> bool:
+        return True
+
+    @property
+    def dtypes(self) -> Sequence[DType]:
+        return [dtype for dtype in DTYPES.values() if dtype.accumulator == self.spec.dtype]
+
+    @property
+    def flags(self) -> Sequence[str]:
+        """Hoisting the activations' f64 constants out of the epilogue's loop would spill AMD's scalar registers."""
+        return ("-mllvm", "-disable-machine-licm") if self.spec.arch.backend == "hip" else ()
+
+    def faults(self) -> Iterator[str]:
+        if self.spec.tile != (tile := _tile(self.spec.dtype)):
+            yield f"the only {self.spec.dtype} instance here is the general one, whose tile is {shape_text(tile)}"
+
+    def parameters(self) -> Mapping[str, Value]:
+        return {"threads": self.threads}
+
+    def name_parts(self) -> Sequence[str]:
+        return ()
+
+    def needs(self) -> Mapping[str, CValue]:
+        return {"threads": self.threads}

@@ -1,1 +1,0 @@
-"""The transpose and elementwise families. Both operations are "maps": E has one element for each of the inputs'."""

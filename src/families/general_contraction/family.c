@@ -1,0 +1,125 @@
+/* The host side of the general GPU contraction. Its one choice, `lanes`, is 0 for tiles, or else the number of threads
+ * that share each element's sum. */
+#include "general_contraction/args.h"
+
+#include <string.h>
+
+#include "base/arith.h"
+#include "registry/family.h"
+
+enum { MAX_BLOCKS = 1 << 23, MAX_ARGUMENT_BYTES = 4096, BLOCKS_PER_UNIT = 4 };
+
+_Static_assert(sizeof(twk_general_contraction_args) <= MAX_ARGUMENT_BYTES, "the arguments fit a launch");
+_Static_assert((int)TWK_GENERAL_MODES >= (int)TWI_MAX_FOLDED_MODES, "every folded mode has a place");
+_Static_assert(TWK_GENERAL_OUTPUT_MODES >= TW_MAX_RANK + 2, "every mode of E has a place");
+
+typedef struct general_state {
+    twk_general_contraction_args args;
+    int64_t units;
+    uint32_t threads;
+} general_state;
+
+static int threads_of(const tw_instance *instance) {
+    return ((const twk_general_contraction_needs *)instance->needs)->threads;
+}
+
+static int64_t output_size(const twi_folded *folded) {
+    return folded->group[TWI_G].size * folded->group[TWI_M].size * folded->group[TWI_N].size;
+}
+
+static int64_t unit_count(const tw_instance *instance, const twi_folded *folded, int lanes) {
+    if (lanes) return twi_ceil_div(output_size(folded), threads_of(instance) / lanes);
+    return folded->group[TWI_G].size * twi_ceil_div(folded->group[TWI_M].size, instance->tile[0]) *
+           twi_ceil_div(folded->group[TWI_N].size, instance->tile[1]);
+}
+
+/* Each load waits for the one before it, so a block's time is a count of trips to memory. */
+static double estimate(const tw_instance *instance, const twi_folded *folded, const twi_target *target, int lanes) {
+    const double launch_seconds = 5e-6;
+    const double trip_cycles = 600;
+    const int threads = threads_of(instance);
+    const int64_t k = folded->group[TWI_K].size;
+    const int *tile = instance->tile;
+    const double load_trips = lanes ? 2.0 * (double)twi_ceil_div(k, lanes)
+                                    : (double)twi_ceil_div(k, tile[2]) * (2 + 2.0 * tile[0] * tile[2] / threads);
+    const double store_trips = (1 + folded->d_count) * (lanes ? 1 : (double)tile[0] * tile[1] / threads);
+    const int64_t waves = twi_ceil_div(unit_count(instance, folded, lanes), (int64_t)target->units * BLOCKS_PER_UNIT);
+    return launch_seconds + twi_folded_bytes(folded) / target->bytes_per_second +
+           (double)waves * (2 + load_trips + store_trips + lanes / 32.0) * trip_cycles / target->clock_hz;
+}
+
+static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
+    (void)instance, (void)folded, (void)target, (void)why;
+    return true;
+}
+
+static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                   size_t workspace_limit, twi_choice choices[TWI_MAX_CHOICES]) {
+    (void)workspace_limit;
+    int count = 0;
+    choices[count++].seconds = estimate(instance, folded, target, 0);
+    for (int lanes = 1; lanes <= threads_of(instance) && (lanes == 1 || lanes <= folded->group[TWI_K].size);
+         lanes *= 16)
+        choices[count++] = (twi_choice){.value = {lanes}, .seconds = estimate(instance, folded, target, lanes)};
+    return count;
+}
+
+static twk_general_group append_group(const twi_folded *folded, twi_group_id id, twi_mode *modes, int *count) {
+    const twi_group *group = &folded->group[id];
+    memcpy(modes + *count, twi_modes(folded, id), (size_t)group->count * sizeof *modes);
+    *count += group->count;
+    return (twk_general_group){.first = *count - group->count, .end = *count, .size = group->size};
+}
+
+static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                    const twi_choice *choice, void *state) {
+    (void)target;
+    general_state *general = state;
+    *general = (general_state){.threads = (uint32_t)threads_of(instance)};
+    twk_general_contraction_args *args = &general->args;
+    args->lanes = (twk_u32)choice->value[0];
+    general->units = unit_count(instance, folded, choice->value[0]);
+    args->tiles_m = twk_make_divisor64((twk_u64)twi_ceil_div(folded->group[TWI_M].size, instance->tile[0]));
+    args->tiles_n = twk_make_divisor64((twk_u64)twi_ceil_div(folded->group[TWI_N].size, instance->tile[1]));
+
+    twi_mode modes[TWI_MAX_FOLDED_MODES];
+    int count = 0;
+    args->side[TWK_B] = append_group(folded, TWI_N, modes, &count);
+    args->side[TWK_A] = append_group(folded, TWI_M, modes, &count);
+    args->batch = append_group(folded, TWI_G, modes, &count);
+    args->output = (twk_general_group){.end = count, .size = output_size(folded)};
+    if (args->lanes) twi_sort_modes(modes, count, TWK_E);
+    args->sum = append_group(folded, TWI_K, modes, &count);
+
+    for (int i = 0; i < count; i++)
+        args->modes[i] = (twk_general_mode){twk_make_divisor64((twk_u64)twi_max(modes[i].length, 1)),
+                                            {modes[i].stride[TWK_A], modes[i].stride[TWK_B]}};
+    for (int i = 0; i < args->output.end; i++)
+        for (int t = TWK_D0; t < TWK_TENSORS; t++) args->output_stride[i][t - TWK_D0] = modes[i].stride[t];
+}
+
+static tw_status run(const void *state, const twi_call *call) {
+    const general_state *general = state;
+    twk_general_contraction_args args = general->args;
+    memcpy(args.tensor, call->tensor, sizeof args.tensor);
+    args.ops = call->ops;
+    twi_dispatch dispatch = {.kernel = call->code->kernel[0],
+                             .grid = {0, 1, 1},
+                             .threads = general->threads,
+                             .arguments = &args,
+                             .argument_bytes = sizeof args};
+    for (; args.first_unit < general->units; args.first_unit += MAX_BLOCKS) {
+        dispatch.grid[0] = (uint32_t)twi_min(general->units - args.first_unit, MAX_BLOCKS);
+        TWI_TRY(call->backend->launch(&dispatch, call->stream));
+    }
+    return TW_OK;
+}
+
+const twi_family twi_general_contraction_family = {
+    .supports = supports,
+    .choices = choices,
+    .choice_names = {"lanes"},
+    .state_bytes = sizeof(general_state),
+    .prepare = prepare,
+    .run = run,
+};

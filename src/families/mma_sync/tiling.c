@@ -1,0 +1,313 @@
+#include "families/mma_sync/tiling.h"
+
+#include "base/arith.h"
+
+enum {
+    WIDEST_ACCESS = 16,
+    BANK_ROW_BYTES = 128,
+    SHORT_RUN_BYTES = 256, /* a run of E this long is stored well whatever follows it */
+    SHORT_K = 256          /* up to here, storing E weighs more than idle rows of a tile */
+};
+
+static int input_of(const twi_tiling *tiling, int side) { return side ^ tiling->swapped; }
+static twi_group_id group_of(int input) { return input == TWK_A ? TWI_M : TWI_N; }
+
+static void append(twi_mode_order *order, const twi_mode *mode) {
+    order->mode[order->count++] = mode;
+    order->size *= mode->length;
+}
+
+static void clear(twi_mode_order *order) {
+    order->count = 0;
+    order->size = 1;
+}
+
+/* A stride of 0 is furthest of all. */
+static uint64_t distance(const twi_mode *mode, int tensor) { return (uint64_t)twi_abs(mode->stride[tensor]) - 1; }
+
+static uint64_t least_distance(const twi_folded *folded, twi_group_id group, int tensor) {
+    uint64_t least = UINT64_MAX;
+    for (int i = 0; i < folded->group[group].count; i++)
+        if (distance(twi_modes(folded, group) + i, tensor) < least)
+            least = distance(twi_modes(folded, group) + i, tensor);
+    return least;
+}
+
+static void order_group(const twi_folded *folded, twi_group_id group, int tensor, twi_mode_order *order) {
+    order->count = folded->group[group].count;
+    order->size = folded->group[group].size;
+    for (int i = 0; i < order->count; i++) {
+        const twi_mode *mode = twi_modes(folded, group) + i;
+        int at = i;
+        for (; at > 0 && distance(mode, tensor) < distance(order->mode[at - 1], tensor); at--)
+            order->mode[at] = order->mode[at - 1];
+        order->mode[at] = mode;
+    }
+}
+
+/* The first modes of an order that step through consecutive elements of a tensor. */
+typedef struct chain {
+    int count;
+    int64_t length;
+} chain;
+
+static chain find_chain(const twi_mode_order *order, int tensor, int64_t first_stride) {
+    chain found = {0, 1};
+    for (; found.count < order->count; found.count++) {
+        if (order->mode[found.count]->stride[tensor] != first_stride * found.length) break;
+        found.length *= order->mode[found.count]->length;
+    }
+    return found;
+}
+
+/* The low bits of these strides, or-ed together, show what they are all multiples of. */
+static int64_t stride_bits(const twi_mode_order *order, int first, int tensor) {
+    int64_t bits = 0;
+    for (int i = first; i < order->count; i++) bits |= order->mode[i]->stride[tensor];
+    return bits;
+}
+
+static int64_t group_stride_bits(const twi_folded *folded, twi_group_id group, int tensor) {
+    int64_t bits = 0;
+    for (int i = 0; i < folded->group[group].count; i++) bits |= twi_modes(folded, group)[i].stride[tensor];
+    return bits;
+}
+
+/* The largest power of two bytes, up to 16, that divides the pointer and any count of elements or-ed into `bits`. */
+static int widest_access(int alignment, int64_t bits, int element_bytes) {
+    const int all = WIDEST_ACCESS | alignment | (int)(bits & (WIDEST_ACCESS - 1)) * element_bytes;
+    return (int)twi_max(all & -all, element_bytes);
+}
+
+bool twi_is_k_major(const twi_folded *folded, int input) {
+    return least_distance(folded, TWI_K, input) <= least_distance(folded, group_of(input), input);
+}
+
+bool twi_tiling_suits(const tw_instance *instance, const twi_folded *folded, bool swapped) {
+    const twk_mma_sync_needs *needs = instance->needs;
+    return needs->element_bytes == 1 || (needs->k_major[0] == twi_is_k_major(folded, TWK_A ^ swapped) &&
+                                         needs->k_major[1] == twi_is_k_major(folded, TWK_B ^ swapped));
+}
+
+/* Makes `pieces` the mode's first few values, as many as divide it up to `most`, and the rest. */
+static void split_mode(const twi_mode *mode, int64_t most, twi_mode pieces[2]) {
+    const int64_t low = mode->length <= most ? mode->length : twi_min(mode->length & -mode->length, most);
+    pieces[0] = pieces[1] = *mode;
+    pieces[0].length = low;
+    pieces[1].length /= low;
+    for (int t = TWK_A; t <= TWK_B; t++) pieces[1].stride[t] *= low;
+}
+
+/* If A and B are contiguous along different modes of K, a tile takes a little of each. */
+static void order_sum(twi_tiling *tiling) {
+    const twi_folded *folded = tiling->folded;
+    const int *k_major = tiling->needs->k_major;
+    const bool b_is_larger = folded->group[TWI_N].size > folded->group[TWI_M].size;
+    const int leader = k_major[0] == k_major[1] ? b_is_larger : input_of(tiling, k_major[1]);
+    order_group(folded, TWI_K, leader, &tiling->sum);
+    if (!k_major[0] || !k_major[1] || tiling->sum.count < 2) return;
+
+    twi_mode_order other;
+    order_group(folded, TWI_K, !leader, &other);
+    const twi_mode_order whole = tiling->sum;
+    if (other.mode[0] == whole.mode[0]) return;
+    twi_mode *pieces = tiling->sum_pieces;
+    split_mode(whole.mode[0], twi_max(WIDEST_ACCESS / tiling->needs->element_bytes, 4), pieces);
+    split_mode(other.mode[0], 16, pieces + 2);
+    const twi_mode *interleaved[] = {&pieces[0], &pieces[2], &pieces[1], &pieces[3]};
+    clear(&tiling->sum);
+    for (size_t i = 0; i < TWI_COUNT(interleaved); i++)
+        if (interleaved[i]->length > 1) append(&tiling->sum, interleaved[i]);
+    for (int i = 1; i < whole.count; i++)
+        if (whole.mode[i] != other.mode[0]) append(&tiling->sum, whole.mode[i]);
+}
+
+void twi_start_tiling(const tw_instance *instance, const twi_folded *folded, bool swapped, twi_tiling *tiling) {
+    tiling->instance = instance;
+    tiling->needs = instance->needs;
+    tiling->folded = folded;
+    tiling->swapped = swapped;
+    const bool along_n = least_distance(folded, TWI_N, TWK_E) <= least_distance(folded, TWI_M, TWK_E);
+    tiling->store_side = along_n ^ swapped;
+    order_sum(tiling);
+}
+
+/* Whether the side's input and E are contiguous along different modes, so that a `run` above 1 may pay. */
+static bool has_two_orders(const twi_tiling *tiling, int side) {
+    const int input = input_of(tiling, side);
+    const twi_folded *folded = tiling->folded;
+    return !tiling->needs->k_major[side] && folded->group[group_of(input)].count > 1 &&
+           least_distance(folded, group_of(input), input) < distance(twi_modes(folded, group_of(input)), input);
+}
+
+/* The side along which E is contiguous wants a box that is about square, or with a long K one that favours the input.
+ * The other side follows either its input or E. */
+int twi_list_runs(const twi_tiling *tiling, int side, int runs[TWI_MOST_RUNS]) {
+    const int rows = tiling->instance->tile[side];
+    const bool short_k = tiling->sum.size <= SHORT_K, two_orders = has_two_orders(tiling, side);
+    int count = 0;
+    if (short_k || !two_orders) runs[count++] = 1;
+    if (!two_orders) return count;
+    if (side == tiling->store_side) {
+        int square = 4;
+        while (square * square < rows) square *= 2;
+        for (int run = tiling->sum.size <= 4 * SHORT_K ? square / 2 : 2 * square; run <= 2 * square; run *= 2)
+            if (run < rows) runs[count++] = run;
+    }
+    if (side != tiling->store_side || !short_k) runs[count++] = rows;
+    return count;
+}
+
+/* x takes the input's closest modes until it has `run` values, but leaves E's closest unless the run fills the tile. */
+static void divide_modes(const twi_tiling *tiling, int s, twi_tiled_side *side) {
+    const int input = input_of(tiling, s);
+    const twi_mode *modes = twi_modes(tiling->folded, group_of(input));
+    const bool takes_all = side->run == tiling->instance->tile[s];
+    twi_mode_order closest;
+    order_group(tiling->folded, group_of(input), input, &closest);
+    uint64_t taken = 0;
+    clear(&side->x);
+    for (int i = 0; i < closest.count && (takes_all || (side->x.size < side->run && closest.mode[i] != modes)); i++) {
+        append(&side->x, closest.mode[i]);
+        taken |= (uint64_t)1 << (closest.mode[i] - modes);
+    }
+    clear(&side->y);
+    for (int i = 0; i < closest.count; i++)
+        if (!(taken >> i & 1)) append(&side->y, modes + i);
+}
+
+/* The last piece of a line may be partial, so a length matters only where another mode follows. */
+static void choose_copy(const twi_tiling *tiling, int s, twi_tiled_side *side) {
+    const twi_folded *folded = tiling->folded;
+    const twk_mma_sync_needs *needs = tiling->needs;
+    const int input = input_of(tiling, s);
+    const twi_mode_order *orders[] = {&side->x, &side->y, &tiling->sum};
+    const int extents[] = {side->run, side->height, tiling->instance->tile[2]};
+    const int along = needs->k_major[s] ? 2 : side->run == 1;
+    const chain line = find_chain(orders[along], input, 1);
+
+    int64_t bits = group_stride_bits(folded, TWI_G, input) | extents[along];
+    if (line.count < orders[along]->count || line.count == 0) bits |= line.length;
+    for (int i = 0; i < 3; i++) bits |= stride_bits(orders[i], i == along ? line.count : 0, input);
+    side->copy_bytes = widest_access(folded->alignment[input], bits, needs->element_bytes);
+    while (!(side->copy_bytes & needs->copy_widths[s])) side->copy_bytes /= 2;
+    side->load_piece = twi_min(line.length, extents[along]);
+    if (along == 2 && line.count == 0 && tiling->sum.count > 1 && tiling->sum.mode[1]->stride[input] == 1)
+        side->load_piece = twi_max(1, extents[along] / tiling->sum.mode[0]->length);
+}
+
+static int64_t e_bytes(const twi_tiling *tiling) { return (int64_t)tw_dtype_size(tiling->folded->dtype[TWK_E]); }
+
+void twi_tile_side(twi_tiling *tiling, int s, int run) {
+    twi_tiled_side *side = &tiling->side[s];
+    side->run = run;
+    side->height = tiling->instance->tile[s] / run;
+    divide_modes(tiling, s, side);
+
+    const int64_t e_run = find_chain(&side->y, TWK_E, 1).length;
+    if (e_run < side->height && e_run < side->y.size && e_run * e_bytes(tiling) < SHORT_RUN_BYTES &&
+        tiling->sum.size <= SHORT_K)
+        side->height -= side->height % (int)e_run;
+    side->x_tiles = twi_ceil_div(side->x.size, run);
+    side->tiles = side->x_tiles * twi_ceil_div(side->y.size, side->height);
+    choose_copy(tiling, s, side);
+}
+
+static int store_way(const twi_tiling *tiling, bool reduces) {
+    const twi_folded *folded = tiling->folded;
+    if (!twi_has_plain_store(folded)) return TWK_MMA_SYNC_EPILOGUE;
+    if ((int)folded->dtype[TWK_E] == tiling->needs->sum_dtype) return TWK_MMA_SYNC_COPY;
+    const bool narrows = !reduces && tiling->needs->element_bytes == 2 && folded->dtype[TWK_E] == folded->compute;
+    return narrows ? TWK_MMA_SYNC_NARROW : TWK_MMA_SYNC_EPILOGUE;
+}
+
+/* Lanes that stage a box of A's rows hit the same few banks, unless its lines are only 8 bytes out of step. */
+static int widest_staged_vector(const twi_tiling *tiling, int bytes) {
+    const twi_tiled_side *rows = &tiling->side[0];
+    return tiling->store_side == 0 && rows->run > 1 && rows->height > 1 && bytes < 8 ? 8 : WIDEST_ACCESS;
+}
+
+/* Padding keeps the lanes that stage sums, and if possible those that read short runs back, in different banks. */
+static int staging_pitch(const twi_tiling *tiling, int bytes, int widest_vector, int short_run) {
+    const int length = tiling->instance->tile[tiling->store_side];
+    const int bank_row = BANK_ROW_BYTES / bytes;
+    if (tiling->store_side == 0) return length + widest_vector / bytes;
+    return short_run % 16 == 8 ? length + ((short_run - length) & (bank_row - 1)) : length + 8;
+}
+
+/* The fewest that need no more batches than `most` would. */
+static int lines_in_pass(int lines, int most) {
+    const int64_t passes = twi_round_up(twi_ceil_div(lines, most), TWK_MMA_SYNC_BATCH);
+    return (int)twi_ceil_div(lines, passes);
+}
+
+twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_t *piece) {
+    const int way = store_way(tiling, reduces);
+    const twi_folded *folded = tiling->folded;
+    const twi_tiled_side *along = &tiling->side[tiling->store_side];
+    const twi_tiled_side *across = &tiling->side[!tiling->store_side];
+    const int bytes = way == TWK_MMA_SYNC_NARROW ? 2 : (int)tw_dtype_size((tw_dtype)tiling->needs->sum_dtype);
+    const int widest_vector = reduces ? WIDEST_ACCESS : widest_staged_vector(tiling, bytes);
+    const chain line = find_chain(&along->y, TWK_E, 1);
+
+    /* Where the other side continues a short run, threads go on to the next line, and so stay in E's order. */
+    const int64_t stacked = twi_min(find_chain(&across->y, TWK_E, line.length).length, across->height);
+    const bool stacks = stacked > 1 && (along->height % line.length == 0 || line.length == along->y.size) &&
+                        line.length <= along->height && line.length * e_bytes(tiling) < SHORT_RUN_BYTES;
+    *piece = stacks ? line.length * stacked : twi_min(line.length, along->height);
+
+    twk_mma_sync_store store = {.way = way, .side = tiling->store_side, .vector = 1};
+    if (way == TWK_MMA_SYNC_COPY || way == TWK_MMA_SYNC_NARROW) {
+        const int64_t bits = line.length | along->height | stride_bits(&along->y, line.count, TWK_E) |
+                             stride_bits(&along->x, 0, TWK_E) | stride_bits(&across->x, 0, TWK_E) |
+                             stride_bits(&across->y, 0, TWK_E) | group_stride_bits(folded, TWI_G, TWK_E);
+        store.vector = widest_access(folded->alignment[TWK_E] | widest_vector, bits, bytes) / bytes;
+    }
+    const int run = stacks ? (int)line.length : along->run * along->height;
+    store.run.value = (twk_u32)twi_min(run / store.vector, tiling->needs->threads);
+    store.lines = lines_in_pass(across->run * across->height, tiling->needs->threads / (int)store.run.value);
+    store.pitch = staging_pitch(tiling, bytes, widest_vector, stacks ? run : 0);
+    store.staging_bytes = tiling->instance->tile[!tiling->store_side] * store.pitch * bytes;
+    return store;
+}
+
+static int d_table_bytes(const tw_instance *instance, int d_count) {
+    return d_count * (instance->tile[0] + instance->tile[1]) * (int)sizeof(int64_t);
+}
+
+int twi_stages_bytes(const twi_tiling *tiling, int64_t k) {
+    const int depth = tiling->instance->tile[2], stages = tiling->needs->stages;
+    return (k >= (int64_t)stages * depth ? stages : ((int)k + depth - 1) / depth) * tiling->needs->stage_bytes;
+}
+
+int twi_tiling_shared_bytes(const twi_tiling *tiling, const twk_mma_sync_store *store, int64_t k, bool persistent) {
+    const int tables = tiling->needs->table_bytes, stages = twi_stages_bytes(tiling, k);
+    const int staging = store->staging_bytes + d_table_bytes(tiling->instance, tiling->folded->d_count);
+    return persistent ? 2 * tables + stages + staging : tables + (int)twi_max(stages, staging);
+}
+
+bool twi_can_persist(const twi_tiling *tiling, const twi_target *target) {
+    if (tiling->sum.size > 4 * SHORT_K || twi_tile_count(tiling) < 2 * target->units * tiling->needs->resident)
+        return false;
+    int64_t piece = 0;
+    const twk_mma_sync_store store = twi_plan_store(tiling, false, &piece);
+    return 2 * twi_tiling_shared_bytes(tiling, &store, tiling->sum.size, true) <= target->shared_bytes;
+}
+
+int twi_most_shared_bytes(const tw_instance *instance, int d_count) {
+    const twk_mma_sync_needs *needs = instance->needs;
+    const int *tile = instance->tile;
+    const int64_t staging = (int64_t)tile[0] * tile[1] * (int64_t)tw_dtype_size((tw_dtype)needs->sum_dtype) +
+                            twi_max(tile[0], tile[1]) * BANK_ROW_BYTES + d_table_bytes(instance, d_count);
+    return needs->table_bytes + (int)twi_max(needs->stages * needs->stage_bytes, staging);
+}
+
+int64_t twi_split_length(const twi_tiling *tiling, int64_t splits) {
+    return twi_round_up(twi_ceil_div(tiling->sum.size, splits), tiling->instance->tile[2]);
+}
+
+int twi_resident_blocks(const twi_tiling *tiling, const twi_target *target, int shared_bytes) {
+    const int reserved = 1024; /* by the driver, for each block */
+    return (int)twi_max(
+        1, twi_min(tiling->needs->resident, (target->shared_bytes + reserved) / (shared_bytes + reserved)));
+}

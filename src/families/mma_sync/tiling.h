@@ -1,0 +1,74 @@
+/* How an mma.sync or FMA instance covers a problem with tiles. mma_sync/args.h explains the terms. */
+#ifndef TWI_FAMILIES_MMA_SYNC_TILING_H
+#define TWI_FAMILIES_MMA_SYNC_TILING_H
+
+#include "mma_sync/args.h"
+#include "registry/family.h"
+
+/* K's modes may be split in up to this many more. */
+enum { TWI_MMA_SYNC_EXTRA_MODES = 2 };
+
+/* Modes in the order that an index counts through them. They point into the folded problem or into a tiling. */
+typedef struct twi_mode_order {
+    const twi_mode *mode[TWK_MMA_SYNC_MODES];
+    int count;
+    int64_t size;
+} twi_mode_order;
+
+typedef struct twi_tiled_side {
+    twi_mode_order x, y;
+    int run, height;
+    int64_t x_tiles, tiles;
+    int copy_bytes;
+    int64_t load_piece; /* elements that a tile reads from consecutive addresses */
+} twi_tiled_side;
+
+typedef struct twi_tiling {
+    const tw_instance *instance;
+    const twk_mma_sync_needs *needs;
+    const twi_folded *folded;
+    bool swapped; /* the kernel's A is the folded problem's B */
+    int store_side;
+    twi_tiled_side side[2];
+    twi_mode_order sum;
+    twi_mode sum_pieces[2 * TWI_MMA_SYNC_EXTRA_MODES];
+} twi_tiling;
+
+/* Whether the instance reads each input along its closest mode, with A and B exchanged or not. */
+bool twi_tiling_suits(const tw_instance *instance, const twi_folded *folded, bool swapped);
+bool twi_is_k_major(const twi_folded *folded, int input);
+
+/* Orders K. The sides are then tiled, and may be tiled again, by twi_tile_side. */
+void twi_start_tiling(const tw_instance *instance, const twi_folded *folded, bool swapped, twi_tiling *tiling);
+
+/* The runs worth trying; returns how many. */
+enum { TWI_MOST_RUNS = 4 };
+int twi_list_runs(const twi_tiling *tiling, int side, int runs[TWI_MOST_RUNS]);
+void twi_tile_side(twi_tiling *tiling, int side, int run);
+
+/* How the sums reach E, in the only launch or in the one that `reduces` the splits. `piece` receives the elements that
+ * a tile writes to consecutive addresses. */
+twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_t *piece);
+
+/* Dynamic shared memory for a block that sums `k` products and then stores as `store` says. */
+int twi_tiling_shared_bytes(const twi_tiling *tiling, const twk_mma_sync_store *store, int64_t k, bool persistent);
+int twi_stages_bytes(const twi_tiling *tiling, int64_t k);
+bool twi_can_persist(const twi_tiling *tiling, const twi_target *target);
+
+/* The most that any tiling by this instance needs. */
+int twi_most_shared_bytes(const tw_instance *instance, int d_count);
+
+static inline int64_t twi_tile_count(const twi_tiling *tiling) {
+    return tiling->side[0].tiles * tiling->side[1].tiles * tiling->folded->group[TWI_G].size;
+}
+
+/* The length of each of `splits` parts of K, but for the last. */
+int64_t twi_split_length(const twi_tiling *tiling, int64_t splits);
+
+/* The blocks that a multiprocessor runs at once, each with this much shared memory. */
+int twi_resident_blocks(const twi_tiling *tiling, const twi_target *target, int shared_bytes);
+
+/* The cost model. */
+double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, int splits, bool persistent);
+
+#endif

@@ -1,0 +1,195 @@
+#include "families/wgmma/schedule.h"
+
+#include "base/arith.h"
+
+enum {
+    SWIZZLE_LINES = 8,
+    SUM_BYTES = 4,
+    RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
+    GATHERING_SHARED_BYTES = 195 * 1024,
+    EARLY_CACHE_PARTS = 4,
+    AMPLE_STAGES = 5,
+    LONG_LOOP_STEPS = 12,
+    FEWEST_RESIDENT_STAGES = 3,
+    SHIFTED_LINES = 12,      /* of a class, that are read at once */
+    ODD_STRIP_COLUMNS = 128, /* of an odd E, that fit one strip */
+    MAX_RAW_PITCH = 1024     /* a box has at most 256 elements each way */
+};
+
+static const int64_t MAX_COUNT = (INT64_C(1) << 31) - (INT64_C(1) << 16);
+
+/* A tile that is larger than the input has room only for what there is. wgmma then reads other data for the rest, whose
+ * sums nobody uses. */
+static twi_wgmma_boxes plan_boxes(const tw_instance *instance, const twi_wgmma_view *view, int side, int sharers) {
+    const twk_wgmma_needs *needs = instance->needs;
+    const twi_wgmma_input *input = &view->input[side];
+    const int line_elements = TWK_WGMMA_LINE_BYTES / needs->element_bytes;
+    const int extent = instance->tile[side], depth = instance->tile[2];
+    if (!input->k_major)
+        return (twi_wgmma_boxes){(int)twi_ceil_div(twi_min(extent, input->line_length), line_elements), depth, sharers,
+                                 0};
+    const int64_t lines = twi_min(extent, twi_round_up(input->lines, (int64_t)SWIZZLE_LINES * sharers));
+    return (twi_wgmma_boxes){depth / line_elements, (int)lines, sharers, 0};
+}
+
+/* How far past the end of a stage wgmma, or a warp that realigns, may read. */
+static int overrun_bytes(const tw_instance *instance, const twi_wgmma_view *view, const twi_wgmma_schedule *schedule) {
+    int most = 0;
+    for (int side = TWK_A; side <= TWK_B; side++) {
+        const twi_wgmma_boxes *boxes = &schedule->boxes[side];
+        const int extent = instance->tile[side];
+        const int lines = view->input[side].k_major
+                              ? extent - boxes->lines
+                              : ((extent + TWI_SLAB_ROWS - 1) / TWI_SLAB_ROWS - boxes->count) * boxes->lines;
+        most = (int)twi_max(most - twi_wgmma_bytes(boxes), (int64_t)lines * TWK_WGMMA_LINE_BYTES);
+    }
+    for (int side = TWK_A; side <= TWK_B; side++) {
+        const twi_wgmma_boxes *boxes = &schedule->boxes[side];
+        most =
+            (int)twi_max(most, (int64_t)(boxes->lines / TWK_WGMMA_LINE_CLASSES + SHIFTED_LINES + 1) * boxes->raw_pitch);
+    }
+    return most;
+}
+
+/* Each warp that has rows owns a share of the tile, and a block has a slot for each sender of each share that it owns.
+ */
+static int inbox_bytes(const tw_instance *instance, const twi_wgmma_view *view, int cluster_k) {
+    const twk_wgmma_needs *needs = instance->needs;
+    const int warps = 4 * needs->warpgroups;
+    const int64_t shares = twi_min(warps, twi_ceil_div(view->rows.size, TWK_WGMMA_WARP_ROWS));
+    return (int)twi_ceil_div(shares, cluster_k) * (cluster_k - 1) *
+           (instance->tile[0] * instance->tile[1] * SUM_BYTES / warps);
+}
+
+static int strip_bytes(const twk_wgmma_needs *needs, int strips) {
+    return 4 * needs->warpgroups * needs->teams * strips * TWK_WGMMA_STRIP_BYTES;
+}
+
+/* Each gathered piece holds a line of L1 while it is on its way, and L1 is what shared memory leaves. */
+static int shared_memory_budget(const twi_target *target, const twi_wgmma_schedule *schedule) {
+    const bool leaves_room = schedule->loading == TWK_LOAD_GATHERED &&
+                             (FEWEST_RESIDENT_STAGES + 1) * schedule->stage_bytes <= GATHERING_SHARED_BYTES;
+    const int bytes = (int)twi_min(target->shared_bytes, leaves_room ? GATHERING_SHARED_BYTES : INT32_MAX);
+    return schedule->resident == 1 ? bytes : (bytes - RESERVED_SHARED_BYTES) / 2;
+}
+
+/* A second strip for each warp is given up only for a stage that a long loop needs more. */
+static bool divide_shared_memory(const tw_instance *instance, const twi_wgmma_view *view, const twi_target *target,
+                                 twi_wgmma_schedule *schedule) {
+    const twk_wgmma_needs *needs = instance->needs;
+    const int inbox = inbox_bytes(instance, view, schedule->cluster_k),
+              overrun = overrun_bytes(instance, view, schedule);
+    int tail[3], stages[3];
+    for (int side = TWK_A; side <= TWK_B; side++)
+        schedule->stage_bytes += twi_wgmma_bytes(&schedule->boxes[side]) + twi_wgmma_raw_bytes(&schedule->boxes[side]);
+    const int whole = shared_memory_budget(target, schedule);
+    for (int strips = 1; strips <= 2; strips++) {
+        tail[strips] = (int)twi_max(strip_bytes(needs, strips) + inbox, overrun);
+        stages[strips] =
+            (int)twi_min(needs->stages, (whole - TWK_WGMMA_HEADER_BYTES - tail[strips]) / schedule->stage_bytes);
+    }
+    const bool wants_stage = stages[2] < 2 || (stages[2] < AMPLE_STAGES && schedule->slice_steps >= LONG_LOOP_STEPS);
+    const bool needs_strip = schedule->e_kind == TWK_E_ODD_HALVES && instance->tile[1] > ODD_STRIP_COLUMNS;
+    schedule->strips = stages[1] > stages[2] && wants_stage && !needs_strip ? 1 : 2;
+    schedule->stages = stages[schedule->strips];
+    const int ring_end = TWK_WGMMA_HEADER_BYTES + schedule->stages * schedule->stage_bytes;
+    schedule->inbox_offset = ring_end + strip_bytes(needs, schedule->strips);
+    schedule->shared_bytes = ring_end + tail[schedule->strips];
+    return schedule->stages >= (schedule->resident > 1 ? FEWEST_RESIDENT_STAGES : 2);
+}
+
+/* No slice may be empty. */
+static bool slice_k(const tw_instance *instance, const twi_wgmma_view *view, twi_wgmma_schedule *schedule) {
+    const twk_wgmma_needs *needs = instance->needs;
+    const int64_t slices = (int64_t)schedule->cluster_k * schedule->splits;
+    schedule->inner_steps = twi_ceil_div(view->inner->length, instance->tile[2]);
+    schedule->steps = schedule->inner_steps * view->depth.size;
+    schedule->slice_steps = twi_ceil_div(schedule->steps, slices);
+    if (slices > 1 && (needs->teams > 1 || (slices - 1) * schedule->slice_steps >= schedule->steps)) return false;
+    if (schedule->splits == 1) return true;
+    if (needs->swaps) return false; /* the second kernel would scatter its elements */
+    schedule->partial_pitch = twi_round_up(view->columns.size, TWI_TMA_ALIGNMENT / SUM_BYTES);
+    const double partials =
+        (double)schedule->splits * (double)view->batch.size * (double)view->rows.size * (double)schedule->partial_pitch;
+    schedule->workspace_bytes = partials < (double)MAX_COUNT ? (size_t)partials * SUM_BYTES : 0;
+    return schedule->workspace_bytes > 0;
+}
+
+static bool can_multicast(const twi_wgmma_view *view, const twi_wgmma_schedule *schedule) {
+    for (int side = TWK_A; side <= TWK_B; side++) {
+        const twi_wgmma_boxes *boxes = &schedule->boxes[side];
+        if ((view->input[side].piece_bytes && boxes->sharers > 1) ||
+            boxes->lines % (SWIZZLE_LINES * boxes->sharers) != 0)
+            return false;
+    }
+    return schedule->cluster_k == 1 && schedule->loading != TWK_LOAD_GATHERED;
+}
+
+/* Gathering is the faster where it can take both inputs. */
+static bool choose_loading(const twi_wgmma_view *view, twi_wgmma_schedule *schedule) {
+    const int pieces = view->input[TWK_A].piece_bytes | view->input[TWK_B].piece_bytes;
+    schedule->loading = !pieces                             ? TWK_LOAD_PLAIN
+                        : pieces % TWI_LEAST_GATHERED_BYTES ? TWK_LOAD_REALIGNED
+                                                            : TWK_LOAD_GATHERED;
+    for (int side = TWK_A; side <= TWK_B && schedule->loading == TWK_LOAD_REALIGNED; side++) {
+        twi_wgmma_boxes *boxes = &schedule->boxes[side];
+        if (!view->input[side].piece_bytes) continue;
+        boxes->raw_pitch = boxes->count * TWK_WGMMA_LINE_BYTES + TWI_TMA_ALIGNMENT;
+        if (!view->input[side].can_realign || boxes->raw_pitch > MAX_RAW_PITCH) return false;
+    }
+    return true;
+}
+
+/* A tile that is narrower than a box must have all the columns. */
+static bool fills_boxes(const tw_instance *instance, const twi_wgmma_view *view, int element_bytes) {
+    return instance->tile[1] >= twi_min(TWK_WGMMA_LINE_BYTES / element_bytes, view->columns.size);
+}
+
+int twi_wgmma_e_kind(const tw_instance *instance, const twi_wgmma_view *view) {
+    const twk_wgmma_needs *needs = instance->needs;
+    if (needs->swaps)
+        return view->can_turn && (int)view->e_dtype == needs->plain_dtype ? TWK_E_TURNED_HALVES : TWK_E_GENERAL;
+    const bool is_plain =
+        view->rows.count <= 1 && view->columns.count == 1 && fills_boxes(instance, view, view->e_bytes);
+    const bool is_odd = is_plain && (int)view->e_dtype == needs->plain_dtype &&
+                        instance->tile[1] >= TWK_WGMMA_CHUNK_COLUMNS &&
+                        twi_wgmma_first_stride(&view->columns, TWK_E) == 1;
+    if (!view->stores_by_tma) return is_odd ? TWK_E_ODD_HALVES : TWK_E_GENERAL;
+    if ((int)view->e_dtype == needs->plain_dtype) return is_plain ? TWK_E_PLAIN_HALVES : TWK_E_SCATTERED_HALVES;
+    return is_plain && view->e_bytes == SUM_BYTES ? TWK_E_PLAIN_WORDS : TWK_E_GENERAL;
+}
+
+bool twi_wgmma_has_small_inputs(const twi_wgmma_view *view, const twi_target *target) {
+    return view->input_bytes <= (double)target->cache_bytes / EARLY_CACHE_PARTS;
+}
+
+/* A cluster lies within one group of 16 to 18 multiprocessors, and a larger one leaves some of each group idle. */
+int64_t twi_wgmma_clusters_at_once(const twi_target *target, int cluster_size) {
+    const int64_t in_a_group = 16 / cluster_size;
+    return twi_max(1, cluster_size <= 2 ? target->units / cluster_size : in_a_group * target->units * 2 / 35);
+}
+
+bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *view, const twi_target *target,
+                             const int32_t values[TWI_CHOICE_VALUES], twi_wgmma_schedule *schedule) {
+    const int cluster_m = values[TWI_CLUSTER_M], cluster_n = values[TWI_CLUSTER_N], cluster_k = values[TWI_CLUSTER_K];
+    *schedule = (twi_wgmma_schedule){
+        .cluster_m = cluster_m,
+        .cluster_n = cluster_n,
+        .cluster_k = cluster_k,
+        .splits = values[TWI_SPLIT_K],
+        .resident = values[TWI_RESIDENT],
+        .cluster_size = cluster_m * cluster_n * cluster_k,
+        .jobs_down = twi_ceil_div(view->rows.size, (int64_t)instance->tile[0] * cluster_m),
+        .jobs_across = twi_ceil_div(view->columns.size, (int64_t)instance->tile[1] * cluster_n),
+        .boxes = {plan_boxes(instance, view, TWK_A, cluster_n), plan_boxes(instance, view, TWK_B, cluster_m)},
+    };
+    if (!choose_loading(view, schedule)) return false;
+    if (cluster_m * cluster_n > 1 && !can_multicast(view, schedule)) return false;
+    if (schedule->splits == 1) schedule->e_kind = twi_wgmma_e_kind(instance, view);
+    else schedule->e_kind = fills_boxes(instance, view, SUM_BYTES) ? TWK_E_PLAIN_WORDS : TWK_E_GENERAL;
+    if (!slice_k(instance, view, schedule) || !divide_shared_memory(instance, view, target, schedule)) return false;
+    schedule->jobs = schedule->jobs_down * schedule->jobs_across * view->batch.size * schedule->splits;
+    const int64_t room = twi_wgmma_clusters_at_once(target, schedule->cluster_size) * schedule->resident;
+    schedule->clusters = cluster_k > 1 ? schedule->jobs : twi_min(schedule->jobs, room);
+    return schedule->jobs < MAX_COUNT / schedule->cluster_size;
+}

@@ -1,0 +1,52 @@
+/* A folded contraction as the wgmma kernels see it: see wgmma/args.h. */
+#ifndef TWI_FAMILIES_WGMMA_VIEW_H
+#define TWI_FAMILIES_WGMMA_VIEW_H
+
+#include "base/error.h"
+#include "fold/fold.h"
+#include "wgmma/args.h"
+
+enum { TWI_TMA_ALIGNMENT = 16, TWI_LEAST_GATHERED_BYTES = 4 };
+
+/* The modes belong to the folded problem. */
+typedef struct twi_wgmma_group {
+    int count;
+    int64_t size;
+    const twi_mode *mode[TWK_WGMMA_MODES];
+} twi_wgmma_group;
+
+/* Strides count elements, and planes count `plane_stride`. */
+typedef struct twi_wgmma_input {
+    bool k_major, can_realign;
+    int piece_bytes; /* 0 if TMA can load it */
+    int alignment;   /* of its lines, up to 128 bytes, if its pointer is as aligned as an allocation */
+    int64_t line_length, lines, line_stride;
+    int64_t plane_stride, first_plane, planes;
+} twi_wgmma_input;
+
+typedef struct twi_wgmma_view {
+    twi_wgmma_group rows, columns, batch, depth;
+    const twi_mode *inner; /* of K */
+    twi_wgmma_input input[2];
+    tw_dtype e_dtype;
+    int e_bytes;     /* of one element */
+    int store_bytes; /* the widest piece of a row of E that is always contiguous and aligned */
+    bool stores_by_tma, shifts_stores;
+    bool can_turn;             /* E's columns are made of aligned pieces of 16 bytes */
+    double bytes, input_bytes; /* of all the tensors, and of A and B */
+    int d_kind[TW_MAX_D];
+    bool has_strided_d; /* or a YAML op, which also takes its Ds a chunk at a time */
+} twi_wgmma_view;
+
+/* Fails if no wgmma kernel of this type takes the problem. */
+bool twi_wgmma_make_view(const twi_folded *folded, const twk_wgmma_needs *needs, twi_wgmma_view *view, twi_reason *why);
+
+static inline int64_t twi_wgmma_first_stride(const twi_wgmma_group *group, int tensor) {
+    return group->count > 0 ? group->mode[0]->stride[tensor] : 0;
+}
+
+static inline int64_t twi_wgmma_first_length(const twi_wgmma_group *group) {
+    return group->count > 0 ? group->mode[0]->length : 1;
+}
+
+#endif
