@@ -18,8 +18,8 @@ typedef struct twk_place {
 /* Every kernel of a map calls this before it touches global memory. On Hopper it may have started while the stream's
  * previous kernel was ending, which hides the launch and the index arithmetic. */
 TWK_FN void twk_await_inputs(void) {
-    twk_admit_next_kernel();
-    twk_await_previous_kernel();
+    twk_launch_dependent_grids();
+    twk_grid_dependency_wait();
 }
 
 TWK_FN twk_box twk_this_box(const twk_box_grid *grid) {

@@ -6,14 +6,14 @@
 #include "common/gpu.h"
 
 /* A kernel that was launched to overlap the stream's previous one calls this before it reads or writes a tensor. */
-TWK_FN void twk_await_previous_kernel(void) {
+TWK_FN void twk_grid_dependency_wait(void) {
 #if defined(TWK_CUDA) && __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
 /* Once a thread of every block has called this, such a kernel may start, and run as far as its wait. */
-TWK_FN void twk_admit_next_kernel(void) {
+TWK_FN void twk_launch_dependent_grids(void) {
 #if defined(TWK_CUDA) && __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;");
 #endif

@@ -101,8 +101,8 @@ TWK_FN void twk_consume(const twk_wgmma_args *args, twk_u32 warp) {
         twk_clear(sums);
         if (job == first_job) {
             twk_await_pipeline(args);
-            twk_await_previous_kernel();
-            twk_admit_next_kernel();
+            twk_grid_dependency_wait();
+            twk_launch_dependent_grids();
         }
         if (TEAMS > 1) twk_mbarrier_wait(twk_turn(team), turn_parity);
         twk_multiply(args, &consumer, tile.steps, sums);

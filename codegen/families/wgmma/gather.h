@@ -80,7 +80,7 @@ TWK_FN void twk_produce_by_gather(const twk_wgmma_args *args, twk_u32 warp, cons
     const bool gathers_both = side == TWK_A && other->piece_bytes;
     twk_slot slot = twk_slot_of(args, {0, 1});
     twk_await_pipeline(args);
-    twk_await_previous_kernel();
+    twk_grid_dependency_wait();
     for (twk_u32 job = twk_find_place(&args->walk).cluster; job < args->walk.jobs; job += args->walk.clusters) {
         twk_tile tile = twk_find_tile(&args->walk, job);
         TWK_ROLLED

@@ -75,7 +75,7 @@ TWK_FN void twk_produce_by_tma(const twk_wgmma_args *args, const twk_u32 side) {
             corner.line += part.line;
             if (!has_started) {
                 twk_await_pipeline(args);
-                twk_await_previous_kernel();
+                twk_grid_dependency_wait();
                 has_started = true;
             }
             if (twk_elect()) {

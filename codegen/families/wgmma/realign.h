@@ -194,7 +194,7 @@ TWK_FN void twk_shift_stretch(const twk_wgmma_args *args, twk_stretch stretch, t
 TWK_FN void twk_produce_by_realigning(const twk_wgmma_args *args, twk_u32 warp) {
     twk_slot slot = twk_slot_of(args, {0, 1});
     twk_await_pipeline(args);
-    if (warp == 0) twk_await_previous_kernel();
+    if (warp == 0) twk_grid_dependency_wait();
     for (twk_u32 job = twk_find_place(&args->walk).cluster; job < args->walk.jobs; job += args->walk.clusters) {
         twk_tile tile = twk_find_tile(&args->walk, job);
         TWK_ROLLED

@@ -106,8 +106,8 @@ TWK_FN void twk_reduce(const twk_wgmma_reduce_args *args) {
     const bool is_plain = output->e_kind == TWK_E_PLAIN_HALVES && !twk_has_ds(output) &&
                           output->ops.e_op < TWK_YAML_OP && output->ops.activation == TWK_NO_ACTIVATION &&
                           output->ops.f32.alpha[0] == 1;
-    twk_await_previous_kernel();
-    twk_admit_next_kernel();
+    twk_grid_dependency_wait();
+    twk_launch_dependent_grids();
     if (vector >= args->split_vectors) return;
     twk_sum sums[4] = {0};
     twk_add_partials(args, vector, sums);
