@@ -129,6 +129,10 @@ bool twi_can_stream_directly(const twi_cpu_map *map, const char *e, const twi_ma
 void twi_stream_directly(twi_stager *stager, twi_prefetcher *next, const twi_cpu_map *map,
                          char *const tensor[TWK_MAP_TENSORS], const twi_map_place *place);
 
+/* Adds the ways to run a planned box, with streaming stores or without, each with its time. Returns how many. */
+int twi_cpu_map_choices(const twi_cpu_map *map, const tw_instance *instance, const twi_folded *folded,
+                        const twi_target *target, int32_t volume, int32_t e_run, twi_choice *found);
+
 tw_status twi_run_cpu_map(const void *state, const twi_call *call);
 
 #endif

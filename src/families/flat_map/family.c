@@ -1,5 +1,6 @@
 /* The host side of the GPU maps that walk E in its own order. */
 #include "base/arith.h"
+#include "families/common/map_cost.h"
 #include "families/common/map_grid.h"
 #include "flat_map/args.h"
 

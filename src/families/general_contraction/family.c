@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "registry/family.h"
+#include "families/general_contraction/cost.h"
 
-enum { MAX_BLOCKS = 1 << 23, MAX_ARGUMENT_BYTES = 4096, BLOCKS_PER_UNIT = 4 };
+enum { MAX_BLOCKS = 1 << 23, MAX_ARGUMENT_BYTES = 4096 };
 
 _Static_assert(sizeof(twk_general_contraction_args) <= MAX_ARGUMENT_BYTES, "the arguments fit a launch");
 _Static_assert((int)TWK_GENERAL_MODES >= (int)TWI_MAX_FOLDED_MODES, "every folded mode has a place");
@@ -33,21 +33,6 @@ static int64_t unit_count(const tw_instance *instance, const twi_folded *folded,
            twi_ceil_div(folded->group[TWI_N].size, instance->tile[1]);
 }
 
-/* Each load waits for the one before it, so a block's time is a count of trips to memory. */
-static double estimate(const tw_instance *instance, const twi_folded *folded, const twi_target *target, int lanes) {
-    const double launch_seconds = 5e-6;
-    const double trip_cycles = 600;
-    const int threads = threads_of(instance);
-    const int64_t k = folded->group[TWI_K].size;
-    const int *tile = instance->tile;
-    const double load_trips = lanes ? 2.0 * (double)twi_ceil_div(k, lanes)
-                                    : (double)twi_ceil_div(k, tile[2]) * (2 + 2.0 * tile[0] * tile[2] / threads);
-    const double store_trips = (1 + folded->d_count) * (lanes ? 1 : (double)tile[0] * tile[1] / threads);
-    const int64_t waves = twi_ceil_div(unit_count(instance, folded, lanes), (int64_t)target->units * BLOCKS_PER_UNIT);
-    return launch_seconds + twi_folded_bytes(folded) / target->bytes_per_second +
-           (double)waves * (2 + load_trips + store_trips + lanes / 32.0) * trip_cycles / target->clock_hz;
-}
-
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
     (void)instance, (void)folded, (void)target, (void)why;
     return true;
@@ -57,10 +42,13 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
                    size_t workspace_limit, twi_choice choices[TWI_MAX_CHOICES]) {
     (void)workspace_limit;
     int count = 0;
-    choices[count++].seconds = estimate(instance, folded, target, 0);
+    choices[count++].seconds =
+        twi_general_contraction_seconds(instance, folded, target, unit_count(instance, folded, 0), 0);
     for (int lanes = 1; lanes <= threads_of(instance) && (lanes == 1 || lanes <= folded->group[TWI_K].size);
          lanes *= 16)
-        choices[count++] = (twi_choice){.value = {lanes}, .seconds = estimate(instance, folded, target, lanes)};
+        choices[count++] = (twi_choice){.value = {lanes},
+                                        .seconds = twi_general_contraction_seconds(
+                                            instance, folded, target, unit_count(instance, folded, lanes), lanes)};
     return count;
 }
 

@@ -1,6 +1,7 @@
 /* The general transpose and elementwise instances of every GPU. */
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "families/common/map_cost.h"
 #include "families/common/map_grid.h"
 #include "general_map/args.h"
 

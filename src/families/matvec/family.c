@@ -2,14 +2,13 @@
  * The input with more rows is the matrix. */
 #include "matvec/args.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "base/dtype.h"
-#include "registry/family.h"
+#include "families/matvec/cost.h"
 
-enum { MAX_BLOCKS = 1 << 23, MAX_LENGTH = 1 << 30, RESIDENT_BLOCKS = 4 };
+enum { MAX_BLOCKS = 1 << 23, MAX_LENGTH = 1 << 30 };
 enum { EARLY_BYTES = 64 * 1024 }; /* for each multiprocessor: what memory can deliver between two kernels */
 
 typedef struct matvec_view {
@@ -90,24 +89,6 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
     return make_view(instance, folded, &view, why);
 }
 
-/* Memory, issuing the instructions, and the trips to memory that each block makes in turn overlap, but not perfectly.
- * The constants are a fit to an H100. */
-static double estimate(const tw_instance *instance, const twi_folded *folded, const matvec_view *view,
-                       const twi_target *target, int lanes) {
-    const double launch_seconds = 2.42e-6, trip_cycles = 834, instructions_per_cycle = 54.5;
-    const int *tile = instance->tile;
-    const double blocks = (double)twi_ceil_div(block_count(instance, view, lanes), target->units);
-    const double trips = (double)twi_ceil_div(view->k, (int64_t)lanes * tile[2]), sums = tile[0] * tile[1];
-    const double instructions = 57.2 + 2 * sums * log2(lanes) + trips * (20 + tile[2] * (sums + tile[0] + tile[1]));
-    const double issuing = blocks * TWK_MATVEC_THREADS * instructions / instructions_per_cycle;
-    const double waiting = ceil(blocks / RESIDENT_BLOCKS) * (trips + 1) * trip_cycles;
-    const double passes = (double)twi_ceil_div(view->vectors.length, tile[0]);
-    const double moving = twi_folded_bytes(folded) / target->bytes_per_second *
-                          (1.05 + 0.102 * (passes - 1) + 6.11 / (lanes * lanes) + 0.12 / lanes);
-    return launch_seconds + sqrt(hypot(moving * moving, hypot(issuing * issuing, waiting * waiting) /
-                                                            (target->clock_hz * target->clock_hz)));
-}
-
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice list[TWI_MAX_CHOICES]) {
     (void)workspace_limit;
@@ -117,7 +98,9 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     int count = 0;
     for (int lanes = TWK_MATVEC_FEWEST_LANES; lanes <= TWK_MATVEC_THREADS && (count == 0 || lanes <= pieces);
          lanes *= 2)
-        list[count++] = (twi_choice){.value = {lanes}, .seconds = estimate(instance, folded, &view, target, lanes)};
+        list[count++] = (twi_choice){.value = {lanes},
+                                     .seconds = twi_matvec_seconds(instance, folded, target, view.vectors.length,
+                                                                   block_count(instance, &view, lanes), lanes)};
     return count;
 }
 
@@ -151,7 +134,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     args->outer_count = (twk_u32)view.outer_count;
     for (int i = 0; i < view.outer_count; i++) args->outer[i] = describe_mode(&view, &view.outer[i]);
     if (!needs->overlaps) return;
-    args->early_blocks = (twk_u32)twi_min(prepared->blocks, (int64_t)target->units * RESIDENT_BLOCKS);
+    args->early_blocks = (twk_u32)twi_min(prepared->blocks, (int64_t)target->units * TWI_MATVEC_RESIDENT_BLOCKS);
     args->early_bytes = (twk_u32)twi_min(view.k * needs->element_bytes,
                                          (int64_t)EARLY_BYTES * target->units / (args->early_blocks * block_rows));
 }

@@ -1,5 +1,6 @@
 /* The host side of the GPU maps that stage an input in shared memory. */
 #include "base/arith.h"
+#include "families/common/map_cost.h"
 #include "families/common/map_grid.h"
 #include "staged_map/args.h"
 

@@ -1,5 +1,6 @@
 /* The host side of the GPU transposes that turn squares in registers. */
 #include "base/arith.h"
+#include "families/common/map_cost.h"
 #include "families/common/map_grid.h"
 #include "turn_map/args.h"
 

@@ -1,0 +1,91 @@
+/* The time of a transpose or an elementwise problem on the CPU. */
+#include <math.h>
+
+#include "base/arith.h"
+#include "families/cpu_map/map.h"
+
+enum {
+    SECTOR_BYTES = 256,       /* streaming pays only for runs of E that are mostly whole lines */
+    THREAD_BYTES = 128 * 1024 /* less work than this is not worth waking a thread for */
+};
+
+static const double WAKE_SECONDS = 1.5e-6;
+static const double BOX_CYCLES = 200;
+static const double RUN_CYCLES = 40;
+static const double GENERAL_ELEMENT_CYCLES = 6;
+static const double READ_START_BYTES = 16; /* what starting a run costs memory, as bytes that could have been moved */
+static const double WRITE_START_BYTES = 48;
+static const double DIRECT_CORE_SHARE = 0.5;
+
+/* For one element. */
+static double staging_cycles(const twi_cpu_map *map, int input, int vector_bytes) {
+    const twi_box_mode *fastest = &map->box.modes[0];
+    const double size = map->box.bytes[input];
+    switch (map->staging[input].kind) {
+    case TWI_IN_PLACE:
+    case TWI_REPEATED: return 0;
+    case TWI_BY_TURNING:
+        return size / TWK_CPU_MAP_TURN_BYTES + (1 + log2(TWK_CPU_MAP_TURN_BYTES / size)) * size / vector_bytes;
+    case TWI_BY_RUNS:
+        if (fastest->stride[input] == 0 || fastest->stride[input] == 1)
+            return 3.0 / (double)fastest->extent + size / vector_bytes;
+        return 2;
+    default: return 1.5;
+    }
+}
+
+static double core_cycles(const twi_cpu_map *map, const tw_instance *instance, const twi_folded *folded) {
+    const twk_cpu_map_needs *needs = instance->needs;
+    const twi_box *box = &map->box;
+    double run = 1;
+    for (int i = 0; i < map->run_modes; i++) run *= (double)box->modes[i].extent;
+    double element = RUN_CYCLES / run + (double)box->bytes[TWK_MAP_E] / needs->vector_bytes;
+    if (box->modes[0].stride[TWK_MAP_E] != 1) element += 1;
+    if (!map->is_plain)
+        element += instance->general ? GENERAL_ELEMENT_CYCLES
+                                     : 2.0 * (double)tw_dtype_size(folded->math) / needs->vector_bytes;
+    for (int t = 0; t < TWI_MAP_INPUTS; t++) element += staging_cycles(map, t, needs->vector_bytes);
+    return element * (double)folded->group[TWI_G].size + BOX_CYCLES * (double)twi_box_count(box);
+}
+
+static double tensor_bytes(const twi_box *box, const twi_folded *folded, int tensor) {
+    return (double)twi_elements(folded, twi_map_tensor(tensor)) * box->bytes[tensor];
+}
+
+/* An ordinary store reads its line first. */
+static double memory_bytes(const twi_cpu_map *map, const twi_folded *folded, const twi_target *target, bool streams) {
+    const twi_box *box = &map->box;
+    const double read_start = streams && map->direct_modes ? WRITE_START_BYTES : READ_START_BYTES;
+    const double written = tensor_bytes(box, folded, TWK_MAP_E);
+    const double moved = twi_folded_bytes(folded);
+    double bytes = moved + written * (WRITE_START_BYTES / (double)twi_box_runs(box, TWK_MAP_E).bytes + !streams);
+    if (box->lead != TWK_MAP_E)
+        bytes += tensor_bytes(box, folded, box->lead) * read_start / (double)twi_box_runs(box, box->lead).bytes;
+    const double missing = fmin(moved / (double)target->cache_bytes, 1); /* the share that is not found in a cache */
+    return streams ? written + (bytes - written) * missing : bytes * missing;
+}
+
+static int usual_threads(const twi_box *box, const twi_folded *folded, const twi_target *target) {
+    const double most =
+        fmin(twi_folded_bytes(folded) / THREAD_BYTES, (double)twi_min(twi_box_count(box), target->units));
+    return (int)fmax(most, 1);
+}
+
+int twi_cpu_map_choices(const twi_cpu_map *map, const tw_instance *instance, const twi_folded *folded,
+                        const twi_target *target, int32_t volume, int32_t e_run, twi_choice *found) {
+    const twk_cpu_map_needs *needs = instance->needs;
+    const twi_box *box = &map->box;
+    const int threads = usual_threads(box, folded, target);
+    const double core = core_cycles(map, instance, folded) / (threads * target->clock_hz);
+    const double cache_share = twi_folded_bytes(folded) / (double)target->cache_bytes;
+    const bool may_stream = needs->streams && cache_share > 0.25 && box->modes[0].stride[TWK_MAP_E] == 1 &&
+                            twi_box_runs(box, TWK_MAP_E).bytes >= SECTOR_BYTES;
+    int count = 0;
+    for (int streams = may_stream && cache_share > 4; streams <= may_stream; streams++) {
+        const double memory = memory_bytes(map, folded, target, streams) / target->bytes_per_second;
+        const double share = streams && map->direct_modes ? DIRECT_CORE_SHARE : 1;
+        const double seconds = (threads > 1 ? WAKE_SECONDS : 0) + hypot(core * share, memory);
+        found[count++] = (twi_choice){.value = {volume, e_run, streams, threads}, .seconds = seconds};
+    }
+    return count;
+}
