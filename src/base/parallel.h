@@ -6,7 +6,7 @@
 int twi_default_threads(void);
 
 /* Calls `work` once on each of up to `threads` threads. Fewer may arrive, and `count` says how many did: just one in a
- * forked child, or inside the caller's own parallel region. */
+ * child forked after the library was loaded, or inside the caller's own parallel region. */
 void twi_parallel(int threads, void (*work)(void *context, int index, int count), void *context);
 
 /* Inside `work`: waits for the other `count - 1` threads. */

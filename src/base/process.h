@@ -2,11 +2,16 @@
 #ifndef TWI_BASE_PROCESS_H
 #define TWI_BASE_PROCESS_H
 
+#include <stdbool.h>
+
 /* Monotonic. */
 double twi_now_seconds(void);
 
 /* How many forks lie between this process and the one that loaded the library. */
 int twi_fork_depth(void);
+
+/* Whether the process that loaded the library had been forked, with no exec since. True if that cannot be told. */
+bool twi_was_loaded_after_fork(void);
 
 /* The library's locks, which a forked child finds free. No thread holds two at once. */
 typedef enum twi_lock_id { TWI_DEVICE_LOCK, TWI_CACHE_LOCK, TWI_LOG_LOCK, TWI_LOCKS } twi_lock_id;
