@@ -87,7 +87,9 @@ typedef struct tuning_pass {
     twi_reason why;
 } tuning_pass;
 
-static bool needs_timing(const twi_request *request, const tw_plan_options *options, const tw_problem *problem) {
+/* Inlined, its key would stay on the stack throughout the timing. */
+__attribute__((noinline)) static bool needs_timing(const twi_request *request, const tw_plan_options *options,
+                                                   const tw_problem *problem) {
     if (twi_is_empty(problem, TWK_E)) return false;
     if (options->flags & (TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY)) return true;
     twi_folded folded;

@@ -7,4 +7,7 @@ endforeach()
 find_package(Threads REQUIRED)
 tw_add_check_suite(test_threads test_threads.c)
 target_link_libraries(test_threads PRIVATE Threads::Threads)
+if(NOT TW_SANITIZE) # a sanitizer's frames are several times as large
+    tw_add_check_suite(test_stacks test_stacks.c)
+endif()
 tw_add_check_suite(test_endurance test_endurance.c)

@@ -285,38 +285,41 @@ static void add_up_parts(worker *self, int index, int count) {
     }
 }
 
-static void work_in(const run *whole, char *scratch, int index, int count) {
+static void work_in(worker *self, const run *whole, char *scratch, int index, int count) {
     const twi_cpu_nest *nest = whole->nest;
-    worker self;
-    self.nest = nest;
-    self.blocking = &nest->blocking;
-    self.call = whole->call;
-    self.needs = nest->instance->needs;
-    self.functions = nest->instance->functions;
-    self.tools = self.functions->tools[self.needs->sum_dtype];
-    self.mr = nest->instance->tile[0];
-    self.nr = nest->instance->tile[1];
-    self.scratch = scratch;
-    twi_cpu_open_cursor(nest, whole->call, (twk_i64 *)(void *)(scratch + nest->blocking.scratch.tables), &self.cursor);
-    if (self.functions->enter) self.functions->enter();
-    run_regions(&self, &(twi_cpu_taker){.shares = whole->shares, .index = index, .threads = count});
-    if (self.functions->leave) self.functions->leave();
+    self->nest = nest;
+    self->blocking = &nest->blocking;
+    self->call = whole->call;
+    self->needs = nest->instance->needs;
+    self->functions = nest->instance->functions;
+    self->tools = self->functions->tools[self->needs->sum_dtype];
+    self->mr = nest->instance->tile[0];
+    self->nr = nest->instance->tile[1];
+    self->scratch = scratch;
+    twi_cpu_open_cursor(nest, whole->call, (twk_i64 *)(void *)(scratch + nest->blocking.scratch.tables), &self->cursor);
+    if (self->functions->enter) self->functions->enter();
+    run_regions(self, &(twi_cpu_taker){.shares = whole->shares, .index = index, .threads = count});
+    if (self->functions->leave) self->functions->leave();
     if (nest->blocking.sums_home != TWI_SUMS_SHARED) return;
     twi_parallel_barrier(count);
-    add_up_parts(&self, index, count);
+    add_up_parts(self, index, count);
 }
 
 static void work_in_own_memory(void *context, int index, int count) {
-    typedef char blocks[TWI_CPU_OWN_BYTES];
-    TWI_SCRATCH(blocks, scratch);
-    work_in(context, *scratch, index, count);
+    typedef struct memory {
+        _Alignas(TWK_CPU_LINE_BYTES) char scratch[TWI_CPU_OWN_BYTES];
+        worker worker;
+    } memory;
+    TWI_SCRATCH(memory, own);
+    work_in(&own->worker, context, own->scratch, index, count);
 }
 
 static void work_in_workspace(void *context, int index, int count) {
     const run *whole = context;
     const twi_cpu_blocking *blocking = &whole->nest->blocking;
     char *scratch = (char *)whole->call->workspace + blocking->shared_bytes + blocking->scratch.bytes * (size_t)index;
-    work_in(whole, scratch, index, count);
+    TWI_SCRATCH(worker, self);
+    work_in(self, whole, scratch, index, count);
 }
 
 void twi_cpu_run_nest(const twi_cpu_nest *nest, const twi_call *call) {
