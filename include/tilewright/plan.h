@@ -42,7 +42,7 @@ typedef struct tw_plan_options {
     int32_t threads;               /* on the CPU; OpenMP's setting by default */
     tw_tuning tuning;
     double budget_seconds; /* for timing; 0 means until the winner is known */
-    void *stream;          /* where timing runs; while it is being captured nothing is timed */
+    void *stream;          /* the plan is sized for its context, and timed on it unless it is being captured */
     tw_progress_callback progress;
     void *user_data;
     uint64_t flags;

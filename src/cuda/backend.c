@@ -1,19 +1,14 @@
-/* The CUDA back end. It works in each device's primary context, which the CUDA runtime and frameworks share. */
+/* NVIDIA GPUs, through the driver API. */
 #include "device/backend.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/error.h"
+#include "cuda/context.h"
 #include "cuda/driver.h"
 
 /* The share of the memory bus's peak that a good copy kernel reaches. */
 static const double REACHABLE_BANDWIDTH = 0.9;
-
-typedef struct cuda_device {
-    int handle;
-    void *context;
-} cuda_device;
 
 /* 0 if the driver does not say. */
 static int attribute(int device, int which) {
@@ -53,54 +48,22 @@ static tw_status describe(int ordinal, twi_target *target) {
     return TW_OK;
 }
 
-/* Allocating and loading would otherwise invalidate a graph that this thread, or any other, is capturing. */
+/* Allocating, loading or waiting would otherwise invalidate a graph that this thread, or any other, is capturing. */
 static int relax_capture(void) {
     int mode = TWI_CU_STREAM_CAPTURE_MODE_RELAXED;
     twi_cuda.exchange_capture_mode(&mode);
     return mode;
 }
 
-static void restore_capture(int mode) { twi_cuda.exchange_capture_mode(&mode); }
-
-static tw_status open_device(int ordinal, void **native) {
-    cuda_device found = {0};
-    TWI_TRY(twi_cuda_check(twi_cuda.device(&found.handle, ordinal), "find the GPU"));
-    TWI_TRY(twi_cuda_check(twi_cuda.retain_context(&found.context, found.handle), "open the GPU's context"));
-    cuda_device *device = malloc(sizeof *device);
-    if (!device) {
-        twi_cuda.release_context(found.handle);
-        return twi_fail_memory();
-    }
-    *device = found;
-    *native = device;
-    return TW_OK;
-}
-
-static void close_device(void *native) {
-    cuda_device *device = native;
-    twi_cuda.release_context(device->handle);
-    free(device);
-}
-
-static tw_status enter(void *native, intptr_t *previous) {
-    const cuda_device *device = native;
-    void *current = NULL;
-    TWI_TRY(twi_cuda_check(twi_cuda.get_context(&current), "read this thread's CUDA context"));
-    *previous = (intptr_t)current;
-    if (current == device->context) return TW_OK;
-    return twi_cuda_check(twi_cuda.set_context(device->context), "make the GPU current");
-}
-
-static void leave(void *native, intptr_t previous) {
-    const cuda_device *device = native;
-    void *context = (void *)previous; /* NOLINT(performance-no-int-to-ptr): it was a pointer in `enter` */
-    if (context != device->context) twi_cuda.set_context(context);
+/* Passes on the `result` of the call that was made meanwhile. */
+static int restore_capture(int mode, int result) {
+    twi_cuda.exchange_capture_mode(&mode);
+    return result;
 }
 
 static tw_status allocate(size_t bytes, void **memory) {
     const int mode = relax_capture();
-    const int result = twi_cuda.alloc(memory, bytes);
-    restore_capture(mode);
+    const int result = restore_capture(mode, twi_cuda.alloc(memory, bytes));
     if (result == TWI_CUDA_ERROR_OUT_OF_MEMORY)
         return twi_fail(TW_ERROR_MEMORY, "the GPU has no room for %zu bytes", bytes);
     return twi_cuda_check(result, "allocate GPU memory");
@@ -108,16 +71,28 @@ static tw_status allocate(size_t bytes, void **memory) {
 
 static void release(void *memory) {
     const int mode = relax_capture();
-    twi_cuda.free(memory);
-    restore_capture(mode);
+    restore_capture(mode, twi_cuda.free(memory));
 }
 
 static tw_status copy(void *to, const void *from, size_t bytes, void *stream) {
-    return twi_cuda_check(twi_cuda.copy(to, from, bytes, stream), "copy memory");
+    const int mode = relax_capture();
+    return twi_cuda_check(restore_capture(mode, twi_cuda.copy(to, from, bytes, stream)), "copy memory");
 }
 
 static tw_status synchronize(void *stream) {
-    return twi_cuda_check(twi_cuda.synchronize(stream), "finish the stream's work");
+    const int mode = relax_capture();
+    return twi_cuda_check(restore_capture(mode, twi_cuda.synchronize(stream)), "finish the stream's work");
+}
+
+static tw_status stream_create(void **stream) {
+    const int mode = relax_capture();
+    const int result = restore_capture(mode, twi_cuda.stream_create(stream, TWI_CU_STREAM_NON_BLOCKING));
+    return twi_cuda_check(result, "create a stream");
+}
+
+static void stream_destroy(void *stream) {
+    const int mode = relax_capture();
+    restore_capture(mode, twi_cuda.stream_destroy(stream));
 }
 
 /* The query fails on the default stream while a blocking stream is captured, and timing there would spoil that too. */
@@ -136,7 +111,8 @@ static tw_status event_record(void *event, void *stream) {
 
 static tw_status event_elapsed(void *start, void *stop, double *seconds) {
     float milliseconds = 0;
-    TWI_TRY(twi_cuda_check(twi_cuda.event_synchronize(stop), "finish the timed work"));
+    const int mode = relax_capture();
+    TWI_TRY(twi_cuda_check(restore_capture(mode, twi_cuda.event_synchronize(stop)), "finish the timed work"));
     TWI_TRY(twi_cuda_check(twi_cuda.event_elapsed(&milliseconds, start, stop), "read the timer"));
     *seconds = 1e-3 * milliseconds;
     return TW_OK;
@@ -157,19 +133,19 @@ static tw_status load_module(const struct tw_instance *instance, void **module) 
 }
 
 /* A kernel gets more than 48 KiB of dynamic shared memory only if it asks. */
-static tw_status allow_all_shared_memory(const cuda_device *device, void *kernel) {
+static tw_status allow_all_shared_memory(const twi_cuda_context *device, void *kernel) {
     int static_bytes = 0;
     TWI_TRY(
         twi_cuda_check(twi_cuda.get_kernel_attribute(&static_bytes, TWI_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel),
                        "read a kernel's shared memory size"));
     const int bytes =
-        attribute(device->handle, TWI_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - static_bytes;
+        attribute(device->device, TWI_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - static_bytes;
     return twi_cuda_check(
         twi_cuda.set_kernel_attribute(kernel, TWI_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes),
         "raise a kernel's shared memory limit");
 }
 
-static tw_status find_kernels(const cuda_device *device, const struct tw_instance *instance, twi_code *code) {
+static tw_status find_kernels(const twi_cuda_context *device, const struct tw_instance *instance, twi_code *code) {
     for (int i = 0; i < TWI_MAX_ENTRY_POINTS && instance->entry_points[i]; i++) {
         TWI_TRY(twi_cuda_check(twi_cuda.find_kernel(&code->kernel[i], code->module, instance->entry_points[i]),
                                "find a kernel in its code object"));
@@ -187,17 +163,22 @@ static tw_status load(void *native, const struct tw_instance *instance, twi_code
         if (status != TW_OK) twi_cuda.unload_module(code->module);
     }
     if (status != TW_OK) *code = (twi_code){0};
-    restore_capture(mode);
+    restore_capture(mode, TWI_CUDA_SUCCESS);
     return status;
 }
 
 static void unload(const twi_code *code) {
     const int mode = relax_capture();
-    twi_cuda.unload_module(code->module);
-    restore_capture(mode);
+    restore_capture(mode, twi_cuda.unload_module(code->module));
+}
+
+static tw_status refuse_cluster(uint32_t blocks) {
+    return twi_fail(TW_ERROR_UNSUPPORTED, "the stream's context cannot schedule a cluster of %" PRIu32 " blocks",
+                    blocks);
 }
 
 static tw_status launch(const twi_dispatch *dispatch, void *stream) {
+    if (!twi_cuda_takes_cluster(stream, dispatch->cluster)) return refuse_cluster(dispatch->cluster);
     twi_cuda_launch_attribute attributes[2];
     twi_cuda_launch_config config = {.grid = {dispatch->grid[0], dispatch->grid[1], dispatch->grid[2]},
                                      .block = {dispatch->threads, 1, 1},
@@ -211,22 +192,27 @@ static tw_status launch(const twi_dispatch *dispatch, void *stream) {
         attributes[config.attribute_count++] = (twi_cuda_launch_attribute){
             .id = TWI_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value.allowed = 1};
     void *arguments[] = {(void *)dispatch->arguments};
-    return twi_cuda_check(twi_cuda.launch(&config, dispatch->kernel, arguments, NULL), "launch a kernel");
+    const int result = twi_cuda.launch(&config, dispatch->kernel, arguments, NULL);
+    if (result == TWI_CUDA_ERROR_INVALID_CLUSTER_SIZE) return refuse_cluster(dispatch->cluster);
+    return twi_cuda_check(result, "launch a kernel");
 }
 
 const twi_backend twi_cuda_backend = {
     .name = "cuda",
     .count = count_devices,
     .describe = describe,
-    .open = open_device,
-    .close = close_device,
-    .enter = enter,
-    .leave = leave,
+    .open = twi_cuda_open,
+    .close = twi_cuda_close,
+    .enter = twi_cuda_enter,
+    .leave = twi_cuda_leave,
+    .narrow = twi_cuda_narrow,
     .alloc = allocate,
     .free = release,
     .copy = copy,
     .synchronize = synchronize,
     .is_capturing = is_capturing,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
     .event_create = event_create,
     .event_record = event_record,
     .event_elapsed = event_elapsed,

@@ -12,10 +12,13 @@ twi_cuda_driver twi_cuda;
 static const struct {
     const char *name;
     size_t offset;
+    bool is_required;
 } symbols[] = {
-#define SYMBOL(field, symbol, ...) {#symbol, offsetof(twi_cuda_driver, field)},
-    TWI_CUDA_FUNCTIONS(SYMBOL)
-#undef SYMBOL
+#define REQUIRED(field, symbol, ...) {#symbol, offsetof(twi_cuda_driver, field), true},
+#define OPTIONAL(field, symbol, ...) {#symbol, offsetof(twi_cuda_driver, field), false},
+    TWI_CUDA_FUNCTIONS(REQUIRED) TWI_CUDA_GREEN_FUNCTIONS(OPTIONAL)
+#undef REQUIRED
+#undef OPTIONAL
 };
 
 static pthread_once_t load_once = PTHREAD_ONCE_INIT;
@@ -32,7 +35,7 @@ static bool start_driver(twi_reason *why) {
     if (!library) return twi_decline(why, "no NVIDIA driver was found: %s", dlerror());
     for (size_t i = 0; i < TWI_COUNT(symbols); i++) {
         void *function = dlsym(library, symbols[i].name);
-        if (!function)
+        if (!function && symbols[i].is_required)
             return twi_decline(why, "the NVIDIA driver lacks %s; one for CUDA 12 or later is needed", symbols[i].name);
         memcpy((char *)&twi_cuda + symbols[i].offset, &function, sizeof function);
     }

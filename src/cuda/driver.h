@@ -13,6 +13,9 @@ enum {
     TWI_CUDA_ERROR_INVALID_IMAGE = 200,
     TWI_CUDA_ERROR_NO_BINARY_FOR_GPU = 209,
     TWI_CUDA_ERROR_UNSUPPORTED_PTX_VERSION = 222,
+    TWI_CUDA_ERROR_INVALID_CLUSTER_SIZE = 912,
+    TWI_CU_DEV_RESOURCE_TYPE_SM = 1,
+    TWI_CU_STREAM_NON_BLOCKING = 1,
     TWI_CU_DEVICE_ATTRIBUTE_CLOCK_RATE = 13,
     TWI_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
     TWI_CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE = 36,
@@ -58,6 +61,14 @@ typedef struct twi_cuda_launch_config {
     unsigned attribute_count;
 } twi_cuda_launch_config;
 
+/* A CUdevResource of multiprocessors. Before CUDA 13 the driver gives only their count. */
+typedef struct twi_cuda_resource {
+    int type;
+    char reserved[92];
+    unsigned count, smallest_partition, coscheduled;
+    char rest[36];
+} twi_cuda_resource;
+
 /* X(field, symbol, parameters...). Each returns a CUresult. Handles are `void *`, and enumerations `int`. */
 #define TWI_CUDA_FUNCTIONS(X)                                                                                       \
     X(init, cuInit, unsigned)                                                                                       \
@@ -76,6 +87,8 @@ typedef struct twi_cuda_launch_config {
     X(alloc, cuMemAlloc_v2, void **, size_t)                                                                        \
     X(free, cuMemFree_v2, void *)                                                                                   \
     X(copy, cuMemcpyAsync, void *, const void *, size_t, void *)                                                    \
+    X(stream_create, cuStreamCreate, void **, unsigned)                                                             \
+    X(stream_destroy, cuStreamDestroy_v2, void *)                                                                   \
     X(synchronize, cuStreamSynchronize, void *)                                                                     \
     X(is_capturing, cuStreamIsCapturing, void *, int *)                                                             \
     X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int *)                                              \
@@ -93,9 +106,17 @@ typedef struct twi_cuda_launch_config {
     X(encode_tensor_map, cuTensorMapEncodeTiled, void *, int, uint32_t, void *, const uint64_t *, const uint64_t *, \
       const uint32_t *, const uint32_t *, int, int, int, int)
 
+/* For green contexts. A driver from before CUDA 12.4 leaves some null. */
+#define TWI_CUDA_GREEN_FUNCTIONS(X)                               \
+    X(context_device, cuCtxGetDevice, int *)                      \
+    X(stream_context, cuStreamGetCtx, void *, void **)            \
+    X(stream_green_context, cuStreamGetGreenCtx, void *, void **) \
+    X(context_resource, cuCtxGetDevResource, void *, twi_cuda_resource *, int)
+
 typedef struct twi_cuda_driver {
 #define TWI_CUDA_FIELD(field, symbol, ...) int (*(field))(__VA_ARGS__);
     TWI_CUDA_FUNCTIONS(TWI_CUDA_FIELD)
+    TWI_CUDA_GREEN_FUNCTIONS(TWI_CUDA_FIELD)
 #undef TWI_CUDA_FIELD
 } twi_cuda_driver;
 

@@ -6,7 +6,7 @@
 
 #include "common/abi/row.h"
 
-enum { TWI_MAX_DEVICE_ARCHES = 4 };
+enum { TWI_MAX_DEVICE_ARCHES = 4, TWI_MAX_ORDINALS = 64 };
 
 /* The facts about a device that support checks and cost models use. */
 typedef struct twi_target {
@@ -18,6 +18,7 @@ typedef struct twi_target {
     const twi_arch *best_built; /* the first of them that this build has */
 
     int units;        /* compute units or multiprocessors; on the CPU, the plan's threads */
+    int max_cluster;  /* CUDA: the most blocks that are sure to be scheduled together; 0 if only `units` limits it */
     int chiplets;     /* 0 if the driver does not say, and then the arch's figure is used; likewise the rest */
     int shared_bytes; /* the most that a block can have */
     int64_t l1_bytes, l2_bytes; /* of one CPU core */
@@ -45,7 +46,8 @@ typedef struct twi_dispatch {
     size_t argument_bytes;
 } twi_dispatch;
 
-/* `native` is what `open` gave. The functions after `leave` are called only between `enter` and `leave`. */
+/* `native` is what `open` gave. The functions after `leave` are called only between `enter` and `leave`. None of them
+ * disturbs the capture of a stream that it is not given, on this thread or any other. */
 typedef struct twi_backend {
     const char *name; /* "cpu", "hip", "cuda" */
 
@@ -61,6 +63,9 @@ typedef struct twi_backend {
     tw_status (*enter)(void *native, intptr_t *previous);
     void (*leave)(void *native, intptr_t previous);
 
+    /* May be null. Narrows `target` to the part of the device that runs the work of `stream`. */
+    void (*narrow)(void *stream, twi_target *target);
+
     tw_status (*alloc)(size_t bytes, void **memory);
     void (*free)(void *memory);
 
@@ -69,12 +74,16 @@ typedef struct twi_backend {
     tw_status (*synchronize)(void *stream);
     bool (*is_capturing)(void *stream);
 
+    /* Null on the CPU. The stream does not synchronize with the default one. */
+    tw_status (*stream_create)(void **stream);
+    void (*stream_destroy)(void *stream);
+
     tw_status (*event_create)(void **event);
     tw_status (*event_record)(void *event, void *stream);
     tw_status (*event_elapsed)(void *start, void *stop, double *seconds); /* waits for `stop` */
     void (*event_destroy)(void *event);
 
-    /* Null on the CPU. `load` must work while a stream is being captured. */
+    /* Null on the CPU. `launch` gives TW_ERROR_UNSUPPORTED, and queues nothing, for a shape that it cannot run. */
     tw_status (*load)(void *native, const struct tw_instance *instance, twi_code *code);
     void (*unload)(const twi_code *code);
     tw_status (*launch)(const twi_dispatch *dispatch, void *stream);

@@ -8,17 +8,15 @@
 #include "base/process.h"
 #include "base/text.h"
 
-enum { MAX_ORDINALS = 64 };
-
 static const twi_backend *const backends[TWI_BACKENDS] = {
     [TWI_CPU] = &twi_cpu_backend, [TWI_HIP] = &twi_hip_backend, [TWI_CUDA] = &twi_cuda_backend};
 
-static tw_device *devices[TWI_BACKENDS][MAX_ORDINALS];
+static tw_device *devices[TWI_BACKENDS][TWI_MAX_ORDINALS];
 
 static tw_status count_devices(twi_backend_kind kind, int *count) {
     const tw_status status = backends[kind]->count(count);
     if (status != TW_OK) *count = 0;
-    if (*count > MAX_ORDINALS) *count = MAX_ORDINALS;
+    if (*count > TWI_MAX_ORDINALS) *count = TWI_MAX_ORDINALS;
     return status;
 }
 
@@ -161,6 +159,13 @@ tw_status twi_device_enter(tw_device *device, intptr_t *previous) {
 }
 
 void twi_device_leave(tw_device *device, intptr_t previous) { device->backend->leave(device->native, previous); }
+
+void twi_device_narrow(tw_device *device, void *stream, twi_target *target) {
+    intptr_t previous;
+    if (!device->backend || !device->backend->narrow || twi_device_enter(device, &previous) != TW_OK) return;
+    device->backend->narrow(stream, target);
+    twi_device_leave(device, previous);
+}
 
 size_t tw_device_count(void) {
     size_t total = 0;

@@ -42,6 +42,9 @@ tw_status twi_check_runnable(const tw_device *device);
 tw_status twi_device_enter(tw_device *device, intptr_t *previous);
 void twi_device_leave(tw_device *device, intptr_t previous);
 
+/* Narrows the device's `target` to the part that runs the work of `stream`, such as a green context's. */
+void twi_device_narrow(tw_device *device, void *stream, twi_target *target);
+
 /* Loads an instance's code if this is its first use. `*code` is null on the CPU, and lasts while the device is open. */
 tw_status twi_device_load(tw_device *device, const struct tw_instance *instance, const twi_code **code);
 

@@ -128,10 +128,23 @@ static const struct ones {
     _Alignas(16) int32_t i32;
 } host_ones = {{1, 0}, {1, 0}, 1};
 
+/* Any stream of the caller's, and so the default one, may be part of a capture. */
+static tw_status copy_on_own_stream(const twi_backend *backend, void *to, const void *from, size_t bytes) {
+    void *stream = NULL;
+    if (backend->stream_create) TWI_TRY(backend->stream_create(&stream));
+    const tw_status status = copy_and_wait(backend, to, from, bytes, stream);
+    if (stream) backend->stream_destroy(stream);
+    return status;
+}
+
+static tw_status fill_ones(tw_device *device, void *ones) {
+    RETURN_ON_DEVICE(device, copy_on_own_stream(device->backend, ones, &host_ones, sizeof host_ones));
+}
+
 static tw_status upload_ones(tw_device *device) {
     void *ones;
     TWI_TRY(tw_device_alloc(device, sizeof host_ones, &ones));
-    const tw_status status = tw_device_copy(device, ones, &host_ones, sizeof host_ones, NULL);
+    const tw_status status = fill_ones(device, ones);
     if (status == TW_OK) device->ones = ones;
     else tw_device_free(device, ones);
     return status;

@@ -17,6 +17,8 @@
     X(hipMalloc, (void **memory, size_t bytes))                                                             \
     X(hipFree, (void *memory))                                                                              \
     X(hipMemcpyAsync, (void *to, const void *from, size_t bytes, int kind, void *stream))                   \
+    X(hipStreamCreateWithFlags, (void **stream, unsigned flags))                                            \
+    X(hipStreamDestroy, (void *stream))                                                                     \
     X(hipStreamSynchronize, (void *stream))                                                                 \
     X(hipStreamIsCapturing, (void *stream, int *capture_status))                                            \
     X(hipEventCreate, (void **event))                                                                       \
@@ -46,7 +48,7 @@ enum {
     TWI_HIP_CHIPLETS = 10018 /* older runtimes answer with an error */
 };
 
-enum { TWI_HIP_COPY_ANY = 4, TWI_HIP_NOT_CAPTURING = 0, TWI_HIP_CAPTURE_RELAXED = 2 };
+enum { TWI_HIP_COPY_ANY = 4, TWI_HIP_NON_BLOCKING = 1, TWI_HIP_NOT_CAPTURING = 0, TWI_HIP_CAPTURE_RELAXED = 2 };
 
 /* The markers in hipModuleLaunchKernel's `extra`. */
 #define TWI_HIP_ARGUMENT_BUFFER ((void *)1)

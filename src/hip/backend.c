@@ -70,19 +70,53 @@ static void leave(void *native, intptr_t previous) {
     if (previous != ordinal_of(native)) (void)twi_hip_succeeded(twi_hip.hipSetDevice((int)previous));
 }
 
+static int exchange_capture_mode(int mode) {
+    if (twi_hip.hipThreadExchangeStreamCaptureMode)
+        (void)twi_hip_succeeded(twi_hip.hipThreadExchangeStreamCaptureMode(&mode));
+    return mode;
+}
+
+/* Allocating, freeing or waiting would otherwise invalidate a graph that this thread, or any other, is capturing. */
+static int relax_capture(void) { return exchange_capture_mode(TWI_HIP_CAPTURE_RELAXED); }
+
+/* Passes on the `error` of the call that was made meanwhile. */
+static int restore_capture(int mode, int error) {
+    (void)twi_hip_succeeded(error);
+    exchange_capture_mode(mode);
+    return error;
+}
+
 static tw_status allocate(size_t bytes, void **memory) {
-    const tw_status status = TWI_HIP_CALL(hipMalloc, memory, bytes);
+    const int mode = relax_capture();
+    const tw_status status = twi_hip_status(restore_capture(mode, twi_hip.hipMalloc(memory, bytes)), "hipMalloc");
     if (status != TW_ERROR_MEMORY) return status;
     return twi_fail(status, "out of device memory: %zu bytes could not be allocated", bytes);
 }
 
-static void release(void *memory) { (void)twi_hip_succeeded(twi_hip.hipFree(memory)); }
-
-static tw_status copy(void *to, const void *from, size_t bytes, void *stream) {
-    return TWI_HIP_CALL(hipMemcpyAsync, to, from, bytes, TWI_HIP_COPY_ANY, stream);
+static void release(void *memory) {
+    const int mode = relax_capture();
+    restore_capture(mode, twi_hip.hipFree(memory));
 }
 
-static tw_status synchronize(void *stream) { return TWI_HIP_CALL(hipStreamSynchronize, stream); }
+static tw_status copy(void *to, const void *from, size_t bytes, void *stream) {
+    const int mode = relax_capture();
+    const int error = twi_hip.hipMemcpyAsync(to, from, bytes, TWI_HIP_COPY_ANY, stream);
+    return twi_hip_status(restore_capture(mode, error), "hipMemcpyAsync");
+}
+
+static tw_status synchronize(void *stream) {
+    const int mode = relax_capture();
+    return twi_hip_status(restore_capture(mode, twi_hip.hipStreamSynchronize(stream)), "hipStreamSynchronize");
+}
+
+static tw_status stream_create(void **stream) {
+    return TWI_HIP_CALL(hipStreamCreateWithFlags, stream, TWI_HIP_NON_BLOCKING);
+}
+
+static void stream_destroy(void *stream) {
+    const int mode = relax_capture();
+    restore_capture(mode, twi_hip.hipStreamDestroy(stream));
+}
 
 static bool is_capturing(void *stream) {
     int capture_status = TWI_HIP_NOT_CAPTURING;
@@ -96,7 +130,8 @@ static tw_status event_record(void *event, void *stream) { return TWI_HIP_CALL(h
 
 static tw_status event_elapsed(void *start, void *stop, double *seconds) {
     float milliseconds = 0;
-    TWI_TRY(TWI_HIP_CALL(hipEventSynchronize, stop));
+    const int mode = relax_capture();
+    TWI_TRY(twi_hip_status(restore_capture(mode, twi_hip.hipEventSynchronize(stop)), "hipEventSynchronize"));
     TWI_TRY(TWI_HIP_CALL(hipEventElapsedTime, &milliseconds, start, stop));
     *seconds = 1e-3 * milliseconds;
     return TW_OK;
@@ -120,7 +155,10 @@ static tw_status explain_load_failure(tw_status status, const struct tw_instance
                     version % TWI_HIP_VERSION_MAJOR_UNIT / TWI_HIP_VERSION_MINOR_UNIT, tw_last_error());
 }
 
-static void unload(const twi_code *code) { (void)twi_hip_succeeded(twi_hip.hipModuleUnload(code->module)); }
+static void unload(const twi_code *code) {
+    const int mode = relax_capture();
+    restore_capture(mode, twi_hip.hipModuleUnload(code->module));
+}
 
 static tw_status load_module(const struct tw_instance *instance, twi_code *code) {
     twi_code loaded = {0};
@@ -133,18 +171,11 @@ static tw_status load_module(const struct tw_instance *instance, twi_code *code)
     return status;
 }
 
-static bool exchange_capture_mode(int *mode) {
-    return twi_hip.hipThreadExchangeStreamCaptureMode &&
-           twi_hip_succeeded(twi_hip.hipThreadExchangeStreamCaptureMode(mode));
-}
-
-/* Loading allocates, which would end a capture on any stream unless this thread's capture mode is relaxed. */
 static tw_status load(void *native, const struct tw_instance *instance, twi_code *code) {
     (void)native;
-    int mode = TWI_HIP_CAPTURE_RELAXED;
-    const bool relaxed = exchange_capture_mode(&mode);
+    const int mode = relax_capture();
     const tw_status status = load_module(instance, code);
-    if (relaxed) (void)exchange_capture_mode(&mode);
+    restore_capture(mode, TWI_HIP_SUCCESS);
     return status == TW_OK ? TW_OK : explain_load_failure(status, instance);
 }
 
@@ -176,6 +207,8 @@ const twi_backend twi_hip_backend = {
     .copy = copy,
     .synchronize = synchronize,
     .is_capturing = is_capturing,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
     .event_create = event_create,
     .event_record = event_record,
     .event_elapsed = event_elapsed,

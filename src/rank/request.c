@@ -41,6 +41,7 @@ tw_status twi_read_request(tw_device *device, const tw_plan_options *given, tw_p
         .alignment = options->alignment == 0 || options->alignment > 16 ? 16 : options->alignment,
         .nondeterministic = options->flags & TW_PLAN_NONDETERMINISTIC,
     };
+    twi_device_narrow(device, options->stream, &request->target);
     if (!options->instance) return TW_OK;
     const tw_instance *instance;
     TWI_TRY(tw_instance_find(options->instance, &instance));

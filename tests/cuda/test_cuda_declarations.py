@@ -24,9 +24,11 @@ template <class... Ours, class... Theirs> constexpr bool alike(int (*)(Ours...),
 #define CHECK(field, symbol, ...) \\
     static_assert(alike(decltype(twi_cuda_driver::field){}, decltype(&symbol){}), #symbol);
 TWI_CUDA_FUNCTIONS(CHECK)
+TWI_CUDA_GREEN_FUNCTIONS(CHECK)
 """
 
 LAYOUTS = {
+    ("twi_cuda_resource", "CUdevResource"): {"count": "sm.smCount", "coscheduled": "sm.smCoscheduledAlignment"},
     ("twi_cuda_launch_attribute", "CUlaunchAttribute"): {
         "id": "id",
         "value.cluster": "value.clusterDim",

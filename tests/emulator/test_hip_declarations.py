@@ -19,6 +19,7 @@ CONSTANTS = {
     "SHARED_BYTES": "hipDeviceAttributeMaxSharedMemoryPerBlock",
     "WAVE_SIZE": "hipDeviceAttributeWarpSize",
     "COPY_ANY": "hipMemcpyDefault",
+    "NON_BLOCKING": "hipStreamNonBlocking",
     "NOT_CAPTURING": "hipStreamCaptureStatusNone",
     "CAPTURE_RELAXED": "hipStreamCaptureModeRelaxed",
     "ARGUMENT_BUFFER": "HIP_LAUNCH_PARAM_BUFFER_POINTER",

@@ -33,8 +33,8 @@ class Driver:
         self.call(name, ctypes.byref(handle), *arguments)
         return handle
 
-    def stream(self):
-        return self.create("StreamCreateWithFlags", NON_BLOCKING)
+    def stream(self, *, blocking=False):
+        return self.create("StreamCreateWithFlags", 0 if blocking else NON_BLOCKING)
 
     @contextmanager
     def capture(self, stream):

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
@@ -22,6 +23,12 @@ THREADED = [
     "transpose hw->wh h=1100 w=900",
     "elementwise mn,n->mn m=1100 n=900",
 ]
+ROUTED = [
+    "contraction ij,kl->ik i=9 j=40 k=8 l=33",
+    "contraction mk,kn->mn m=9 n=7 k=5 dtype=c64",
+    "contraction mk,kn->mn m=17 n=19 k=21 dtype=f16 a.strides=64,3 b.strides=64,3",
+]
+MODULE = "tests.properties.test_hard_processes"
 threaded_problems = pytest.mark.parametrize("text", THREADED)
 
 
@@ -78,6 +85,74 @@ def test_a_plan_may_be_made_while_a_stream_is_captured():
     driver.call("StreamSynchronize", stream)
     trial.result()
     trial.judge(plan.instance)
+
+
+def in_new_process(program, **settings):
+    environment = {**os.environ, **settings, "PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.run([sys.executable, "-c", program], env=environment, timeout=120).returncode == 0
+
+
+def a_candidate_for_each_route(trial):
+    ranking = tw.rank(trial.problem, DEVICE, tuning="model")
+    return {
+        one.choice.partition("route=")[2]: {"instance": one.instance, "choice": one.choice} for one in ranking[::-1]
+    }
+
+
+def plan_every_route_in_a_capture(blocking):
+    driver = Driver(DEVICE)
+    stream = driver.stream(blocking=blocking)
+    routes = set()
+    for trial in map(Trial, ROUTED):
+        workspace = garbage_workspace(DEVICE, 1 << 20)
+        for route, way in a_candidate_for_each_route(trial).items():
+            trial.reset()
+            with driver.capture(stream) as graph:
+                plan = trial.plan(**way)
+                assert plan.workspace_size <= 1 << 20
+                trial.launch(plan, workspace, stream.value)
+                del plan
+            driver.call("GraphLaunch", graph, stream)
+            driver.call("StreamSynchronize", stream)
+            trial.result()
+            trial.judge(f"the route {route!r}")
+            routes.update(route.split("+"))
+    assert routes >= {"sum_first", "as_real", "pack_a", "pack_b"}
+
+
+@on_gpu
+@pytest.mark.parametrize("blocking", [False, True])
+def test_a_process_may_plan_each_route_for_the_first_time_in_a_capture(blocking):
+    assert in_new_process(f"from {MODULE} import plan_every_route_in_a_capture as test; test({blocking})")
+
+
+@on_gpu
+def test_tuning_and_freeing_on_another_stream_leave_a_capture_alone():
+    trial = Trial("transpose hw->wh h=24 w=8")
+    driver = Driver(DEVICE)
+    stream, other = driver.stream(), driver.stream()
+    trial.reset()
+    with driver.capture(stream) as graph:
+        ranking = tw.rank(trial.problem, DEVICE, tuning="on", exhaustive=True, stream=other.value)
+        trial.launch(trial.plan(), stream=stream.value)
+    assert ranking[0].measured_seconds
+    driver.call("GraphLaunch", graph, stream)
+    driver.call("StreamSynchronize", stream)
+    trial.result()
+    trial.judge("the captured run")
+
+
+@pytest.mark.parametrize("text", ROUTED)
+def test_every_route_works_on_a_small_stack(text):
+    trial = Trial(text)
+    usual = threading.stack_size(96 << 10)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            for route, way in pool.submit(a_candidate_for_each_route, trial).result().items():
+                pool.submit(trial.run, pool.submit(trial.plan, **way).result()).result()
+                trial.judge(f"the route {route!r}")
+    finally:
+        threading.stack_size(usual)
 
 
 @on_gpu
@@ -169,11 +244,12 @@ def test_a_threaded_plan_runs_inside_the_callers_parallel_region(text):
 
 
 @on_cpu
-@pytest.mark.parametrize("setting", [{"OMP_THREAD_LIMIT": "3"}, {"OMP_DYNAMIC": "true"}], ids=str)
+@pytest.mark.parametrize(
+    "setting", [{"OMP_THREAD_LIMIT": "3"}, {"OMP_DYNAMIC": "true"}, {"OMP_STACKSIZE": "32K"}], ids=str
+)
 def test_a_threaded_plan_runs_with_the_threads_that_arrive(setting):
     program = f"""
 from tests.properties.trial import Trial
 for trial in map(Trial, {THREADED}):
     trial.check_plan(trial.plan(threads=4))"""
-    environment = {**os.environ, **setting, "PYTHONPATH": os.pathsep.join(sys.path)}
-    assert subprocess.run([sys.executable, "-c", program], env=environment, timeout=120).returncode == 0
+    assert in_new_process(program, **setting)

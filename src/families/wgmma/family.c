@@ -2,9 +2,10 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "cuda/context.h"
 #include "families/wgmma/launch.h"
 
-enum { MAX_CLUSTER = 8, MAX_SPLITS = 512 };
+enum { MAX_SPLITS = 512 };
 
 static const twi_choice PLAIN_CHOICE = {.value = {1, 1, 1, 1, 1}};
 
@@ -78,7 +79,7 @@ static int64_t whole_slices(const offers *list, int64_t wanted) {
 
 static void offer_splits(offers *list, int resident) {
     const int64_t tiles = list->plain.jobs, room = (int64_t)list->target->units * resident;
-    int in_cluster = (int)twi_min(room / tiles, MAX_CLUSTER);
+    int in_cluster = (int)twi_min(room / tiles, twi_wgmma_largest_cluster(list->target));
     while (in_cluster > 2 && twi_wgmma_clusters_at_once(list->target, in_cluster) * resident < tiles) in_cluster--;
     offer(list, 1, 1, whole_slices(list, in_cluster), 1, resident);
     offer(list, 1, 1, whole_slices(list, in_cluster / 2), 1, resident);
@@ -133,11 +134,29 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     return list.count;
 }
 
+/* A run's stream may belong to a smaller context than the one that the plan was made for. */
+typedef struct states {
+    twi_wgmma_state chosen;
+    twi_wgmma_state plain; /* set if the chosen cluster is larger than some contexts take */
+} states;
+
+_Static_assert(sizeof(states) <= TWI_MAX_STATE_BYTES, "the states are too large");
+
 static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                     const twi_choice *choice, void *state) {
     exchanged room;
     orient(&instance, &folded, &room);
-    twi_wgmma_prepare(instance, folded, target, choice, state);
+    states *prepared = state;
+    twi_wgmma_prepare(instance, folded, target, choice, &prepared->chosen);
+    if (prepared->chosen.cluster > TWI_CUDA_SMALLEST_GROUP)
+        twi_wgmma_prepare(instance, folded, target, &PLAIN_CHOICE, &prepared->plain);
+}
+
+static tw_status run(const void *state, const twi_call *call) {
+    const states *prepared = state;
+    const tw_status status = twi_wgmma_run(&prepared->chosen, call);
+    const bool was_refused = status == TW_ERROR_UNSUPPORTED && prepared->chosen.cluster > TWI_CUDA_SMALLEST_GROUP;
+    return was_refused ? twi_wgmma_run(&prepared->plain, call) : status;
 }
 
 const twi_family twi_wgmma_family = {
@@ -145,7 +164,7 @@ const twi_family twi_wgmma_family = {
     .choices = choices,
     .choices_check_support = true,
     .choice_names = {"cluster_m", "cluster_n", "cluster_k", "split_k", "resident"},
-    .state_bytes = sizeof(twi_wgmma_state),
+    .state_bytes = sizeof(states),
     .prepare = prepare,
-    .run = twi_wgmma_run,
+    .run = run,
 };

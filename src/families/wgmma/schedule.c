@@ -183,7 +183,7 @@ bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *
         .jobs_across = twi_ceil_div(view->columns.size, (int64_t)instance->tile[1] * cluster_n),
         .boxes = {plan_boxes(instance, view, TWK_A, cluster_n), plan_boxes(instance, view, TWK_B, cluster_m)},
     };
-    if (!choose_loading(view, schedule)) return false;
+    if (schedule->cluster_size > twi_wgmma_largest_cluster(target) || !choose_loading(view, schedule)) return false;
     if (cluster_m * cluster_n > 1 && !can_multicast(view, schedule)) return false;
     if (schedule->splits == 1) schedule->e_kind = twi_wgmma_e_kind(instance, view);
     else schedule->e_kind = fills_boxes(instance, view, SUM_BYTES) ? TWK_E_PLAIN_WORDS : TWK_E_GENERAL;

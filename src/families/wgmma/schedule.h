@@ -11,6 +11,7 @@
  * `resident=2` a block takes half of shared memory, leaving room for another or for the stream's next kernel. */
 enum { TWI_CLUSTER_M, TWI_CLUSTER_N, TWI_CLUSTER_K, TWI_SPLIT_K, TWI_RESIDENT };
 
+enum { TWI_PORTABLE_CLUSTER = 8 };
 enum { TWI_SLAB_ROWS = 64 }; /* of one wgmma */
 
 typedef struct twi_wgmma_boxes {
@@ -36,6 +37,11 @@ typedef struct twi_wgmma_schedule {
 /* Fails if the values do not suit the instance or the problem. */
 bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *view, const twi_target *target,
                              const int32_t values[TWI_CHOICE_VALUES], twi_wgmma_schedule *schedule);
+
+/* The most blocks of a cluster that the target is sure to schedule. */
+static inline int twi_wgmma_largest_cluster(const twi_target *target) {
+    return (int)twi_min(target->units, target->max_cluster ? target->max_cluster : TWI_PORTABLE_CLUSTER);
+}
 
 /* With one block on each multiprocessor. */
 int64_t twi_wgmma_clusters_at_once(const twi_target *target, int cluster_size);

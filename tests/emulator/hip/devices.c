@@ -116,6 +116,6 @@ static hipError_t copy(void *to, const void *from, size_t bytes) {
 }
 
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, int kind, void *stream) {
-    (void)kind, (void)stream;
-    return TWE_CALL(copy(to, from, bytes));
+    (void)kind;
+    return TWE_CALL(twe_check_stream(stream) ? hipErrorStreamCaptureImplicit : copy(to, from, bytes));
 }

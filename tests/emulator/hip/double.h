@@ -22,6 +22,8 @@ typedef enum hipError_t {
     hipErrorNotFound = 500,
     hipErrorLaunchFailure = 719,
     hipErrorStreamCaptureUnsupported = 900,
+    hipErrorStreamCaptureInvalidated = 901,
+    hipErrorStreamCaptureImplicit = 906,
     hipErrorUnknown = 999
 } hipError_t;
 
@@ -43,8 +45,12 @@ hipError_t twe_end_call(hipError_t error);
 void *twe_count_created(void *object);
 void twe_count_destroyed(void);
 
-/* Whether a call that allocates or waits is an error now, because a stream is being captured. */
+/* Whether a call that allocates, frees or waits is an error now, because a stream is being captured. If so, it has
+ * invalidated the capture. */
 bool twe_capture_forbids(void);
+
+/* For work on a stream. The default one would join the capture of any blocking stream, in every mode. */
+hipError_t twe_check_stream(const void *handle);
 
 /* Runs the launch, or records it if the stream is being captured. */
 hipError_t twe_submit(void *handle, const twe_launch *launch);

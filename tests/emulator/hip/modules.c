@@ -37,7 +37,14 @@ static hipError_t load_module(module **loaded, const char *image) {
 
 hipError_t hipModuleLoadData(module **loaded, const void *image) { return TWE_CALL(load_module(loaded, image)); }
 
-hipError_t hipModuleUnload(module *loaded) { return TWE_CALL((free(loaded), twe_count_destroyed(), hipSuccess)); }
+static hipError_t unload_module(module *loaded) {
+    if (twe_capture_forbids()) return hipErrorStreamCaptureUnsupported;
+    free(loaded);
+    twe_count_destroyed();
+    return hipSuccess;
+}
+
+hipError_t hipModuleUnload(module *loaded) { return TWE_CALL(unload_module(loaded)); }
 
 static void compile(const char *arch, const char *entry) {
     char *const command[] = {"sh",          "-c", "eval \"$TW_EMULATOR_COMPILE\" '\"$@\"'", "sh", (char *)arch,

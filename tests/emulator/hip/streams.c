@@ -4,7 +4,7 @@
 
 #include "double.h"
 
-enum { MAX_GRAPH_LAUNCHES = 16, CAPTURE_RELAXED = 2 };
+enum { MAX_GRAPH_LAUNCHES = 16, CAPTURE_RELAXED = 2, NON_BLOCKING = 1 };
 
 typedef struct graph {
     int count;
@@ -13,10 +13,12 @@ typedef struct graph {
 
 typedef struct stream {
     const twe_device *device;
+    bool is_blocking;
     graph *capture;
 } stream;
 
-static int captures;
+static int captures, blocking_captures;
+static bool is_invalidated;
 static _Thread_local int capture_mode;
 
 static hipError_t create(void *object, size_t bytes) {
@@ -30,62 +32,79 @@ static hipError_t destroy(void *object) {
     return hipSuccess;
 }
 
-static hipError_t create_stream(stream **created) {
+static hipError_t create_stream(stream **created, unsigned flags) {
     const hipError_t error = create(created, sizeof **created);
-    if (error == hipSuccess) (*created)->device = twe_current_device();
+    if (error == hipSuccess) **created = (stream){twe_current_device(), !(flags & NON_BLOCKING), NULL};
     return error;
 }
 
 hipError_t hipStreamCreateWithFlags(stream **created, unsigned flags) {
-    (void)flags;
-    return TWE_CALL(create_stream(created));
+    return TWE_CALL(create_stream(created, flags));
 }
 
 hipError_t hipStreamDestroy(stream *queue) { return TWE_CALL(destroy(queue)); }
 
 static bool is_capturing(const stream *queue) { return queue && queue->capture; }
 
-static hipError_t check_waitable(const stream *queue) {
-    return is_capturing(queue) ? hipErrorStreamCaptureUnsupported : hipSuccess;
+hipError_t twe_check_stream(const void *handle) {
+    if (handle || blocking_captures == 0) return hipSuccess;
+    is_invalidated = true;
+    return hipErrorStreamCaptureImplicit;
 }
 
-hipError_t hipStreamSynchronize(stream *queue) { return TWE_CALL(check_waitable(queue)); }
+static hipError_t check_waitable(const stream *queue) {
+    is_invalidated |= is_capturing(queue);
+    return is_capturing(queue) || twe_capture_forbids() ? hipErrorStreamCaptureUnsupported : hipSuccess;
+}
+
+hipError_t hipStreamSynchronize(stream *queue) {
+    return TWE_CALL(twe_check_stream(queue) ? hipErrorStreamCaptureImplicit : check_waitable(queue));
+}
 
 hipError_t twe_submit(void *handle, const twe_launch *launch) {
     const stream *queue = handle;
     if (queue && queue->device != twe_current_device()) return hipErrorInvalidHandle;
-    if (!is_capturing(queue)) {
-        if (twe_capture_forbids() && !queue) return hipErrorStreamCaptureUnsupported;
-        return twe_run(launch) ? hipSuccess : hipErrorLaunchFailure;
-    }
+    if (twe_check_stream(queue)) return hipErrorStreamCaptureImplicit;
+    if (!is_capturing(queue)) return twe_run(launch) ? hipSuccess : hipErrorLaunchFailure;
     if (queue->capture->count == MAX_GRAPH_LAUNCHES) return hipErrorOutOfMemory;
     queue->capture->launches[queue->capture->count++] = *launch;
     return hipSuccess;
 }
 
-bool twe_capture_forbids(void) { return captures > 0 && capture_mode != CAPTURE_RELAXED; }
+bool twe_capture_forbids(void) {
+    const bool forbids = captures > 0 && capture_mode != CAPTURE_RELAXED;
+    is_invalidated |= forbids;
+    return forbids;
+}
 
-static hipError_t exchange_mode(int *mode) {
+/* It touches only the thread's own state, and cannot fail. */
+hipError_t hipThreadExchangeStreamCaptureMode(int *mode) {
     const int previous = capture_mode;
     capture_mode = *mode;
     *mode = previous;
     return hipSuccess;
 }
 
-hipError_t hipThreadExchangeStreamCaptureMode(int *mode) { return TWE_CALL(exchange_mode(mode)); }
-
 hipError_t hipStreamIsCapturing(stream *queue, int *status) {
-    return TWE_CALL((*status = is_capturing(queue), hipSuccess));
+    return TWE_CALL(
+        (*status = is_capturing(queue), !queue && blocking_captures ? hipErrorStreamCaptureImplicit : hipSuccess));
 }
 
 hipError_t hipStreamBeginCapture(stream *queue, int mode) {
     (void)mode;
-    return TWE_CALL((captures++, create(&queue->capture, sizeof(graph))));
+    return TWE_CALL((captures++, blocking_captures += queue->is_blocking, create(&queue->capture, sizeof(graph))));
 }
 
-hipError_t hipStreamEndCapture(stream *queue, graph **captured) {
-    return TWE_CALL((captures--, *captured = queue->capture, queue->capture = NULL, hipSuccess));
+static hipError_t end_capture(stream *queue, graph **captured) {
+    const hipError_t error = is_invalidated ? hipErrorStreamCaptureInvalidated : hipSuccess;
+    *captured = queue->capture;
+    queue->capture = NULL;
+    blocking_captures -= queue->is_blocking;
+    if (--captures == 0) is_invalidated = false;
+    return error;
 }
+
+hipError_t hipStreamEndCapture(stream *queue, graph **captured) { return TWE_CALL(end_capture(queue, captured)); }
 
 static hipError_t replay(const graph *captured, stream *queue) {
     hipError_t error = hipSuccess;
@@ -108,10 +127,10 @@ hipError_t hipEventCreate(event **created) { return TWE_CALL(create(created, siz
 hipError_t hipEventDestroy(event *mark) { return TWE_CALL(destroy(mark)); }
 
 hipError_t hipEventRecord(event *mark, stream *queue) {
-    return TWE_CALL((clock_gettime(CLOCK_MONOTONIC, mark), check_waitable(queue)));
+    return TWE_CALL((clock_gettime(CLOCK_MONOTONIC, mark), is_capturing(queue) ? check_waitable(queue) : hipSuccess));
 }
 
-hipError_t hipEventSynchronize(event *mark) { return TWE_CALL(mark ? hipSuccess : hipErrorInvalidHandle); }
+hipError_t hipEventSynchronize(event *mark) { return TWE_CALL(mark ? check_waitable(NULL) : hipErrorInvalidHandle); }
 
 static hipError_t measure(float *milliseconds, const event *start, const event *stop) {
     *milliseconds = 1e3F * (float)(stop->tv_sec - start->tv_sec) + 1e-6F * (float)(stop->tv_nsec - start->tv_nsec);

@@ -13,7 +13,7 @@ from tilewright import _structs
 from tilewright._library import lib
 
 UNBUILT, BUILT, _ = (name.partition("/")[0] for name in os.environ["TW_EMULATOR_DEVICES"].split(","))
-RELEASES = {"hipFree", "hipEventDestroy", "hipModuleUnload"}
+RELEASES = {"hipFree", "hipEventDestroy", "hipModuleUnload", "hipStreamDestroy"}
 hip = ctypes.CDLL(None)
 hip.twe_failed_call.restype, hip.twe_live_objects.restype = ctypes.c_char_p, ctypes.c_long
 

@@ -1,0 +1,81 @@
+#include "cuda/context.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "cuda/driver.h"
+
+/* Of the open devices, so that a launch there need not ask what its context has. */
+static _Atomic(void *) primaries[TWI_MAX_ORDINALS];
+
+tw_status twi_cuda_open(int ordinal, void **native) {
+    twi_cuda_context found = {0};
+    TWI_TRY(twi_cuda_check(twi_cuda.device(&found.device, ordinal), "find the GPU"));
+    TWI_TRY(twi_cuda_check(twi_cuda.retain_context(&found.primary, found.device), "open the GPU's context"));
+    twi_cuda_context *context = malloc(sizeof *context);
+    if (!context) {
+        twi_cuda.release_context(found.device);
+        return twi_fail_memory();
+    }
+    primaries[ordinal] = found.primary;
+    *context = found;
+    *native = context;
+    return TW_OK;
+}
+
+void twi_cuda_close(void *native) {
+    twi_cuda_context *context = native;
+    twi_cuda.release_context(context->device);
+    free(context);
+}
+
+static bool is_green_context_current(int device) {
+    int current = -1;
+    void *green = NULL;
+    return twi_cuda.stream_green_context && twi_cuda.context_device(&current) == TWI_CUDA_SUCCESS &&
+           current == device && twi_cuda.stream_green_context(NULL, &green) == TWI_CUDA_SUCCESS && green;
+}
+
+/* A green context stays current, since the default stream is then its own. */
+tw_status twi_cuda_enter(void *native, intptr_t *previous) {
+    const twi_cuda_context *context = native;
+    void *current = NULL;
+    TWI_TRY(twi_cuda_check(twi_cuda.get_context(&current), "read this thread's CUDA context"));
+    *previous = (intptr_t)current;
+    if (current == context->primary || (current && is_green_context_current(context->device))) return TW_OK;
+    return twi_cuda_check(twi_cuda.set_context(context->primary), "make the GPU current");
+}
+
+void twi_cuda_leave(void *native, intptr_t previous) {
+    const twi_cuda_context *context = native;
+    void *handle = (void *)previous; /* NOLINT(performance-no-int-to-ptr): it was a pointer in `enter` */
+    if (handle != context->primary) twi_cuda.set_context(handle);
+}
+
+/* False for a stream of a primary context, whose multiprocessors the device's attributes count, under MPS and MIG too.
+ */
+static bool find_partition(void *stream, twi_cuda_resource *partition) {
+    void *context = NULL;
+    if (!twi_cuda.context_resource || twi_cuda.stream_context(stream, &context) != TWI_CUDA_SUCCESS) return false;
+    for (size_t i = 0; i < TWI_COUNT(primaries); i++)
+        if (primaries[i] == context) return false;
+    *partition = (twi_cuda_resource){0};
+    if (twi_cuda.context_resource(context, partition, TWI_CU_DEV_RESOURCE_TYPE_SM) != TWI_CUDA_SUCCESS) return false;
+    if (partition->coscheduled < TWI_CUDA_SMALLEST_GROUP) partition->coscheduled = TWI_CUDA_SMALLEST_GROUP;
+    return partition->count > 0;
+}
+
+void twi_cuda_narrow(void *stream, twi_target *target) {
+    twi_cuda_resource partition;
+    if (!find_partition(stream, &partition)) return;
+    target->units = (int)twi_min(target->units, partition.count);
+    target->max_cluster = (int)partition.coscheduled;
+}
+
+bool twi_cuda_takes_cluster(void *stream, uint32_t blocks) {
+    twi_cuda_resource partition;
+    return blocks <= TWI_CUDA_SMALLEST_GROUP || !find_partition(stream, &partition) ||
+           blocks <= twi_min(partition.coscheduled, partition.count);
+}
