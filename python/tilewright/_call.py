@@ -6,7 +6,7 @@ from ctypes import c_double
 from typing import Any, NamedTuple
 
 from ._devices import open_device
-from ._errors import ArgumentError
+from ._errors import ArgumentError, would_round
 from ._kinds import Kind, Layout, kind_of
 from ._kinds.kind import host_workspace
 from ._library import check, encode, lib
@@ -17,6 +17,12 @@ _BUILT_IN_SCALARS = frozenset(("alpha", "beta", "a_scale", "b_scale"))
 _Pair = c_double * 2
 
 
+class ScalarRules(NamedTuple):
+    is_bilinear: bool
+    has_addend: bool  # a D tensor or an elementwise B, which a beta of 0 would be meant to leave out
+    whole_only: bool = False
+
+
 class Prepared(NamedTuple):
     function: Callable[[Any, RunArgs], int]  # tw_plan_run or tw_reference_run
     handle: object
@@ -24,6 +30,8 @@ class Prepared(NamedTuple):
     device: str
     kind: Kind
     new_result: Callable[[Any], Any] | None
+    check_mode: Callable[[], None] | None
+    scalar_rules: ScalarRules
     length: object = None
 
 
@@ -34,6 +42,9 @@ class Arrays(NamedTuple):
     out: Layout | None
     kind: Kind
     device: str
+    default_float: str
+    has_numpy_dtypes: bool
+    check_mode: Callable[[], None] | None
 
 
 def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Any], out: Any, scalars: Any) -> Any:
@@ -51,10 +62,13 @@ def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Any
         address_bits |= addresses[index]
     signature = None
     if out is not None:
-        signature, out_address, owner = kind_of(out.__class__).output_view(out)
+        out_kind = kind_of(out.__class__)
+        signature, out_address, owner = out_kind.output_view(out)
         address_bits |= out_address
     prepared = prepare(request, address_bits & -address_bits, *key, signature)
-    function, handle, workspace_size, device, kind, new_result, length = prepared
+    function, handle, workspace_size, device, kind, new_result, check_mode, scalar_rules, length = prepared
+    if check_mode:
+        check_mode()
     if new_result:
         out = new_result(inputs[0])
         out_address = kind.address(out)
@@ -69,11 +83,13 @@ def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Any
         )
         args.workspace_size = workspace_size
     if scalars:
-        set_scalars(args, scalars)
+        set_scalars(args, scalars, scalar_rules)
     if length:
         args.length = length
     if status := function(handle, args):
         check(status)
+    if not new_result:
+        out_kind.mark_written(out)
     if on_gpu and kind.waits:
         check(lib.tw_device_synchronize(open_device(device), args.stream))
     return out
@@ -96,7 +112,17 @@ def read_key(key: Sequence[Any]) -> Arrays:
             raise ArgumentError(f"the arrays are on both {first_device} and {device}")
         if device != "cpu" and kind is not first_kind:
             raise ArgumentError(f"{first_kind.name} and {kind.name} arrays cannot be mixed on a GPU; use from_dlpack")
-    return Arrays(layouts[:-1], layouts[-1], first_kind, first_device)
+    default_float = first_kind.default_float(next(filter(None, key)))
+    has_numpy_dtypes = any(kind.has_numpy_dtypes for kind, _ in given)
+    check_mode = next((kind.check_mode for kind, _ in given if kind.check_mode), None)
+    return Arrays(layouts[:-1], layouts[-1], first_kind, first_device, default_float, has_numpy_dtypes, check_mode)
+
+
+def too_many_arguments() -> TypeError:
+    return TypeError(
+        "too many positional arguments: out is keyword-only, as in out=c, and for three or more operands use "
+        "opt_einsum.contract(..., backend='tilewright')"
+    )
 
 
 def d_tensors(d: Any) -> Sequence[Any]:
@@ -108,11 +134,13 @@ def d_tensors(d: Any) -> Sequence[Any]:
     return d
 
 
-def set_scalars(args: RunArgs, scalars: Mapping[str, Any]) -> None:
+def set_scalars(args: RunArgs, scalars: Mapping[str, Any], rules: ScalarRules | None = None) -> None:
     named = []
     for name, value in scalars.items():
         number = value if isinstance(value, (float, int)) else _number(name, value)
-        if name in _BUILT_IN_SCALARS:
+        if rules and rules.whole_only and number.real % 1:
+            raise would_round(f"{name} is {number}, but out holds integers")
+        if name in _BUILT_IN_SCALARS and not (name == "beta" and rules and _would_ignore_beta(number, rules)):
             setattr(args, name, _Pair(number.real, number.imag))
         elif number.imag:
             raise ArgumentError(f"the scalar {name!r} must be real")
@@ -122,7 +150,17 @@ def set_scalars(args: RunArgs, scalars: Mapping[str, Any]) -> None:
         args.scalars, args.scalar_count = (NamedScalar * len(named))(*named), len(named)
 
 
+def _would_ignore_beta(beta: complex, rules: ScalarRules) -> bool:
+    """The library lets an unused beta of 0 or 1 pass. Given by name, it is refused unless a YAML op has it."""
+    return not rules.is_bilinear and (beta == 1 or (beta == 0 and rules.has_addend))
+
+
 def _number(name: str, value: Any) -> complex:
     if not (hasattr(value, "__float__") or hasattr(value, "__complex__")):
         raise TypeError(f"unexpected keyword argument {name!r}: a scalar must be a number, not {type(value).__name__}")
+    if hasattr(value, "__dlpack__"):
+        kind = kind_of(value.__class__)
+        kind.view(value)  # refuses one that is more than its value
+        if kind.check_mode:
+            kind.check_mode()
     return complex(value)

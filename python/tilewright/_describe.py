@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from ctypes import c_int32, c_int64, pointer
 from typing import NamedTuple
 
+from . import _ops
 from . import _structs as c
 from ._call import Arrays
-from ._dtypes import DTYPES, promote
 from ._errors import ArgumentError
 from ._kinds.kind import Layout, packed_strides
-from ._library import dtype_code, dtype_name, encode, op_code
+from ._library import decode, dtype_code, encode, lib, op_code
+from ._result_type import check_unambiguous, result_type
 from ._spec import Labels, resolve
 
 
@@ -26,8 +27,14 @@ class Request(NamedTuple):
     compute: object
 
 
-def describe(request: Request, arrays: Arrays) -> tuple[c.ProblemDesc, Layout]:
-    """The description, and the layout of the result."""
+class Described(NamedTuple):
+    desc: c.ProblemDesc
+    result: Layout
+    needs_whole_scalars: bool
+
+
+def describe(request: Request, arrays: Arrays) -> Described:
+    request = request._replace(operation=decode(lib.tw_op_name(op_code(request.operation))) or "contraction")
     inputs = {name: layout for name, layout in zip(c.TENSOR_NAMES, arrays.inputs, strict=False) if layout}
     operands = [inputs[name] for name in "ab" if name in inputs]
     if "a" not in inputs or None in arrays.inputs[2:]:
@@ -35,11 +42,14 @@ def describe(request: Request, arrays: Arrays) -> tuple[c.ProblemDesc, Layout]:
     if unknown := set(request.conjugate) - set(inputs):
         raise ArgumentError(f"conjugate names {sorted(unknown)}, but the inputs are {list(inputs)}")
     labels = resolve(request.spec, [operand.shape for operand in operands], sums=request.operation == "contraction")
-    promoted = promote(operands[0].dtype, operands[-1].dtype)
-    is_ratio_of_integers = request.op == "divide" and promoted in ("i8", "i32")
-    result = _result_layout(request, labels, "f64" if is_ratio_of_integers else promoted, arrays.device, arrays.out)
+    dtype, needs_whole_scalars = result_type(arrays, _effect(request), request.dtype)
+    result = _result_layout(labels, dtype, arrays.device, arrays.out)
+    is_plain_i8 = not (request.a_op or request.b_op) and all(operand.dtype == "i8" for operand in operands)
+    if not is_plain_i8:  # whose products are the same under either reading
+        check_unambiguous(arrays, "compute", request.compute)
 
-    compute = dtype_code(_compute(request, result))
+    is_double = request.operation != "transpose" and dtype in ("f64", "c128")
+    compute = dtype_code(request.compute or (dtype if is_double else None))
     desc = c.ProblemDesc(op_code(request.operation), compute, element_op=encode(request.op))
     desc.e = pointer(_tensor(result, labels.output))
     terms, ops = dict(zip("ab", labels.inputs, strict=False)), {"a": request.a_op, "b": request.b_op}
@@ -48,26 +58,23 @@ def describe(request: Request, arrays: Arrays) -> tuple[c.ProblemDesc, Layout]:
         tensor.op = encode(ops.get(name))
         tensor.flags = c.TENSOR_CONJUGATE if layout.conjugate != (name in request.conjugate) else 0
         setattr(desc, name, pointer(tensor))
-    return desc, result
+    return Described(desc, result, needs_whole_scalars)
 
 
-def _compute(request: Request, result: Layout) -> object:
-    """As in NumPy, a result in double precision is computed in double precision."""
-    is_double = request.operation != "transpose" and result.dtype in ("f64", "c128")
-    return request.compute or (result.dtype if is_double else None)
+def _effect(request: Request) -> int:
+    if request.operation == "contraction":
+        last = _ops.epilogue_effect(request.op)
+    else:
+        last = _ops.effect(request.op or ("add" if request.operation == "elementwise" else None))
+    return max(_ops.effect(request.a_op), _ops.effect(request.b_op), last)
 
 
-def _result_layout(request: Request, labels: Labels, promoted: str, device: str, out: Layout | None) -> Layout:
+def _result_layout(labels: Labels, dtype: str, device: str, out: Layout | None) -> Layout:
     shape = tuple(labels.lengths[letter] for letter in labels.output)
-    dtype = None if request.dtype is None else dtype_name(dtype_code(request.dtype))
-    if dtype is not None and dtype not in DTYPES:
-        raise ArgumentError(f"{dtype} is not a type that arrays have; pass it as compute")
     if out is None:
-        return Layout(dtype or promoted, shape, packed_strides(shape), device)
+        return Layout(dtype, shape, packed_strides(shape), device)
     if out.shape != shape:
         raise ArgumentError(f"out has shape {out.shape}, but the result has shape {shape}")
-    if dtype not in (None, out.dtype):
-        raise ArgumentError(f"out is {out.dtype}, but dtype is {dtype}")
     if out.conjugate:
         raise ArgumentError("out is a conjugated view")
     return out

@@ -16,8 +16,10 @@ CACHED_PLANS = 1024
 def prepare(request: tuple[Any, ...], alignment: int, *key: Any) -> Prepared:
     """`request` has the fields of a Request."""
     arrays = read_key(key)
-    desc, result = describe(Request(*request), arrays)
+    desc, result, whole_only = describe(Request(*request), arrays)
+    new_result = None if arrays.out else arrays.kind.allocator(result)
     stream = None if arrays.device == "cpu" else arrays.kind.stream(arrays.device)
     plan = Plan(from_desc(desc, arrays.device), alignment=alignment, stream=stream)
-    new_result = None if arrays.out else arrays.kind.allocator(result)
-    return Prepared(lib.tw_plan_run, plan._handle, plan.workspace_size, arrays.device, arrays.kind, new_result)
+    rules = plan.problem._scalar_rules._replace(whole_only=whole_only)
+    target = lib.tw_plan_run, plan._handle, plan.workspace_size, arrays.device
+    return Prepared(*target, arrays.kind, new_result, arrays.check_mode, rules)

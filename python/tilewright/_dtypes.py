@@ -24,6 +24,11 @@ DTYPES = {
     "e5m2fnuz": DType(1, "float8_e5m2fnuz", 13),
 }
 BY_ARRAY_NAME = {dtype.array_name: name for name, dtype in DTYPES.items()}
+INTEGERS, COMPLEX = frozenset(("i8", "i32")), frozenset(("c64", "c128"))
+REAL_PART = {"c64": "f32", "c128": "f64"}
+
+# The library's names that NumPy reads as another common type: ours, then NumPy's.
+NUMPY_HOMONYMS = {"i8": ("int8", "int64"), "float": ("float32", "float64")}
 
 # Each type, narrowest first, with the others whose every value it holds.
 _BYTES = {name for name, dtype in DTYPES.items() if dtype.size == 1}

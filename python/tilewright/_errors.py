@@ -21,3 +21,7 @@ class ArgumentError(Error, ValueError):
 
 def error_class(status: int) -> type[Error]:
     return ArgumentError if status in (_ARGUMENT, _PROBLEM, _NOT_FOUND) else Error
+
+
+def would_round(cause: str) -> ArgumentError:
+    return ArgumentError(f"{cause}; to round the result, also pass out's type as dtype")

@@ -4,12 +4,14 @@ stream, and returns `out` or else a new packed array of the first operand's kind
 import functools
 import operator
 from collections.abc import Sequence
-from typing import Any, TypeVar, overload
+from typing import Any, Never, TypeVar, overload
 
-from ._call import call, d_tensors
+from ._call import call, d_tensors, too_many_arguments
 from ._dispatch import prepare
+from ._dtypes import REAL_PART
 from ._errors import ArgumentError
 from ._kinds import kind_of
+from ._ops import blas_epilogue
 from ._spec import permutation_spec, sums_one_operand, tensordot_spec
 
 Array = TypeVar("Array")
@@ -18,14 +20,15 @@ Axes = int | Sequence[int]
 _permutation_spec = functools.lru_cache(maxsize=1024)(permutation_spec)
 _tensordot_spec = functools.lru_cache(maxsize=1024)(tensordot_spec)
 _sums_one_operand = functools.lru_cache(maxsize=1024)(sums_one_operand)
+_blas_epilogue = functools.lru_cache(maxsize=1024)(blas_epilogue)
 
 
 def einsum(
     spec: str,
     a: Array,
     b: Any = None,
+    *extra: Never,
     out: Any = None,
-    *,
     d: Any = (),
     epilogue: str | None = None,
     a_op: str | None = None,
@@ -39,9 +42,15 @@ def einsum(
 
     `d` is up to four arrays, which broadcast against the result. `conjugate` names inputs, such as ("a", "d0").
     `dtype` is the result's type and `compute` the products'. `scalars` are alpha, beta, a_scale, b_scale and those of
-    ops defined in instances.yaml.
+    ops defined in instances.yaml. With no `d`, alpha and beta give alpha * sum + beta * out, as in BLAS.
     """
+    if extra:
+        raise too_many_arguments()
     ds = d_tensors(d)
+    if scalars:
+        adds_out = "beta" in scalars and out is not None and not ds
+        if scaled := _blas_epilogue(epilogue, (a_op, b_op), alpha="alpha" in scalars, adds_out=adds_out):
+            epilogue, ds = scaled, (out,) if adds_out else ds
     result: Array
     request: tuple[Any, ...]
     if b is None:
@@ -49,7 +58,7 @@ def einsum(
             request = ("transpose", spec, None, a_op, None, tuple(conjugate), dtype, None)
             result = call(prepare, request, (a,), out, scalars)
             return result
-        spec, b = _times_a_scalar(spec), kind_of(a.__class__).one(a)
+        spec, b = _times_a_scalar(spec), _one(a)
     request = ("contraction", spec, epilogue, a_op, b_op, tuple(conjugate), dtype, compute)
     result = call(prepare, request, (a, b, *ds), out, scalars)
     return result
@@ -60,12 +69,24 @@ def _times_a_scalar(spec: str) -> str:
     return f"{term},{arrow}{output}"
 
 
+def _one(like: Any) -> Any:
+    """It is real, since a complex 1 would turn an infinite part into NaN."""
+    kind = kind_of(like.__class__)
+    return kind.one(like, _real_type(kind.view(like)[0]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _real_type(signature: Any) -> str:
+    dtype: str = signature[0].layout(signature).dtype
+    return REAL_PART.get(dtype, dtype)
+
+
 @overload
 def transpose(
     spec: str,
     a: Array,
+    *extra: Never,
     out: Any = None,
-    *,
     a_op: str | None = None,
     conjugate: Sequence[str] = (),
     dtype: object = None,
@@ -78,8 +99,8 @@ def transpose(
     a: Array,
     /,
     axes: Sequence[int] | None = None,
+    *extra: Never,
     out: Any = None,
-    *,
     a_op: str | None = None,
     conjugate: Sequence[str] = (),
     dtype: object = None,
@@ -90,8 +111,8 @@ def transpose(
 def transpose(  # type: ignore[misc]
     spec: Any = None,
     a: Any = None,
+    *extra: Never,
     out: Any = None,
-    *,
     axes: Sequence[int] | None = None,
     a_op: str | None = None,
     conjugate: Sequence[str] = (),
@@ -99,12 +120,17 @@ def transpose(  # type: ignore[misc]
     **scalars: complex,
 ) -> Any:
     """A permuted copy, as transpose("nchw->nhwc", a) or as NumPy's transpose(a, axes)."""
+    if extra:
+        raise too_many_arguments()
     if not isinstance(spec, str):
         if spec is not None:
             a, axes = spec, axes if a is None else a
         spec = _permutation_spec(len(_shape(a)), None if axes is None else tuple(axes))
     elif axes is not None:
         raise TypeError("transpose takes a spec or axes, not both")
+    if ("alpha" in scalars or "beta" in scalars) and not _sums_one_operand(spec):
+        keywords: dict[str, Any] = {"a_op": a_op, "conjugate": conjugate, "dtype": dtype, **scalars}
+        return einsum(spec, a, out=out, **keywords)
     return call(prepare, ("transpose", spec, None, a_op, None, tuple(conjugate), dtype, None), (a,), out, scalars)
 
 
@@ -113,8 +139,8 @@ def elementwise(
     a: Array,
     b: Any,
     op: str = "add",
+    *extra: Never,
     out: Any = None,
-    *,
     a_op: str | None = None,
     b_op: str | None = None,
     conjugate: Sequence[str] = (),
@@ -123,20 +149,25 @@ def elementwise(
     **scalars: complex,
 ) -> Array:
     """op(a_op(a), b_op(b)), with each operand broadcast along the modes that it lacks or has with length 1."""
+    if extra or hasattr(op, "__dlpack__"):
+        raise too_many_arguments()
     request = ("elementwise", spec, op, a_op, b_op, tuple(conjugate), dtype, compute)
     result: Array = call(prepare, request, (a, b), out, scalars)
     return result
 
 
-def tensordot(a: Array, b: Any, axes: int | Sequence[Axes] = 2, out: Any = None) -> Array:
-    """numpy.tensordot: sums over the last `axes` modes of a and the first of b, or over a pair of lists of axes."""
+def tensordot(a: Array, b: Any, axes: int | Sequence[Axes] = 2, *extra: Never, **keywords: Any) -> Array:
+    """numpy.tensordot: sums over the last `axes` modes of a and the first of b, or over a pair of lists of axes.
+    The keywords are einsum's."""
+    if extra:
+        raise too_many_arguments()
     if hasattr(axes, "__len__"):
         a_axes, b_axes = map(_as_axes, axes)  # type: ignore[arg-type]
     elif (count := operator.index(axes)) >= 0:
         a_axes, b_axes = tuple(range(-count, 0)), tuple(range(count))
     else:
         raise ArgumentError(f"axes is {axes}, which is negative")
-    return einsum(_tensordot_spec(_shape(a), _shape(b), a_axes, b_axes), a, b, out)
+    return einsum(_tensordot_spec(_shape(a), _shape(b), a_axes, b_axes), a, b, **keywords)
 
 
 def _as_axes(axes: Any) -> tuple[int, ...]:
@@ -144,7 +175,8 @@ def _as_axes(axes: Any) -> tuple[int, ...]:
 
 
 def _shape(array: Any) -> tuple[int, ...]:
-    if hasattr(array, "shape"):
+    try:
         return tuple(array.shape)
-    kind = kind_of(array.__class__)
-    return kind.layout(kind.view(array)[0]).shape
+    except Exception:  # its kind knows the shape, or else why it has none
+        kind = kind_of(array.__class__)
+        return kind.layout(kind.view(array)[0]).shape

@@ -1,6 +1,6 @@
 """The options that Plan, rank and tune share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from ctypes import c_size_t, pointer
 from typing import Any, Literal, TypedDict
 
@@ -8,7 +8,12 @@ from . import _structs as c
 from ._errors import ArgumentError
 from ._library import check, encode
 
-_FLAGS = {"nondeterministic": c.PLAN_NONDETERMINISTIC, "exhaustive": c.PLAN_EXHAUSTIVE, "verify": c.PLAN_VERIFY}
+_FLAGS = {
+    "nondeterministic": c.PLAN_NONDETERMINISTIC,
+    "exhaustive": c.PLAN_EXHAUSTIVE,
+    "verify": c.PLAN_VERIFY,
+    "again": c.PLAN_AGAIN,
+}
 
 
 class Options(TypedDict, total=False):
@@ -26,23 +31,33 @@ class Options(TypedDict, total=False):
     nondeterministic: bool
     exhaustive: bool
     verify: bool
+    again: bool
+
+
+def _reports(progress: Callable[[float], object] | None, raised: list[BaseException]) -> Generator[bool, Any, None]:
+    """Is sent each tw_progress, and yields whether to go on. Python runs a waiting signal handler as soon as the
+    library calls back, and ctypes discards what a callback raises. A function would meet Ctrl-C before its `try`; a
+    generator resumes inside it."""
+    try:
+        state = yield True
+        while True:
+            state = yield progress is None or progress(state.contents.fraction) is not False
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        raised.append(error)
+    while True:
+        yield False
 
 
 def call_with_options(options: Options, call: Callable[[c.PlanOptions], int]) -> None:
-    """Makes a call that may time candidates. What `progress` raises stops the timing, and is raised again here."""
+    """Makes a call that may time candidates. What `progress` or a signal handler raises stops the timing, and is raised
+    again here."""
     raised: list[BaseException] = []
-    progress = options.get("progress")
-
-    def report(state: Any, _: object) -> bool:
-        try:
-            return progress is None or progress(state.contents.fraction) is not False
-        except BaseException as error:
-            raised.append(error)
-            return False
-
+    reports = _reports(options.get("progress"), raised)
+    next(reports)
     native = _to_native(options)
-    if progress:
-        native.progress = c.ProgressCallback(report)
+    native.progress = c.ProgressCallback(reports.send)
     status = call(native)
     if raised:
         raise raised[0]

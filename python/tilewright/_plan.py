@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Callable, Sequence
 from ctypes import c_int64, pointer
-from typing import Any, TypeVar, Unpack
+from typing import Any, Never, TypeVar, Unpack
 
 from . import _matching
 from . import _structs as c
-from ._call import call, d_tensors, set_scalars
+from ._call import call, d_tensors, set_scalars, too_many_arguments
 from ._devices import device_id, open_device
 from ._library import Handle, check, decode, lib
 from ._options import Options, call_with_options, in_range
@@ -55,8 +55,10 @@ class Plan:
     def workspace_size(self) -> int:
         return self._workspace_size
 
-    def run(self, a: Array, b: Any = None, out: Any = None, *, d: Any = (), **scalars: complex) -> Array:
+    def run(self, a: Array, b: Any = None, *extra: Never, out: Any = None, d: Any = (), **scalars: complex) -> Array:
         """Runs on arrays with the problem's layouts, in the current stream. A range takes its length from them."""
+        if extra:
+            raise too_many_arguments()
         result: Array = call(self._prepare, None, (a, b, *d_tensors(d)), out, scalars)
         return result
 
@@ -83,7 +85,7 @@ class Plan:
             setattr(args, name, address)
         if length is not None:
             args.length = pointer(c_int64(in_range("length", length, 63)))
-        set_scalars(args, scalars)
+        set_scalars(args, scalars, self._problem._scalar_rules)
         run, handle, address_of_args = lib.tw_plan_run, self._handle, pointer(args)
 
         def bound() -> None:
@@ -105,9 +107,11 @@ class Plan:
 
 
 def reference(
-    problem: Problem | str, a: Array, b: Any = None, out: Any = None, *, d: Any = (), **scalars: complex
+    problem: Problem | str, a: Array, b: Any = None, *extra: Never, out: Any = None, d: Any = (), **scalars: complex
 ) -> Array:
     """What Plan.run should give: computed plainly in double precision, from arrays in host memory, and rounded once."""
+    if extra:
+        raise too_many_arguments()
     problem = as_problem(problem)
     target = _matching.Target(problem, lib.tw_reference_run, problem._handle, 0, "cpu")
     result: Array = call(functools.partial(_matching.prepare, target), None, (a, b, *d_tensors(d)), out, scalars)

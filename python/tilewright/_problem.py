@@ -8,12 +8,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Never
 
 from . import _structs as c
-from ._call import d_tensors, make_key, read_key
+from ._call import ScalarRules, d_tensors, make_key, read_key, too_many_arguments
 from ._describe import Request, describe
+from ._errors import would_round
 from ._library import Handle, check, decode, dtype_code, dtype_name, encode, lib
+from ._ops import parse_epilogue
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ class Problem:
         spec: str,
         a: Any,
         b: Any = None,
+        *extra: Never,
         out: Any = None,
-        *,
         d: Any = (),
         op: str | None = None,
         a_op: str | None = None,
@@ -57,8 +59,13 @@ class Problem:
     ) -> Problem:
         """A "contraction", "transpose" or "elementwise" problem with these arrays' layouts, planned by default for
         their device. `op` is the epilogue or the elementwise op, and the rest are as for einsum."""
+        if extra:
+            raise too_many_arguments()
         arrays = read_key(make_key((a, b, *d_tensors(d), out)))
-        desc, _ = describe(Request(operation, spec, op, a_op, b_op, conjugate, dtype, compute), arrays)
+        request = Request(operation, spec, op, a_op, b_op, conjugate, dtype, compute)
+        desc, _, needs_whole_scalars = describe(request, arrays)
+        if needs_whole_scalars:
+            raise would_round("the problem's scalars may be fractions, but out holds integers")
         return from_desc(desc, arrays.device)
 
     @functools.cached_property
@@ -66,6 +73,13 @@ class Problem:
         info = c.ProblemInfo()
         check(lib.tw_problem_get_info(self._handle, info))
         return info
+
+    @functools.cached_property
+    def _scalar_rules(self) -> ScalarRules:
+        found = re.search(r" (?:op|epilogue)=(\w+)", str(self))
+        parts = parse_epilogue(found[1] if found else None)
+        has_addend = self._info.d_count > 0 or self.operation == "elementwise"
+        return ScalarRules(parts is not None and parts.first == "bilinear_", has_addend)
 
     @property
     def operation(self) -> str:

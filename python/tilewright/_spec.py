@@ -47,7 +47,8 @@ def _split(spec: str, operand_count: int) -> tuple[list[str], str | None]:
     if len(terms) > 2:
         raise ArgumentError(f"{spec!r} has {len(terms)} operands; use opt_einsum.contract(..., backend='tilewright')")
     if len(terms) != operand_count:
-        raise ArgumentError(f"{spec!r} names {len(terms)} operand(s), but there are {operand_count}")
+        hint = "; out is keyword-only" if operand_count > len(terms) else ""
+        raise ArgumentError(f"{spec!r} names {len(terms)} operand(s), but there are {operand_count}{hint}")
     return terms, output if arrow else None
 
 

@@ -22,7 +22,7 @@ MAX_RANK = 32
 MAX_D = 4
 TENSOR_NAMES = ("a", "b", "d0", "d1", "d2", "d3", "e")
 TENSOR_CONJUGATE, TENSOR_IS_E = 1, 2
-PLAN_NONDETERMINISTIC, PLAN_EXHAUSTIVE, PLAN_VERIFY = 1, 2, 4
+PLAN_NONDETERMINISTIC, PLAN_EXHAUSTIVE, PLAN_VERIFY, PLAN_AGAIN = 1, 2, 4, 8
 TUNING = {None: 0, "auto": 1, "on": 2, "frozen": 3, "model": 4}
 ERROR_NOT_FOUND, ERROR_CANCELLED = 3, 9
 
@@ -112,7 +112,7 @@ class Progress(Sized):
     )
 
 
-ProgressCallback = CFUNCTYPE(c_bool, POINTER(Progress), c_void_p)
+ProgressCallback = CFUNCTYPE(c_bool, POINTER(Progress))  # user_data, which follows, is not read
 
 
 class PlanOptions(Sized):

@@ -36,7 +36,7 @@ def test_transpose_keeps_every_bit():
 
 def test_transpose_scales_and_converts_into_out(values):
     a, out = values(5, 3), np.empty((3, 5), np.float16)
-    assert tw.transpose("hw->wh", a, out, a_op="scale", a_scale=0.5) is out
+    assert tw.transpose("hw->wh", a, out=out, a_op="scale", a_scale=0.5) is out
     assert_array_equal(out, a.T / 2)
 
 
@@ -47,7 +47,7 @@ def test_transpose_scales_and_converts_into_out(values):
         (lambda a: tw.transpose(a, (0, 2)), "out of range"),
         (lambda a: tw.transpose(a, (0,)), "not a permutation"),
         (lambda a: tw.transpose("hw->h", a), "'w'|mode w"),
-        (lambda a: tw.transpose("hw->wh", a, a), "in.place|overlap"),
+        (lambda a: tw.transpose("hw->wh", a, out=a), "in.place|overlap"),
         (lambda a: tw.elementwise("mn,n->mn", a, a[0], "power"), "'power' is not an elementwise op"),
         (lambda a: tw.tensordot(a, a[:1], 1), r"lengths \[3\] in a and \[1\] in b"),
         (lambda a: tw.tensordot(a, a, -1), "negative"),
@@ -88,7 +88,7 @@ def test_a_ratio_of_integers_is_f64_as_in_numpy():
 def test_elementwise_works_in_place(values):
     a, b = values(4, 3), values(3, 4)
     expected = 2 * a.T - b
-    tw.elementwise("nm,mn->mn", a, b, "bilinear", b, alpha=2, beta=-1)
+    tw.elementwise("nm,mn->mn", a, b, "bilinear", out=b, alpha=2, beta=-1)
     assert_array_equal(b, expected)
 
 
@@ -123,7 +123,7 @@ def test_threads_share_a_plan_but_not_its_workspace(values):
 def test_the_gil_is_released_while_a_plan_runs(values):
     """With no switch interval, the other thread can run only when this one lets go."""
     a, out, go, ran = values(128, 128), values(128, 128), threading.Lock(), []
-    tw.einsum("mk,kn", a, a, out)
+    tw.einsum("mk,kn", a, a, out=out)
     go.acquire()
     other = threading.Thread(target=lambda: ran.append(go.acquire()))
     other.start()
@@ -131,7 +131,7 @@ def test_the_gil_is_released_while_a_plan_runs(values):
     sys.setswitchinterval(1000)
     try:
         go.release()
-        assert any(tw.einsum("mk,kn", a, a, out) is out and ran for _ in range(20_000))
+        assert any(tw.einsum("mk,kn", a, a, out=out) is out and ran for _ in range(20_000))
     finally:
         sys.setswitchinterval(interval)
         other.join()

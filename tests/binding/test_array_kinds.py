@@ -1,7 +1,11 @@
 """PyTorch, CuPy, JAX and plain DLPack arrays: uncopied, of the caller's kind, and in the caller's stream."""
 
+import itertools
+import os
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,47 +15,6 @@ import tilewright as tw
 
 # A product with few outputs and a long sum is split along K, which takes workspace.
 SPLIT_SHAPES = (16, 32768), (32768, 32)
-
-
-def require_gpu():
-    if not any(device.id != "cpu" and not device.unusable for device in tw.devices()):
-        pytest.skip("there is no usable GPU")
-
-
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch", reason="PyTorch is not installed")
-
-
-@pytest.fixture
-def gpu_torch(torch):
-    require_gpu()
-    if not torch.cuda.is_available():
-        pytest.skip("this PyTorch has no GPU support")
-    return torch
-
-
-@pytest.fixture(params=["cpu", "cuda"])
-def torch_device(request):
-    request.getfixturevalue("torch" if request.param == "cpu" else "gpu_torch")
-    return request.param
-
-
-@pytest.fixture
-def cupy():
-    require_gpu()
-    return pytest.importorskip("cupy", reason="CuPy is not installed")
-
-
-@pytest.fixture(params=["cpu", "gpu"])
-def jax_device(request, monkeypatch):
-    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    jax = pytest.importorskip("jax", reason="JAX is not installed")
-    if request.param == "gpu":
-        require_gpu()
-        if jax.default_backend() != "gpu":
-            pytest.skip("this JAX has no GPU support")
-    return jax, jax.devices(request.param)[0]
 
 
 class Exporter:
@@ -76,7 +39,7 @@ class OldExporter(Exporter):
 def test_any_dlpack_array_is_read_and_written_in_place(values, exporter):
     a, b, out = values(4, 6)[::-1, ::2], values(5, 3).T, np.empty((5, 4), np.float32).T
     references = sys.getrefcount(a)
-    tw.einsum("mk,kn", exporter(a), exporter(b), exporter(out))
+    tw.einsum("mk,kn", exporter(a), exporter(b), out=exporter(out))
     assert sys.getrefcount(a) == references
     assert_array_equal(out, a @ b)
 
@@ -94,8 +57,9 @@ def test_a_dlpack_array_that_cannot_hold_the_result_is_refused(values):
 def test_torch_types(values, torch, torch_device, dtype):
     a, b = values(2, 5), values(2, 4)
     x, y = (torch.tensor(array, device=torch_device).to(getattr(torch, dtype)) for array in (a, b))
+    result = {"int8": torch.int32, "float8_e4m3fn": torch.float32}.get(dtype, x.dtype)
     for got, expected in [(tw.einsum("mk,kn", x.T, y), a.T @ b), (tw.einsum("km->m", x), a.sum(0))]:
-        assert (type(got), got.dtype, got.device, got.is_contiguous()) == (torch.Tensor, x.dtype, x.device, True)
+        assert (type(got), got.dtype, got.device, got.is_contiguous()) == (torch.Tensor, result, x.device, True)
         assert_array_equal(got.to(torch.complex128).cpu().numpy(), expected)
 
 
@@ -103,7 +67,7 @@ def test_torch_out_and_d_may_be_misaligned_views(values, torch, torch_device):
     a, b, bias = (torch.tensor(values(*shape), device=torch_device) for shape in [(64, 64), (64, 64), (65,)])
     buffer = torch.zeros(64 * 64 + 1, device=torch_device)
     out = buffer[1:].view(64, 64)
-    assert tw.einsum("mk,kn", a, b, out, d=bias[1:], epilogue="add_relu") is out
+    assert tw.einsum("mk,kn", a, b, out=out, d=bias[1:], epilogue="add_relu") is out
     assert torch.equal(out, (a @ b + bias[1:]).relu())
     assert buffer[0] == 0
     assert torch.equal(tw.transpose(out), out.T)
@@ -148,7 +112,7 @@ def test_arrays_on_two_devices_are_refused(gpu_torch):
 def test_a_gpu_array_that_offers_only_dlpack(values, gpu_torch):
     a, b = (gpu_torch.tensor(values(*shape), device="cuda") for shape in SPLIT_SHAPES)
     out = gpu_torch.empty(16, 32, device="cuda")
-    tw.einsum("mk,kn", Exporter(a), Exporter(b), Exporter(out))
+    tw.einsum("mk,kn", Exporter(a), Exporter(b), out=Exporter(out))
     assert gpu_torch.equal(out, a @ b)
 
 
@@ -183,6 +147,11 @@ def test_a_first_call_can_be_captured_in_a_torch_graph(values, gpu_torch):
         assert torch.equal(result, (a.float() @ b.float()).T)
 
 
+def test_the_first_call_of_a_process_and_of_each_route_can_be_captured(gpu_torch):
+    environment = {**os.environ, "PYTHONPATH": str(Path(tw.__file__).parent.parent)}
+    subprocess.run([sys.executable, Path(__file__).with_name("capture_first_calls.py")], env=environment, check=True)
+
+
 def test_cupy_arrays_in_the_current_stream(values, cupy):
     a, b = (values(*shape) for shape in SPLIT_SHAPES)
     with cupy.cuda.Stream(non_blocking=True):
@@ -197,16 +166,29 @@ def test_a_cupy_graph_keeps_its_workspace(values, cupy):
     a, b = (values(*shape) for shape in SPLIT_SHAPES)
     with cupy.cuda.Stream(non_blocking=True) as stream:
         x, y, out = cupy.asarray(a), cupy.asarray(b), cupy.empty((16, 32), np.float32)
-        size = tw.Plan(tw.Problem.from_arrays("contraction", "mk,kn", x, y, out)).workspace_size
+        size = tw.Plan(tw.Problem.from_arrays("contraction", "mk,kn", x, y, out=out)).workspace_size
         if not size:
             pytest.skip("this build has no instance that splits an f32 sum")
         stream.begin_capture()
-        tw.einsum("mk,kn", x, y, out)
+        tw.einsum("mk,kn", x, y, out=out)
         graph = stream.end_capture()
         later = cupy.zeros(size, np.uint8)
         graph.launch(stream)
         assert_array_equal(out.get(), a @ b)
         assert not later.get().any()
+
+
+def test_a_cupy_graph_keeps_the_one_that_a_sum_multiplies_by(values, cupy):
+    a = values(8, 8)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        x, out = cupy.asarray(a), cupy.empty(8, np.float32)
+        stream.begin_capture()
+        tw.einsum("mk->m", x, out=out)
+        graph = stream.end_capture()
+        later = [cupy.zeros((), np.float32) for _ in range(8)]
+        graph.launch(stream)
+        assert_array_equal(out.get(), a.sum(1))
+        assert not any(array.get() for array in later)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
@@ -233,3 +215,49 @@ def test_jax_refuses_out_and_tracers(jax_device):
         tw.transpose(x, out=x + 1)
     with pytest.raises(TypeError, match="outside jit"):
         jax.jit(tw.transpose)(x)
+
+
+def test_torch_types_are_promoted_as_torch_does(torch):
+    names = "int8", "int32", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"
+    for first, second in itertools.product((getattr(torch, name) for name in names), repeat=2):
+        a, b = torch.full((2,), 3, dtype=first), torch.full((2,), 5, dtype=second)
+        expected = torch.int32 if first == second == torch.int8 else torch.promote_types(first, second)
+        for got, value in [(tw.einsum("i,i", a, b), 30), (tw.elementwise("i,i", a, b)[0], 8)]:
+            assert (got.dtype, got.item()) == (expected, value)
+
+
+def test_fractions_of_torch_integers_have_its_default_type(torch):
+    a = torch.tensor([3], dtype=torch.int32)
+    for dtype in (torch.float64, torch.float32):
+        torch.set_default_dtype(dtype)
+        try:
+            results = tw.elementwise("i,i", a, 2 * a, "divide"), tw.einsum("i,i", a, a, alpha=0.5)
+        finally:
+            torch.set_default_dtype(torch.float32)
+        assert [(result.dtype, result.item()) for result in results] == [(dtype, 0.5), (dtype, 4.5)]
+
+
+def test_i8_has_one_meaning_in_torch(torch):
+    assert tw.transpose(torch.ones(2), dtype="i8").dtype == torch.int8
+
+
+@pytest.mark.parametrize("x64", [False, True])
+def test_jax_types_are_promoted_as_jax_does(jax, x64):
+    def full(value, dtype):
+        return jax.device_put(np.full(1, value, dtype), jax.devices("cpu")[0])
+
+    with jax.enable_x64(x64):
+        a = full(3, "int32")
+        for name in ("float16", "bfloat16", "float32", "complex64", "int8", *["float64"] * x64):
+            got = tw.einsum("i,i", a, full(5, name))
+            assert (got.dtype, got.item()) == (jax.numpy.promote_types("int32", name), 15)
+        for got, expected in [(tw.elementwise("i,i", a, a, "divide"), a / a), (tw.transpose(a, alpha=0.5), a * 0.5)]:
+            assert_array_equal(np.asarray(got), np.asarray(expected), strict=True)
+
+
+def test_a_type_that_jax_would_change_is_refused(jax):
+    a = jax.device_put(np.ones(2, np.float32), jax.devices("cpu")[0])
+    with pytest.raises(tw.ArgumentError, match="only with jax_enable_x64"):
+        tw.transpose(a, dtype="f64")
+    with pytest.raises(tw.ArgumentError, match="ambiguous"):
+        tw.transpose(a, dtype="i8")

@@ -81,7 +81,8 @@ def test_random_specs_and_views_agree_with_numpy(values):
 @pytest.mark.parametrize(("first", "second"), list(itertools.product(NUMPY_TYPES, repeat=2)))
 def test_types_are_promoted_as_numpy_does(values, first, second):
     a, b = values(3, 5, dtype=first), values(5, 4, dtype=second)
-    assert_same(tw.einsum("mk,kn", a, b), np.einsum("mk,kn", a, b))
+    dtype = np.int32 if first is second is np.int8 else None
+    assert_same(tw.einsum("mk,kn", a, b), np.einsum("mk,kn", a, b, dtype=dtype))
 
 
 def test_the_narrower_operand_does_not_round_the_wider():
@@ -104,7 +105,7 @@ def test_a_result_in_double_precision_is_computed_in_it(given, wanted):
         (ml_dtypes.bfloat16, np.float16, np.float32),
         (ml_dtypes.float8_e4m3fn, ml_dtypes.bfloat16, ml_dtypes.bfloat16),
         (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, np.float16),
-        (ml_dtypes.float8_e5m2fnuz, ml_dtypes.float8_e5m2fnuz, ml_dtypes.float8_e5m2fnuz),
+        (ml_dtypes.float8_e5m2fnuz, ml_dtypes.float8_e5m2fnuz, np.float32),
         (ml_dtypes.float8_e4m3fnuz, np.int8, np.float16),
     ],
 )
@@ -114,16 +115,15 @@ def test_the_types_of_ml_dtypes_promote_to_one_that_holds_both(values, first, se
 
 
 @pytest.mark.parametrize("dtype", ["i32", "int32", np.int32, np.dtype(np.int32)])
-def test_i8_sums_saturate_unless_the_result_is_wider(dtype):
+def test_a_type_has_several_spellings(dtype):
     a = np.full(1041, 127, np.int8)
-    assert_same(tw.einsum("k,k", a, a), np.int8(127))
     assert_same(tw.einsum("k,k", a, a, dtype=dtype), np.int32(16790289))
 
 
 def test_out_is_returned_and_its_gaps_are_untouched(values):
     a, b, buffer = values(3, 4), values(4, 5), np.full((5, 8), np.nan)
     out = buffer[::-1, 1:7:2].T
-    assert tw.einsum("mk,kn->mn", a, b, out) is out
+    assert tw.einsum("mk,kn->mn", a, b, out=out) is out
     assert_array_equal(out, a @ b)
     assert np.isnan(buffer).sum() == buffer.size - out.size
 
@@ -199,7 +199,7 @@ def test_serves_as_a_back_end_of_opt_einsum(values):
         ("..k,k", [(2, 3), (3,)], "'.' in '..k,k' is not a letter"),
         ("mk,kn", [(2, 3)], "names 2 operand"),
         ("mk", [(2, 3), (3,)], "names 1 operand"),
-        ("i,i,i", [(2,), (2,), (2,)], "use opt_einsum"),
+        ("i,i,i", [(2,), (2,)], "use opt_einsum"),
         ("...,", [(1,) * 33, ()], "33 modes"),
     ],
 )
@@ -214,7 +214,7 @@ def test_a_bad_spec_is_refused_with_its_cause(values, spec, shapes, message):
         ({"epilogue": "add_magic"}, ValueError, "'add_magic' is not an epilogue"),
         ({"epilogue": "relu\0"}, ValueError, "null character"),
         ({"epilog": "relu"}, TypeError, "unexpected keyword argument 'epilog'"),
-        ({"alpha": 2}, ValueError, "alpha is given, but"),
+        ({"a_scale": 2}, ValueError, "a_scale is given, but"),
         ({"gamma": 2}, ValueError, "scalar called 'gamma'"),
         ({"conjugate": "c"}, ValueError, "conjugate names"),
         ({"dtype": "f64"}, ValueError, "out is f32, but dtype is f64"),
@@ -226,7 +226,7 @@ def test_a_bad_spec_is_refused_with_its_cause(values, spec, shapes, message):
 def test_a_bad_keyword_leaves_out_untouched(values, keywords, error, message):
     out = np.full((3, 3), 7, np.float32)
     with pytest.raises(error, match=message):
-        tw.einsum("mk,kn", values(3, 3), values(3, 3), out, **keywords)
+        tw.einsum("mk,kn", values(3, 3), values(3, 3), out=out, **keywords)
     assert (out == 7).all()
 
 
@@ -244,4 +244,4 @@ def test_a_bad_array_is_refused_with_its_cause(values):
         (a.tolist(), None, TypeError, "not list"),
     ]:
         with pytest.raises(error, match=message):
-            tw.einsum("mk,kn", a, b, out)
+            tw.einsum("mk,kn", a, b, out=out)

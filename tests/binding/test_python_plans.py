@@ -115,7 +115,7 @@ def test_a_bound_call_outlives_its_plan(values):
 def test_an_input_that_is_the_output_may_be_left_out(values):
     a, b, e = values(20, 40), values(40, 30), values(20, 30)
     expected = a @ b + e
-    tw.Plan(f"{GEMM} d0=mn d0.alias=e epilogue=add", "cpu").run(a, b, e)
+    tw.Plan(f"{GEMM} d0=mn d0.alias=e epilogue=add", "cpu").run(a, b, out=e)
     assert_array_equal(e, expected)
 
 
@@ -125,7 +125,7 @@ def test_arrays_that_are_not_the_problems_are_refused(values):
         (lambda: plan.run(a[:19], b), r"a has shape \(19, 40\)"),
         (lambda: plan.run(np.asfortranarray(a), b), r"strides \(1, 20\)"),
         (lambda: plan.run(a, b.astype(float)), "b is f64, but the problem's is f32"),
-        (lambda: plan.run(a, b, values(30, 20)), r"e has shape \(30, 20\)"),
+        (lambda: plan.run(a, b, out=values(30, 20)), r"e has shape \(30, 20\)"),
         (lambda: plan.run(a), "needs a tensor b"),
         (lambda: plan.run(a, b, d=[a]), "has no tensor d0"),
         (lambda: tw.Plan(f"{GEMM} e.strides=32,1", "cpu").run(a, b), "out must be given"),
@@ -178,16 +178,3 @@ def test_tuning_is_remembered_and_reports_progress(tmp_path, monkeypatch):
     best = tw.rank(problem, "cpu")[0]
     assert best.measured_seconds > 0
     assert tw.Plan(problem, "cpu").instance == best.instance
-
-
-def test_what_progress_raises_stops_the_tuning(tmp_path, monkeypatch):
-    monkeypatch.setenv("TW_CACHE_DIR", str(tmp_path))
-    calls = []
-
-    def interrupt(fraction):
-        calls.append(fraction)
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        tw.tune("contraction mk,kn->mn m=22 n=32 k=42", "cpu", progress=interrupt)
-    assert len(calls) == 1

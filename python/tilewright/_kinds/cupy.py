@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._dtypes import of_array
+from .._errors import ArgumentError
 from .kind import Kind, Layout, View, Workspace, element_strides
 from .numpy import numpy_dtype
 
@@ -14,7 +15,7 @@ cupy = importlib.import_module("cupy")
 _GPU = "hip" if cupy.cuda.runtime.is_hip else "cuda"
 
 # CuPy's pool knows nothing of graphs, and would hand out memory that a replay still writes.
-_captured_workspaces: list[object] = []
+_captured: list[object] = []
 
 
 @functools.cache
@@ -29,11 +30,23 @@ def _on(ordinal: int, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
 
 
+def _keep_if_captured(ordinal: int, memory: object) -> None:
+    stream = cupy.cuda.get_current_stream(ordinal)
+    if stream.ptr and _GPU == "cuda" and stream.is_capturing():
+        _captured.append(memory)
+
+
 class CuPy(Kind):
     name = "CuPy"
 
     def view(self, array: Any) -> View:
+        if type(array) is not cupy.ndarray:
+            raise TypeError(
+                f"{type(array).__name__} is not a plain cupy.ndarray, and may mean more than its memory holds"
+            )
         data = array.data
+        if not data.mem.ptr and array.size:
+            raise ArgumentError("an array's memory was freed")
         return (self, array.dtype, array.shape, array.strides, data.device_id), data.ptr, None
 
     def layout(self, signature: Any) -> Layout:
@@ -44,17 +57,17 @@ class CuPy(Kind):
         ordinal, shape, dtype = _ordinal(layout.device), layout.shape, numpy_dtype(layout.dtype)
         return lambda _: _on(ordinal, cupy.ndarray, shape, dtype)
 
-    def one(self, like: Any) -> Any:
-        return _on(like.data.device_id, cupy.ones, (), like.dtype)
+    def one(self, like: Any, dtype: str) -> Any:
+        one = _on(like.data.device_id, cupy.ones, (), numpy_dtype(dtype))
+        _keep_if_captured(like.data.device_id, one)
+        return one
 
     def stream(self, device: str) -> int:
         return int(cupy.cuda.get_current_stream(_ordinal(device)).ptr)
 
     def workspace(self, device: str, size: int, like: Any) -> Workspace:
         memory = _on(_ordinal(device), cupy.cuda.alloc, size)
-        stream = cupy.cuda.get_current_stream(_ordinal(device))
-        if stream.ptr and _GPU == "cuda" and stream.is_capturing():
-            _captured_workspaces.append(memory)
+        _keep_if_captured(_ordinal(device), memory)
         return memory.ptr, memory
 
 

@@ -89,6 +89,8 @@ class DLPack(Kind):
         capsule = _export(array)
         tensor, _ = _open(capsule)
         shape = tuple(tensor.shape[: tensor.ndim])
+        if not tensor.data and 0 not in shape:
+            raise ArgumentError("an array has elements but no memory; it may have been freed")
         strides = tuple(tensor.strides[: tensor.ndim]) if tensor.strides else None
         signature = self, (tensor.code, tensor.bits, tensor.lanes), shape, strides, tensor.device_type, tensor.device_id
         return signature, (tensor.data or 0) + tensor.byte_offset, capsule
@@ -100,7 +102,7 @@ class DLPack(Kind):
         return signature, address, capsule
 
     def layout(self, signature: Any) -> Layout:
-        _, dtype, shape, strides, device_type, ordinal = signature
+        _, dtype, shape, strides, device_type, ordinal, *_ = signature
         if dtype not in _TYPES:
             raise TypeError(f"arrays of DLPack's type (code, bits, lanes) = {dtype} are not supported")
         if device_type not in _DEVICES:
@@ -119,8 +121,9 @@ class DLPack(Kind):
 
         return empty
 
-    def one(self, like: Any) -> Any:
-        return _namespace(like).ones((), dtype=like.dtype, device=like.device)
+    def one(self, like: Any, dtype: str) -> Any:
+        namespace = _namespace(like)
+        return namespace.ones((), dtype=getattr(namespace, DTYPES[dtype].array_name), device=like.device)
 
 
 KIND = DLPack()

@@ -1,22 +1,42 @@
 """JAX arrays, by DLPack. A result is a new array, filled before anyone else has seen it."""
 
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 from .._errors import ArgumentError
 from .dlpack import DLPack
-from .kind import View, Workspace
+from .kind import Layout, View, Workspace
 
 jax = importlib.import_module("jax")
 
 
 class Jax(DLPack):
     name = "JAX"
+    floats_absorb_integers = True
 
     def view(self, array: Any) -> View:
         if isinstance(array, jax.core.Tracer):
             raise TypeError("JAX tracers are not supported; call outside jit, grad and vmap")
-        return super().view(array.block_until_ready())
+        if not (isinstance(array, jax.Array) and type(array).__module__.startswith("jaxlib")):
+            raise TypeError(f"{type(array).__name__} is not a plain jax.Array")
+        if array.is_deleted():
+            raise ArgumentError("a JAX array was deleted or donated, so it has no memory")
+        if array.sharding.num_devices != 1:
+            raise ArgumentError("a JAX array is sharded or replicated over several devices; use device_put()")
+        signature, address, capsule = super().view(array.block_until_ready())
+        return (*signature, jax.config.jax_enable_x64), address, capsule
+
+    def default_float(self, signature: Any) -> str:
+        return "f64" if signature[-1] else "f32"
+
+    def ratio_type(self, default_float: str) -> str:
+        return "f32"
+
+    def allocator(self, layout: Layout) -> Callable[[Any], Any]:
+        if layout.dtype in ("f64", "c128") and not jax.config.jax_enable_x64:
+            raise ArgumentError(f"the result is {layout.dtype}, which JAX has only with jax_enable_x64")
+        return super().allocator(layout)
 
     def output_view(self, array: Any) -> View:
         raise ArgumentError("out cannot be a JAX array, since those are immutable")

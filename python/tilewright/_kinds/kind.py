@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._devices import allocate
+from .._dtypes import DTYPES, INTEGERS, promote
 from .._errors import ArgumentError
 
 _KEPT_HOST_BYTES = 256 << 20
@@ -27,16 +28,26 @@ Workspace = tuple[int | None, object]
 
 
 class Kind(ABC):
-    """`layout` and `allocator` run only when a plan is made; the rest on every call."""
+    """`layout`, `allocator` and the rules for types run only when a plan is made; the rest on every call."""
 
     name: str
 
     # Its library cannot be told about work left in a stream, so each call waits for the GPU.
     waits = False
 
+    # In its library i32 with f32 gives f32, where NumPy's rule gives f64.
+    floats_absorb_integers = False
+
+    # Its library reads a type's name as NumPy does.
+    has_numpy_dtypes = True
+
+    # Raises if its library is in a state, such as tracing, in which a call would go unseen.
+    check_mode: Callable[[], None] | None = None
+
     @abstractmethod
     def view(self, array: Any) -> View:
-        """The signature is a tuple of this kind, then the layout in whatever hashable form is quickest to get."""
+        """The signature is a tuple of this kind, then the layout in whatever hashable form is quickest to get.
+        An array is refused unless its memory is known to be there, and to hold all of its meaning."""
 
     @abstractmethod
     def layout(self, signature: Any) -> Layout: ...
@@ -46,8 +57,22 @@ class Kind(ABC):
         """A function from an operand to a new packed array of its kind with this layout."""
 
     @abstractmethod
-    def one(self, like: Any) -> Any:
-        """An array with no modes that holds 1, of the type of `like` and on its device."""
+    def one(self, like: Any, dtype: str) -> Any:
+        """An array with no modes that holds 1, on the device of `like`."""
+
+    def promote(self, first: str, second: str) -> str:
+        if self.floats_absorb_integers and (first in INTEGERS) != (second in INTEGERS):
+            other = second if first in INTEGERS else first
+            return other if DTYPES[other].size > 1 else "f32"
+        return promote(first, second)
+
+    def default_float(self, signature: Any) -> str:
+        """The type of an integer array times a Python float."""
+        return "f64"
+
+    def ratio_type(self, default_float: str) -> str:
+        """That of one integer array divided by another."""
+        return default_float
 
     def address(self, array: Any) -> int:
         """Of an array that `allocator` made."""
@@ -56,6 +81,9 @@ class Kind(ABC):
     def output_view(self, array: Any) -> View:
         """The view of an array that the caller gave as `out`."""
         return self.view(array)
+
+    def mark_written(self, array: Any) -> None:  # noqa: B027
+        """Tells its library that `out` has changed."""
 
     def stream(self, device: str) -> int:
         """The current stream of a GPU."""

@@ -1,5 +1,6 @@
 """NumPy arrays. They are read directly, since NumPy's DLPack export refuses the types of ml_dtypes."""
 
+import functools
 import importlib
 from collections.abc import Callable
 from ctypes import c_size_t
@@ -23,10 +24,21 @@ def numpy_dtype(dtype: str) -> Any:
 
 
 def _plain(array: Any) -> Any:
-    """From a subclass or a scalar."""
-    if hasattr(array, "mask"):
-        raise TypeError("masked arrays are not supported; use filled()")
+    """From a scalar, or a subclass whose elements are all that it means."""
+    is_scalar = isinstance(array, numpy.generic) and type(array) is array.dtype.type
+    if not is_scalar and type(array) not in (numpy.memmap, numpy.matrix, numpy.recarray):
+        if isinstance(array, numpy.ma.MaskedArray):
+            raise TypeError("masked arrays are not supported; use filled()")
+        raise TypeError(
+            f"{type(array).__name__} is not a plain ndarray, and a subclass may mean more than its memory holds, such "
+            "as a unit; use numpy.asarray() to drop that"
+        )
     return numpy.asarray(array)
+
+
+@functools.cache
+def _one(dtype: str) -> Any:
+    return numpy.ones((), numpy_dtype(dtype))
 
 
 class NumPy(Kind):
@@ -47,14 +59,16 @@ class NumPy(Kind):
 
     def layout(self, signature: Any) -> Layout:
         _, dtype, shape, strides = signature
+        if not dtype.isnative:
+            raise TypeError(f"arrays of {dtype} are not supported, since their byte order is not this machine's")
         return Layout(of_array(dtype), shape, element_strides(shape, strides, dtype.itemsize), "cpu")
 
     def allocator(self, layout: Layout) -> Callable[[Any], Any]:
         empty, shape, dtype = numpy.empty, layout.shape, numpy_dtype(layout.dtype)
         return lambda _: empty(shape, dtype)
 
-    def one(self, like: Any) -> Any:
-        return numpy.ones((), like.dtype)
+    def one(self, like: Any, dtype: str) -> Any:
+        return _one(dtype)
 
 
 KIND = NumPy()

@@ -12,6 +12,15 @@ from .kind import Kind, Layout, View, Workspace
 torch = importlib.import_module("torch")
 
 _GPU = "hip" if torch.version.hip else "cuda"
+_PLAIN_TYPES = frozenset((torch.Tensor, torch.nn.Parameter))
+_forward_ad = torch.autograd.forward_ad
+_has_names = getattr(torch.Tensor, "has_names", None)  # newer versions have no named tensors
+
+# Whatever traces or transforms operations adds a key to those that this thread dispatches on.
+_thread_keys = torch._C._dispatch_tls_local_include_set
+_Keys, _Key = torch._C.DispatchKeySet, torch._C.DispatchKey
+_EAGER_KEYS = _Keys(_Key.BackendSelect) | _Keys(_Key.ADInplaceOrView)
+_OTHER_KEY_BITS = ~_EAGER_KEYS.raw_repr()
 
 # The public call builds a Stream object, which takes several microseconds.
 _current_stream: Callable[[int], int] = getattr(
@@ -24,38 +33,103 @@ def _torch_device(device: str) -> Any:
     return torch.device(device.replace("hip", "cuda"))
 
 
+@functools.lru_cache(maxsize=4096)
+def _extent(dtype: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[int, int, bool]:
+    """The bytes of an element, those from the first to the end of the last, and whether the type is a real float.
+    PyTorch has no negative strides."""
+    span = 0 if 0 in shape else 1 + sum((length - 1) * stride for length, stride in zip(shape, strides, strict=True))
+    return dtype.itemsize, span * dtype.itemsize, dtype.is_floating_point
+
+
+def _check_eager() -> None:
+    if _thread_keys().raw_repr() & _OTHER_KEY_BITS:
+        keys = _thread_keys() - _EAGER_KEYS - torch._C._dispatch_tls_local_exclude_set()
+        if keys.raw_repr():
+            raise ArgumentError(
+                "PyTorch is tracing or transforming operations, as in make_fx, jit.trace, torch.func or a dispatch "
+                f"mode, and would not see this one: {keys}"
+            )
+
+
+def _wrong_type(array: Any) -> Exception:
+    if isinstance(array, torch._subclasses.FakeTensor):
+        return ArgumentError("a fake tensor has no memory")
+    return TypeError(
+        f"{type(array).__name__} is not a plain torch.Tensor, and a subclass may mean more than its memory holds"
+    )
+
+
+def _no_memory(array: Any) -> ArgumentError:
+    """Says why a tensor's elements are not all in a storage."""
+    _check_eager()
+    if array.is_meta:
+        return ArgumentError("a meta tensor has no memory")
+    if array.is_nested:
+        return ArgumentError("nested tensors are not supported; use unbind() or to_padded_tensor()")
+    if array.layout != torch.strided:
+        return ArgumentError(f"tensors of layout {array.layout} are not supported; use to_dense()")
+    if array.is_quantized:
+        return ArgumentError("quantized tensors are not supported; use dequantize()")
+    if array._is_zerotensor() or torch._is_functional_tensor(array) or not torch._C._has_storage(array):
+        return ArgumentError(f"a tensor has no memory of its own: {torch._C._dispatch_keys(array)}")
+    return ArgumentError("a tensor's storage was freed, or is too small for its shape and strides")
+
+
 class Torch(Kind):
     name = "PyTorch"
+    floats_absorb_integers = True
+    has_numpy_dtypes = False
+    check_mode = staticmethod(_check_eager)
 
     def view(self, array: Any) -> View:
+        if type(array) not in _PLAIN_TYPES:
+            raise _wrong_type(array)
+        try:
+            shape, strides, storage = array.shape, array.stride(), array.untyped_storage()
+            base = storage.data_ptr()
+        except RuntimeError as error:
+            raise _no_memory(array) from error
+        dtype = array.dtype
+        size, span, is_real_float = _extent(dtype, shape, strides)
+        offset = array.storage_offset() * size
+        if span and (not base or offset + span > storage.nbytes()):
+            raise _no_memory(array)
         if array.requires_grad and torch.is_grad_enabled():
             raise ArgumentError("a tensor requires a gradient, which is not recorded; use torch.no_grad() or detach()")
-        signature = self, array.dtype, array.shape, array.stride(), array.device, array.is_conj(), array.is_neg()
-        return signature, array.data_ptr(), None
+        if _forward_ad._current_level >= 0 and _forward_ad.unpack_dual(array).tangent is not None:
+            raise ArgumentError("a dual tensor has a forward-mode tangent, which would be dropped; use detach()")
+        if array.is_neg():
+            raise ArgumentError("a tensor is a negated view; use resolve_neg()")
+        if _has_names and _has_names(array):
+            raise ArgumentError("a named tensor's names would be dropped; use rename(None)")
+        signature = self, dtype, shape, strides, array.device
+        if is_real_float:
+            return signature, base + offset, storage
+        return (*signature, array.is_conj(), torch.get_default_dtype()), base + offset, storage
 
-    def output_view(self, array: Any) -> View:
+    def mark_written(self, array: Any) -> None:
         torch.autograd.graph.increment_version(array)
-        return self.view(array)
 
     def address(self, array: Any) -> int:
-        return int(array.data_ptr())
+        address: int = array.data_ptr()
+        return address
 
     def layout(self, signature: Any) -> Layout:
-        _, dtype, shape, strides, device, conjugate, negated = signature
+        _, dtype, shape, strides, device, *rest = signature
         if device.type not in ("cpu", "cuda"):
             raise ArgumentError(f"tensors on {device} are not supported")
-        if negated:
-            raise ArgumentError("a tensor is a negated view; use resolve_neg()")
         name = "cpu" if device.type == "cpu" else f"{_GPU}:{device.index}"
-        return Layout(of_array(dtype), tuple(shape), strides, name, conjugate)
+        return Layout(of_array(dtype), tuple(shape), strides, name, conjugate=bool(rest and rest[0]))
+
+    def default_float(self, signature: Any) -> str:
+        return "f64" if signature[-1] is torch.float64 else "f32"
 
     def allocator(self, layout: Layout) -> Callable[[Any], Any]:
-        dtype, device = getattr(torch, DTYPES[layout.dtype].array_name), _torch_device(layout.device)
-        empty, shape, strides = torch.empty_strided, layout.shape, layout.strides
-        return lambda _: empty(shape, strides, dtype=dtype, device=device)
+        dtype, shape, strides = getattr(torch, DTYPES[layout.dtype].array_name), layout.shape, layout.strides
+        return lambda like: like.new_empty_strided(shape, strides, dtype=dtype)
 
-    def one(self, like: Any) -> Any:
-        return torch.ones((), dtype=like.dtype, device=like.device)
+    def one(self, like: Any, dtype: str) -> Any:
+        return like.new_ones((), dtype=getattr(torch, DTYPES[dtype].array_name))
 
     def stream(self, device: str) -> int:
         return _current_stream(_torch_device(device).index)

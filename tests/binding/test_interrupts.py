@@ -1,0 +1,89 @@
+"""What a signal handler or `progress` raises stops the timing, and reaches the caller."""
+
+import ctypes
+import operator
+import signal
+from functools import partial
+
+import numpy as np
+import pytest
+
+import tilewright as tw
+from tilewright._library import lib
+
+PROBLEM = "contraction mk,kn->mn m=23 n=33 k=43"
+CALLS = {
+    "tw_tune": partial(tw.tune, PROBLEM, "cpu"),
+    "tw_rank": partial(tw.rank, PROBLEM, "cpu"),
+    "tw_plan_create": partial(tw.Plan, PROBLEM, "cpu"),
+}
+
+
+@pytest.fixture(autouse=True)
+def tuning_is_on(tmp_path, monkeypatch):
+    monkeypatch.setenv("TW_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("TW_TUNE", "on")
+
+
+@pytest.fixture(autouse=True)
+def ctrl_c_raises():
+    """A shell starts background jobs with SIGINT ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture
+def press_ctrl_c_in(monkeypatch):
+    def press(name):
+        function, send = getattr(lib, name), partial(ctypes.CDLL(None)["raise"], int(signal.SIGINT))
+        # No Python code runs between the two, so Python's handler is still waiting while the library works.
+        monkeypatch.setattr(lib, name, lambda *given: list(map(operator.call, [send, partial(function, *given)]))[1])
+
+    return press
+
+
+def timed(problem):
+    return sum(candidate.measured_seconds is not None for candidate in tw.rank(problem, "cpu", tuning="auto"))
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_ctrl_c_is_not_swallowed_by_progress(press_ctrl_c_in, name):
+    fractions = []
+    press_ctrl_c_in(name)
+    with pytest.raises(KeyboardInterrupt):
+        CALLS[name](progress=fractions.append, again=True)
+    assert fractions == []
+
+
+def test_ctrl_c_stops_the_timing_of_a_first_call(press_ctrl_c_in):
+    a = np.ones((47, 47), np.float32)
+    problem = tw.Problem.from_arrays("contraction", "mk,kn", a, a)
+    press_ctrl_c_in("tw_plan_create")
+    with pytest.raises(KeyboardInterrupt):
+        tw.einsum("mk,kn", a, a)
+    assert timed(problem) <= 1 < len(tw.rank(problem, tuning="model"))
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_what_progress_raises_is_raised(call):
+    fractions = []
+
+    def fail(fraction):
+        fractions.append(fraction)
+        raise StopIteration
+
+    with pytest.raises(StopIteration):
+        call(progress=fail, again=True)
+    assert len(fractions) == 1
+
+
+def test_an_interrupted_tuning_keeps_its_timings():
+    def interrupt(fraction):
+        if fraction > 0.3:
+            signal.raise_signal(signal.SIGINT)
+
+    problem = "contraction mk,kn->mn m=24 n=34 k=44"
+    with pytest.raises(KeyboardInterrupt):
+        tw.tune(problem, "cpu", progress=interrupt)
+    assert timed(problem) > 0
