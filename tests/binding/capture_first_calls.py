@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 import tilewright as tw
 
 CASES = [
-    ("ij,kl->ik", [(256, 512), (128, 384)], np.float32),  # each operand is summed first
+    ("ij,kl->ik", [(64, 256), (32, 128)], np.float32),  # each operand is summed first
     ("ij,jk->k", [(512, 256), (256, 128)], np.float32),
     ("ij,kl->ik", [(64, 32), (48, 40)], np.complex64),
     ("mk,kn->mn", [(256, 256), (256, 256)], np.complex64),  # as a real product

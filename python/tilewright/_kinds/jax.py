@@ -22,7 +22,7 @@ class Jax(DLPack):
             raise TypeError(f"{type(array).__name__} is not a plain jax.Array")
         if array.is_deleted():
             raise ArgumentError("a JAX array was deleted or donated, so it has no memory")
-        if array.sharding.num_devices != 1:
+        if len(array.devices()) != 1:
             raise ArgumentError("a JAX array is sharded or replicated over several devices; use device_put()")
         signature, address, capsule = super().view(array.block_until_ready())
         return (*signature, jax.config.jax_enable_x64), address, capsule

@@ -19,8 +19,8 @@ _has_names = getattr(torch.Tensor, "has_names", None)  # newer versions have no 
 # Whatever traces or transforms operations adds a key to those that this thread dispatches on.
 _thread_keys = torch._C._dispatch_tls_local_include_set
 _Keys, _Key = torch._C.DispatchKeySet, torch._C.DispatchKey
-_EAGER_KEYS = _Keys(_Key.BackendSelect) | _Keys(_Key.ADInplaceOrView)
-_OTHER_KEY_BITS = ~_EAGER_KEYS.raw_repr()
+_INFERENCE_KEYS = _Keys(_Key.BackendSelect)
+_EAGER_KEYS = _INFERENCE_KEYS | _Keys(_Key.ADInplaceOrView)
 
 # The public call builds a Stream object, which takes several microseconds.
 _current_stream: Callable[[int], int] = getattr(
@@ -42,13 +42,19 @@ def _extent(dtype: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> tup
 
 
 def _check_eager() -> None:
-    if _thread_keys().raw_repr() & _OTHER_KEY_BITS:
+    if _thread_keys() not in (_EAGER_KEYS, _INFERENCE_KEYS):
         keys = _thread_keys() - _EAGER_KEYS - torch._C._dispatch_tls_local_exclude_set()
-        if keys.raw_repr():
+        if keys.highestPriorityTypeId() != _Key.Undefined:
             raise ArgumentError(
                 "PyTorch is tracing or transforming operations, as in make_fx, jit.trace, torch.func or a dispatch "
                 f"mode, and would not see this one: {keys}"
             )
+
+
+@functools.cache
+def _host_one(dtype: Any) -> Any:
+    _check_eager()
+    return torch.ones((), dtype=dtype, device="cpu")
 
 
 def _wrong_type(array: Any) -> Exception:
@@ -129,7 +135,9 @@ class Torch(Kind):
         return lambda like: like.new_empty_strided(shape, strides, dtype=dtype)
 
     def one(self, like: Any, dtype: str) -> Any:
-        return like.new_ones((), dtype=getattr(torch, DTYPES[dtype].array_name))
+        """On a GPU it is made anew, in the current stream or capture."""
+        torch_dtype = getattr(torch, DTYPES[dtype].array_name)
+        return _host_one(torch_dtype) if like.is_cpu else like.new_ones((), dtype=torch_dtype)
 
     def stream(self, device: str) -> int:
         return _current_stream(_torch_device(device).index)
