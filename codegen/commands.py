@@ -9,11 +9,12 @@ from codegen import summary
 from codegen.diagnostics import InputError, Report, counted, unknown
 from codegen.expand import Expansion, expand
 from codegen.fit import fit
-from codegen.fit.timings import read_timings
+from codegen.fit.timings import read_timings, timing_files
 from codegen.generate import generate
 from codegen.hardware import ARCHES
 from codegen.hardware.arch import Arch
 from codegen.load import Catalog, load
+from codegen.output import replace_file
 from codegen.render import render_source
 from codegen.schema import schema_text
 from codegen.subset import sample, yaml_text
@@ -64,7 +65,7 @@ def configure(options: Namespace, report: Report) -> None:
     preferences = Preferences(
         options.machine, options.c_compiler, options.hip_compiler, options.cuda_compiler, not options.no_gpu_code
     )
-    compilers = _compilers(selection, Compilers(preferences, options.rules / "compilers.json"), report)
+    compilers = _compilers(selection, Compilers(preferences, options.rules / "tilewright-compilers.json"), report)
     catalog, expansion = _expanded(options.file, ",".join(map(str, compilers)), report)
     written = generate(expansion, catalog.element_ops, options.out)
     built = [BuiltArch(arch, compiler, written[arch.name]) for arch, compiler in compilers.items()]
@@ -81,7 +82,11 @@ def fit_workload(options: Namespace, report: Report) -> None:
     catalog, expansion = _expanded(options.file, ",".join(ARCHES), report)
     result = fit(timings, expansion.instances, options.within, report)
     heading = f"Fitted to {counted(result.problems, 'tuned problem')}, each within {options.within:g}% of its best."
-    _write(yaml_text(heading, result.instances, catalog.element_ops), options.out)
+    _write(
+        yaml_text(heading, result.instances, catalog.element_ops),
+        options.out,
+        [*catalog.files, *timing_files(options.cache)],
+    )
     kept = f"kept {counted(len(result.instances), 'instance')} for {counted(result.problems, 'problem')}"
     report.notes.append(f"{kept}; the worst takes {result.worst_slowdown - 1:.1%} longer")
     if not result.is_smallest:
@@ -91,7 +96,7 @@ def fit_workload(options: Namespace, report: Report) -> None:
 def write_sample(options: Namespace, report: Report) -> None:
     catalog, expansion = _expanded(options.file, options.arch, report)
     heading = "A sample with every template, type and arch."
-    _write(yaml_text(heading, sample(expansion.instances), catalog.element_ops), options.out)
+    _write(yaml_text(heading, sample(expansion.instances), catalog.element_ops), options.out, catalog.files)
 
 
 def _expanded(file: Path, arches: str | None, report: Report) -> tuple[Catalog, Expansion]:
@@ -114,9 +119,9 @@ def _compilers(selection: Selection, finder: Compilers, report: Report) -> dict[
     return compilers
 
 
-def _write(text: str, file: Path | None) -> None:
+def _write(text: str, file: Path | None, inputs: Iterable[Path]) -> None:
     if file:
-        file.write_text(text, encoding="utf-8")
+        replace_file(file, text, inputs)
     else:
         print(text, end="")
 

@@ -1,14 +1,17 @@
-"""Writes a set of files all at once or not at all, leaving those that have not changed alone."""
+"""Writes files whole or not at all, and never over a file of the user's."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-_GENERATED_SUFFIXES = (".c", ".hip", ".cu")
+from codegen.diagnostics import InputError
+
+_MARK = b"Generated from codegen/"  # in the comment that each generated file starts with
+_HEAD_BYTES = 512
 
 
 class Output:
@@ -25,11 +28,15 @@ class Output:
     def __exit__(self, *exception: type[BaseException] | BaseException | TracebackType | None) -> None:
         shutil.rmtree(self._pending, ignore_errors=True)
 
-    def write(self, folder: str, name: str, text: str) -> None:
-        data = text.encode(errors="surrogateescape")
-        if _contents(os.path.join(self.root, folder, name)) != data:
-            with open(os.path.join(self._pending, f"{folder}@{name}"), "wb") as file:
-                file.write(data)
+    def write(self, folder: str, name: str, text: str, *, marked_by: str | None = None) -> None:
+        """A file that cannot hold a comment is known as the generator's by its neighbour `marked_by`."""
+        data, path = text.encode(errors="surrogateescape"), os.path.join(self.root, folder, name)
+        if (old := _contents(path)) == data:
+            return
+        if old is not None and not is_generated(os.path.join(self.root, folder, marked_by or name)):
+            raise InputError(None, f"{path} was not written by the generator; move it, or choose another folder")
+        with open(os.path.join(self._pending, f"{folder}@{name}"), "wb") as file:
+            file.write(data)
 
     def commit(self) -> int:
         """Returns how many files changed."""
@@ -41,14 +48,41 @@ class Output:
         return len(changed)
 
     def remove_stale(self, folder: str, current: Collection[str]) -> None:
-        for name in os.listdir(self.root / folder):
-            if name not in current and name.endswith(_GENERATED_SUFFIXES):
-                (self.root / folder / name).unlink(missing_ok=True)
+        """A kernel's source starts with its own name, which a user's copy of one does not."""
+        for name in set(os.listdir(self.root / folder)).difference(current):
+            path = self.root / folder / name
+            start = b"/* %s\n * %s" % (os.fsencode(path.stem), _MARK)
+            if path.suffix in (".c", ".hip", ".cu") and path.is_file() and _contents(path, len(start)) == start:
+                path.unlink(missing_ok=True)
 
 
-def _contents(path: str) -> bytes | None:
+def is_generated(path: str | Path) -> bool:
+    return _MARK in b"".join((_contents(path, _HEAD_BYTES) or b"").splitlines()[:2])
+
+
+def replace_file(path: Path, text: str, inputs: Iterable[Path]) -> None:
+    """A link is followed, and a pipe or a device is written through."""
+    if path.exists() and not path.is_file():
+        path.write_text(text, encoding="utf-8")
+        return
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(None, f"{path} is also an input; write to another file")
+    target = path.resolve()
+    if not target.parent.is_dir():
+        raise InputError(None, f"cannot write {path}: there is no folder {target.parent}")
+    with tempfile.TemporaryDirectory(prefix=".pending-", dir=target.parent) as folder:
+        with (draft := Path(folder, target.name)).open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def _contents(path: str | Path, most_bytes: int = -1) -> bytes | None:
     try:
         with open(path, "rb") as file:
-            return file.read()
+            return file.read(most_bytes)
     except FileNotFoundError:
         return None

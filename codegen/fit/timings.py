@@ -43,6 +43,17 @@ def read_timings(source: str | None, command: str | None) -> list[Timing]:
     return [_timing(entry, number, name) for number, entry in enumerate(entries, 1)]
 
 
+def timing_files(source: str | None) -> list[Path]:
+    """The files that `read_timings` reads, as far as `source` names them."""
+    if source is None:
+        return []
+    return (
+        list(Path(source).rglob("*.tuning"))
+        if os.path.isdir(source)
+        else [Path("/dev/stdin" if source == "-" else source)]
+    )
+
+
 def _timing(entry: Any, number: int, name: str) -> Timing:
     fields = {"device": "", "options": "", "choice": ""} | (entry if isinstance(entry, dict) else {})
     for field in Timing._fields:

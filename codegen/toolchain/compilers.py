@@ -14,6 +14,7 @@ from pathlib import Path
 from codegen.diagnostics import InputError
 from codegen.hardware import cpu
 from codegen.hardware.arch import Arch
+from codegen.output import replace_file
 from codegen.render import short_hash
 
 # Older ROCm runtimes reject clang's default code object version, and a compilation unit's id varies with its path.
@@ -123,7 +124,7 @@ class Compilers:
     def _remember(self, key: str, answer: str) -> None:
         self._answers[key] = answer
         self._memo.parent.mkdir(parents=True, exist_ok=True)
-        self._memo.write_text(json.dumps(self._answers, indent=1), encoding="utf-8")
+        replace_file(self._memo, json.dumps(self._answers, indent=1), inputs=())
 
 
 def _hip_flags(arch: Arch) -> tuple[str, ...]:

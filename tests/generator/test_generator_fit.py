@@ -40,6 +40,15 @@ def test_one_instance_that_is_nearly_best_replaces_two_winners(codegen, names):
     assert fitted(codegen, timings, "--within 1%")[0] == [a, b]
 
 
+@pytest.mark.parametrize("output", ["my.yaml", "cache.json"])
+def test_a_fit_does_not_replace_what_it_read(codegen, names, output):
+    fitted(codegen, [{names[0]: 1.0}])
+    before = Path(output).read_text()
+    (error,) = codegen(f"fit my.yaml --cache cache.json -o {output}").errors
+    assert error.endswith(f"{output} is also an input; write to another file")
+    assert Path(output).read_text() == before
+
+
 def test_a_winner_that_repacks_keeps_the_transposes(codegen, entry):
     yaml = entry() + "  - {op: transpose, arch: gfx90a, dtype: f16, tile: 64x64}"
     contraction, transpose = codegen("list --arch gfx90a", yaml).names

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -93,6 +94,55 @@ def test_a_run_touches_only_its_own_arches(codegen, entry):
     before = snapshot()
     codegen("generate --arch avx2 --out out", entry(arch="avx2", dtype="f32", tile="6x16x256"))
     assert {path: state for path, state in snapshot().items() if "avx2" not in Path(path).parts} == before
+
+
+CONFIGURE = "configure --arch gfx90a --no-gpu-code --out out --rules out/rules"
+
+
+@pytest.mark.parametrize("command", [GENERATE, CONFIGURE])
+def test_the_users_files_among_the_generated_ones_stay(codegen, entry, command):
+    codegen(command, entry())
+    (kernel,) = Path("out/gfx90a").glob("*256x128x32*")
+    Path("out/rules/gfx90a").mkdir(parents=True)
+    Path("out/gfx90a/folder.c").mkdir()
+    for name in ("generic/mine.c", "gfx90a/mine.hip", "gfx90a/mine.cu", "rules/gfx90a/mine.co"):
+        Path("out", name).write_text("mine")
+    shutil.copy(kernel, "out/gfx90a/my_copy.hip")
+    shutil.copy("out/gfx90a/table.c", "out/gfx90a/old_table.c")
+    before = snapshot()
+    assert codegen(command, entry(tile="64x64x32")).status == 0
+    assert before.keys() - snapshot().keys() == {str(kernel)}
+
+
+@pytest.mark.parametrize("name", ["generic/table.c", "rules/index.c", "rules/manifest.json", "rules/rules.cmake"])
+def test_a_file_of_the_users_is_never_overwritten(codegen, entry, name):
+    (path := Path("out", name)).parent.mkdir(parents=True)
+    path.write_text("mine")
+    (error,) = codegen(CONFIGURE, entry()).errors
+    assert error.endswith(f"{path} was not written by the generator; move it, or choose another folder")
+    assert path.read_text() == "mine"
+
+
+@pytest.mark.parametrize("output", ["my.yaml", "base.yaml", "link.yaml", "./folder/../my.yaml"])
+def test_an_output_is_never_an_input(codegen, entry, output):
+    Path("base.yaml").write_text(entry())
+    Path("link.yaml").symlink_to("base.yaml")
+    Path("folder").mkdir()
+    (error,) = codegen(f"sample --arch gfx90a -o {output}", "include: base.yaml").errors
+    assert error.endswith("is also an input; write to another file")
+    assert (Path("my.yaml").read_text(), Path("base.yaml").read_text()) == ("include: base.yaml", entry())
+
+
+def test_an_output_is_replaced_whole_behind_its_link_and_keeps_its_mode(codegen, entry):
+    (old := Path("old.yaml")).write_text("old")
+    old.chmod(0o640)
+    Path("link.yaml").symlink_to(old)
+    with old.open() as reader:
+        assert codegen("sample --arch gfx90a -o link.yaml", entry()).status == 0
+        assert reader.read() == "old"
+    assert "256x128x32" in old.read_text()
+    assert old.stat().st_mode & 0o777 == 0o640
+    assert sorted(path.name for path in Path().iterdir()) == ["link.yaml", "my.yaml", "old.yaml"]
 
 
 def test_an_error_leaves_the_output_as_it_was(codegen, entry):
