@@ -3,7 +3,7 @@
 Scalars stay text, so that the key that owns one decides what it means: to YAML, 0x16 would be a number and `no` false.
 """
 
-import codecs
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,11 +107,7 @@ class Reader:
         self._bytes += len(data)
         if self._bytes > MAX_BYTES:
             raise InputError(Location(self._file), f"the YAML is larger than the limit of {MAX_BYTES:,} bytes")
-        encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            return data.decode("cp1252", errors="replace")  # only comments can hold more than ASCII
+        return data.decode(json.detect_encoding(data), errors="replace")  # only comments can hold more than ASCII
 
     def _document(self) -> Node:
         root: Node | None = None
