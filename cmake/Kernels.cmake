@@ -67,13 +67,20 @@ function(_tw_add_gpu_kernels)
     file(MAKE_DIRECTORY "${rules_dir}/${arch}")
     file(CONFIGURE OUTPUT "${rules_dir}/${arch}/compiler-hash" CONTENT "${compiler_hash}\n")
     list(TRANSFORM headers PREPEND "${header_dir}/")
+    set(report_flags -Xptxas=-v)
+    if(backend STREQUAL "hip")
+        set(report_flags -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics)
+    endif()
     foreach(file IN LISTS ARGN)
         cmake_path(GET file STEM name)
         set(source "${generated_dir}/${arch}/${file}")
         set(code "${rules_dir}/${arch}/${name}.co")
+        set(report "${rules_dir}/${arch}/${name}.report")
         add_custom_command(
-            OUTPUT "${code}"
-            COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${compile} ${flags} "-I${header_dir}" "${source}" -o "${code}"
+            OUTPUT "${code}" "${report}"
+            COMMAND sh "${tilewright_SOURCE_DIR}/cmake/compile-kernel.sh" "${report}"
+                    ${CMAKE_C_COMPILER_LAUNCHER} ${compile} ${flags} ${report_flags} "-I${header_dir}" "${source}"
+                    -o "${code}"
             DEPENDS "${source}" ${headers} "${rules_dir}/${arch}/compiler-hash"
             COMMENT "Building kernel ${name}"
             VERBATIM)
@@ -88,7 +95,16 @@ function(_tw_add_table)
     set_property(SOURCE "${table}" PROPERTY COMPILE_DEFINITIONS
         "TWK_COMPILER_HASH=${compiler_hash}ULL" $<$<BOOL:${arg_WITHOUT_GPU_CODE}>:TWK_WITHOUT_CODE>)
     if(code_objects)
-        set_property(SOURCE "${table}" PROPERTY COMPILE_OPTIONS -Xassembler "-I${rules_dir}/${arch}")
-        set_property(SOURCE "${table}" PROPERTY OBJECT_DEPENDS ${code_objects})
+        set(folder "${rules_dir}/${arch}")
+        add_custom_command(
+            OUTPUT "${folder}/resources.h"
+            COMMAND "${Python3_EXECUTABLE}" -m codegen.toolchain.resources "${folder}"
+            DEPENDS ${code_objects} "${tilewright_SOURCE_DIR}/codegen/toolchain/resources.py"
+            WORKING_DIRECTORY "${tilewright_SOURCE_DIR}"
+            COMMENT "Recording the resources of ${arch}'s kernels"
+            VERBATIM)
+        set_property(SOURCE "${table}" PROPERTY COMPILE_OPTIONS -Xassembler "-I${folder}")
+        set_property(SOURCE "${table}" PROPERTY INCLUDE_DIRECTORIES "${folder}")
+        set_property(SOURCE "${table}" PROPERTY OBJECT_DEPENDS ${code_objects} "${folder}/resources.h")
     endif()
 endfunction()

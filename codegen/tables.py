@@ -57,6 +57,7 @@ def table_row(instance: Instance, source_hash: str) -> Row:
         code = f'TWK_EMBED({name}_code, "{name}{CODE_SUFFIX}");'
         entry_points = [f'"{entry_point}"' for entry_point in instance.entry_points]
         fields |= {"code": f"{name}_code", "code_end": f"{name}_code_end", "entry_points": entry_points}
+        fields["resources"] = f"TWK_RESOURCES_OF({name})"
     needs = f"static const twk_{kernel.folder}_needs {name}_needs =\n    {c_initializer(kernel.needs())};"
     members = ",\n     ".join(f".{field} = {c_initializer(value)}" for field, value in fields.items())
     return Row(kernel.folder, f"{code}\n{needs}\n", f"{{{members}}}")

@@ -21,7 +21,6 @@ class Generation:
     lds_bytes: int = 64 * KIB  # in a unit, and the most for a block
     lds_banks: int = 32
     simd_registers: int  # for each lane, shared by the waves on a SIMD
-    register_granule: int  # a wave's registers are allotted in multiples of this
     max_waves: int  # on a SIMD
     accumulator_file: bool = False  # accumulator registers are a second file of `simd_registers`
     buffer_flags: int  # the last dword of a raw buffer descriptor
@@ -34,16 +33,13 @@ CDNA1 = Generation(
     wave_size=64,
     simds=4,
     simd_registers=256,
-    register_granule=4,
     max_waves=10,
     accumulator_file=True,
     buffer_flags=0x00020000,
     f32_flops=128,
     f64_flops=64,
 )
-CDNA2 = replace(
-    CDNA1, name="cdna2", simd_registers=512, register_granule=8, max_waves=8, accumulator_file=False, f64_flops=128
-)
+CDNA2 = replace(CDNA1, name="cdna2", simd_registers=512, max_waves=8, accumulator_file=False, f64_flops=128)
 CDNA3 = replace(CDNA2, name="cdna3")
 CDNA4 = replace(CDNA2, name="cdna4", lds_bytes=160 * KIB, lds_banks=64)
 RDNA2 = Generation(
@@ -51,14 +47,13 @@ RDNA2 = Generation(
     wave_size=32,
     simds=2,
     simd_registers=1024,
-    register_granule=16,
     max_waves=16,
     buffer_flags=0x31014000,
     f32_flops=128,
     f64_flops=8,
 )
 RDNA3_SMALL = replace(RDNA2, name="rdna3", buffer_flags=0x31004000, f32_flops=256, f64_flops=4)
-RDNA3 = replace(RDNA3_SMALL, simd_registers=1536, register_granule=24)
+RDNA3 = replace(RDNA3_SMALL, simd_registers=1536)
 RDNA4 = replace(RDNA3, name="rdna4")
 
 

@@ -10,11 +10,14 @@ from codegen.generate import Written
 from codegen.hardware import mma_table
 from codegen.hardware.arch import Arch
 from codegen.load import Catalog
-from codegen.output import Output
+from codegen.output import Output, is_generated
 from codegen.render import render
 from codegen.schema import schema_text
 from codegen.subset import sample
 from codegen.toolchain.compilers import Compiler
+from codegen.toolchain.resources import REPORT_SUFFIX
+
+_RULES, _MANIFEST = "rules.cmake", "manifest.json"
 
 
 @dataclass(frozen=True)
@@ -33,15 +36,19 @@ class BuiltArch:
 
 
 def write_rules(catalog: Catalog, arches: Sequence[BuiltArch], sources: Path, folder: Path) -> None:
+    earlier = _listed_kernels(folder)
     with Output(folder) as output:
         output.write("", "index.c", tables.index([built.arch for built in arches], catalog.element_ops))
         output.write("", "mma_table.c", mma_table.c_source())
-        output.write("", "rules.cmake", render("rules.cmake.j2", inputs=catalog.files, arches=arches))
-        output.write("", "manifest.json", _manifest(arches, sources))
-        output.write("", "instances.schema.json", schema_text())
+        output.write("", _RULES, render("rules.cmake.j2", inputs=catalog.files, arches=arches))
+        output.write("", _MANIFEST, _manifest(arches, sources), marked_by=_RULES)
+        output.write("", "instances.schema.json", schema_text(), marked_by=_RULES)
         output.commit()
-    for built in arches:
-        _remove_stale_code(built, folder / built.arch.name)
+    current = {kernel.instance.name for built in arches for kernel in built.kernels}
+    for arch, name in earlier:
+        if name not in current and any(built.arch.name == arch for built in arches):
+            for suffix in (tables.CODE_SUFFIX, REPORT_SUFFIX):
+                (folder / arch / f"{name}{suffix}").unlink(missing_ok=True)
 
 
 def _manifest(arches: Sequence[BuiltArch], sources: Path) -> str:
@@ -65,8 +72,8 @@ def _manifest(arches: Sequence[BuiltArch], sources: Path) -> str:
     return "[\n" + ",\n".join(map(json.dumps, records)) + "\n]\n"
 
 
-def _remove_stale_code(built: BuiltArch, folder: Path) -> None:
-    names = {kernel.instance.name for kernel in built.kernels}
-    for path in folder.glob(f"*{tables.CODE_SUFFIX}"):
-        if path.stem not in names:
-            path.unlink()
+def _listed_kernels(folder: Path) -> list[tuple[str, str]]:
+    """The arch and name of each kernel that the last run had the build compile."""
+    if not (is_generated(folder / _RULES) and (folder / _MANIFEST).exists()):
+        return []
+    return [(record["arch"], record["name"]) for record in json.loads((folder / _MANIFEST).read_bytes())]

@@ -34,7 +34,7 @@ TW_API const char *tw_instance_name(const tw_instance *instance);
 TW_API const char *tw_instance_parameter(const tw_instance *instance, const char *key);
 TW_API const char *tw_instance_key(const tw_instance *instance, size_t index);
 
-/* What a GPU instance's compiled code uses, read from its code object. A figure that is not known is -1. */
+/* What a GPU instance's compiled code uses, as its compiler reported. A figure that is not known is -1. */
 typedef struct tw_instance_resources {
     size_t struct_size;
     int64_t code_bytes;

@@ -139,19 +139,11 @@ static tw_status event_elapsed(void *start, void *stop, double *seconds) {
 
 static void event_destroy(void *event) { (void)twi_hip_succeeded(twi_hip.hipEventDestroy(event)); }
 
-/* The ELF header, which may lie inside an offload bundle, has the version less two. 0 if there is no header. */
-static int code_object_version(const struct tw_instance *instance) {
-    enum { ABI_VERSION_OFFSET = 8 };
-    for (const unsigned char *at = instance->code; instance->code_end - at > ABI_VERSION_OFFSET; at++)
-        if (memcmp(at, "\177ELF", 4) == 0) return at[ABI_VERSION_OFFSET] + 2;
-    return 0;
-}
-
 static tw_status explain_load_failure(tw_status status, const struct tw_instance *instance) {
     int version = 0;
     (void)twi_hip_succeeded(twi_hip.hipRuntimeGetVersion(&version));
-    return twi_fail(status, "%s, of code object version %d, could not be loaded by HIP runtime %d.%d: %s",
-                    instance->name, code_object_version(instance), version / TWI_HIP_VERSION_MAJOR_UNIT,
+    return twi_fail(status, "%s could not be loaded by HIP runtime %d.%d: %s", instance->name,
+                    version / TWI_HIP_VERSION_MAJOR_UNIT,
                     version % TWI_HIP_VERSION_MAJOR_UNIT / TWI_HIP_VERSION_MINOR_UNIT, tw_last_error());
 }
 

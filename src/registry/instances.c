@@ -4,7 +4,6 @@
 #include "base/arith.h"
 #include "base/sized.h"
 #include "base/text.h"
-#include "hip/code_object.h"
 #include "registry/registry.h"
 
 size_t tw_instance_count(void) {
@@ -99,8 +98,16 @@ tw_status tw_instance_get_resources(const tw_instance *instance, tw_instance_res
     if (!instance) return twi_fail_null("instance");
     tw_instance_resources ours;
     memset(&ours, -1, sizeof ours);
-    if (instance->code != instance->code_end) ours.code_bytes = instance->code_end - instance->code;
-    if (instance->arch->backend == TWI_HIP) twi_hip_resources(instance, &ours);
+    const twi_resources *used = instance->resources;
+    if (used)
+        ours = (tw_instance_resources){.code_bytes = instance->code_end - instance->code,
+                                       .vector_registers = used->vector_registers,
+                                       .accumulator_registers = used->accumulator_registers,
+                                       .scalar_registers = used->scalar_registers,
+                                       .shared_bytes = used->shared_bytes,
+                                       .scratch_bytes = used->scratch_bytes,
+                                       .spills = used->spills,
+                                       .occupancy = used->occupancy};
     if (instance->family->resources) instance->family->resources(instance, &ours);
     return twi_write_sized(resources, &ours, sizeof ours, "tw_instance_resources");
 }

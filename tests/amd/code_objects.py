@@ -28,6 +28,7 @@ def output_of(*command):
 class Compiled:
     path: Path
     remarks: dict[str, int]  # the compiler's own account of its resources
+    report: str
 
 
 def compile_kernel(kernel, folder):
@@ -39,7 +40,7 @@ def compile_kernel(kernel, folder):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     remarks = re.findall(r"remark: +([A-Za-z ]+?)(?: \[[^]]*\])?: (\d+)", result.stderr)
-    return Compiled(code, {name: int(value) for name, value in remarks})
+    return Compiled(code, {name: int(value) for name, value in remarks}, result.stderr)
 
 
 def headers_and_notes(files):

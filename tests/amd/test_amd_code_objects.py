@@ -1,6 +1,5 @@
 """What real code objects hold: those of a sample compiled here, and every AMD one in TW_BUILD_DIR."""
 
-import ctypes
 import os
 import re
 import subprocess
@@ -10,16 +9,16 @@ import pytest
 
 from codegen import paths
 from codegen.families.matvec.family import MatrixVector
-from codegen.hardware import ARCHES, mma_table
+from codegen.hardware import ARCHES
 from codegen.hardware.dtypes import DTYPES
 from codegen.kernel import Spec
+from codegen.toolchain.resources import read_report
 from tests.amd import code_objects
 from tests.amd.code_objects import compile_kernel, count, figures, main_loop
 from tests.amd.shipped import kernel
 
 pytestmark = pytest.mark.skipif(bool(code_objects.missing_tools()), reason="needs clang-22, lld-22 and llvm-22")
 
-SOURCES = paths.HEADERS.parents[1]
 CODE_OBJECT_V4 = 2  # as an ELF ABI version
 
 SAMPLE = {
@@ -119,47 +118,27 @@ def test_a_kernel_compiles_to_the_same_bytes_in_another_folder(sample, tmp_path)
     assert compile_kernel(SAMPLE["gfx1201"], tmp_path).path.read_bytes() == sample["gfx1201"].path.read_bytes()
 
 
-READER = """
-#include "hip/code_object.c"
-void read_resources(const char *name, int wave, int shared, const unsigned char *code, int size, void *resources) {
-    const twi_arch arch = {.name = name, .wave_size = wave, .shared_bytes = shared};
-    twi_hip_resources(&(tw_instance){.arch = &arch, .code = code, .code_end = code + size}, resources);
-}
-"""
-RESOURCES = ("VGPRs", "AGPRs", "TotalSGPRs", "LDS Size", "ScratchSize", "VGPRs Spill", "Occupancy")
-
-
-@pytest.fixture(scope="module")
-def read_resources(tmp_path_factory):
-    """The library's reader, on any bytes."""
-    library = tmp_path_factory.mktemp("reader") / "reader.so"
-    includes = [f"-I{folder}" for folder in (SOURCES / "include", SOURCES / "src", paths.HEADERS)]
-    command = ["cc", "-x", "c", "-", "-shared", "-fPIC", *includes, "-o", library]
-    subprocess.run(command, input=READER + mma_table.c_source(), text=True, check=True)
-    function = ctypes.CDLL(str(library)).read_resources
-
-    def read(arch, code):
-        fields = (ctypes.c_int64 * 9)(*[-1] * 9)
-        function(arch.name.encode(), arch.wave_size, arch.shared_bytes, code, len(code), fields)
-        return dict(zip(RESOURCES, fields[2:], strict=True))
-
-    return read
-
-
 @pytest.mark.parametrize("name", SAMPLE)
-def test_the_library_reads_the_resources_that_the_compiler_reports(sample, read_resources, name):
-    expected = {key: {"AGPRs": 0, **sample[name].remarks}[key] for key in RESOURCES}
+def test_the_recorded_resources_are_those_in_the_code_object(sample, name):
+    used, (notes,) = read_report(sample[name].report), code_objects.headers_and_notes([sample[name].path]).values()
+    stated = {
+        "accumulator_registers": ".agpr_count",
+        "scalar_registers": ".sgpr_count",
+        "shared_bytes": ".group_segment_fixed_size",
+        "scratch_bytes": ".private_segment_fixed_size",
+        "spills": ".vgpr_spill_count",
+    }
+    assert {field: getattr(used, field) for field in stated} == {
+        field: max(figures(notes, key), default=0) for field, key in stated.items()
+    }
     if SAMPLE[name].block.generation.accumulator_file:  # its metadata has only the larger count
-        expected["VGPRs"] = max(expected["VGPRs"], expected["AGPRs"])
-    elif expected["AGPRs"]:  # which start at a multiple of four in the shared file
-        expected["VGPRs"] += -expected["VGPRs"] % 4
-    assert read_resources(SAMPLE[name].spec.arch, sample[name].path.read_bytes()) == expected
-
-
-def test_a_code_object_cut_short_leaves_the_resources_unknown(sample, read_resources):
-    code = sample["gfx942"].path.read_bytes()
-    for size in range(0, code.index(b".vgpr_count"), 7):
-        assert set(read_resources(SAMPLE["gfx942"].spec.arch, code[:size]).values()) == {-1}
+        total = max(used.vector_registers, used.accumulator_registers)
+    else:  # accumulators start at a multiple of four in the shared file
+        total = used.vector_registers + (
+            used.accumulator_registers and used.accumulator_registers + -used.vector_registers % 4
+        )
+    assert total == max(figures(notes, ".vgpr_count"))
+    assert used.occupancy == sample[name].remarks["Occupancy"]
 
 
 def test_matrix_vector_kernels_use_no_scratch(tmp_path):

@@ -3,6 +3,7 @@
 The real families are replaced by one whose kernels compile at once.
 """
 
+import os
 import re
 import shutil
 import subprocess
@@ -113,6 +114,49 @@ def test_ccache_serves_every_back_end(project, needs):
     assert (counters["cache_miss"], counters["called_for_link"]) == ("0", "0")
     assert hits >= 3 + len(GPU_ARCHES)  # the kernels, and the index and instruction tables
     assert project.code("build") == code
+
+
+SPILLING = """\
+#include "toy/args.h"
+{% if kernel.spec.arch.backend == "cpu" %}
+const int twk_{{ name }} = 1;
+{% else %}
+{% set count = kernel.spec.tile[0] %}
+{% set is_amd = kernel.spec.arch.backend == "hip" %}
+extern "C" __attribute__((global, {{ "amdgpu_flat_work_group_size(1024, 1024)" if is_amd else "launch_bounds(1024)" }}))
+void {{ name }}(volatile int *data) {
+{% for i in range(count) %}
+    const int v{{ i }} = data[{{ i }}];
+{% endfor %}
+{% for i in range(count) %}
+    data[{{ i }}] = v{{ i }};
+{% endfor %}
+}
+{% endif %}
+"""
+
+
+@pytest.mark.parametrize("arch", GPU_ARCHES)
+def test_the_build_says_how_much_a_tile_spills_even_from_a_compiler_cache(project, needs, arch):
+    def warnings():
+        command = ["cmake", "--build", project.root / "build", "--target", "tilewright_kernels"]
+        environment = os.environ | project.env
+        done = subprocess.run(
+            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=True
+        )
+        assert "remark" not in done.stdout and "ptxas info" not in done.stdout
+        return re.findall(r"warning: \w+_(\d+)x1x1 spills (\d+) registers beyond the (\d+) .* (\d+) bytes", done.stdout)
+
+    needs("ccache")
+    (project.root / "codegen/families/toy/kernel.j2").write_text(SPILLING)
+    project.edit("instances.yaml", "1x1x1", "8x1x1, 200x1x1")
+    project.configure([arch], "-DCMAKE_C_COMPILER_LAUNCHER=ccache")
+    first = warnings()
+    ((values, spills, registers, scratch_bytes),) = (map(int, found) for found in first)
+    assert values == 200 and registers <= 128
+    assert 200 - registers <= spills <= scratch_bytes / 4 < 200
+    project.run("cmake", "--build", project.root / "build", "--target", "clean")
+    assert warnings() == first
 
 
 def test_code_objects_do_not_depend_on_the_folder(project):

@@ -41,10 +41,9 @@ def test_a_runtime_with_no_gpu_says_so(probe):
     assert probe("", [6]) == ["the HIP runtime finds no AMD GPU"]
 
 
-def test_a_load_failure_names_both_versions(probe):
+def test_a_load_failure_names_the_runtimes_version(probe):
     assert probe("gfx90a", [6])[-1] == (
-        "probe, of code object version 6, could not be loaded by HIP runtime 6.2: "
-        "hipModuleLoadData failed with hipErrorInvalidImage (200)"
+        "probe could not be loaded by HIP runtime 6.2: hipModuleLoadData failed with hipErrorInvalidImage (200)"
     )
 
 

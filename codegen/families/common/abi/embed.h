@@ -4,8 +4,10 @@
 
 #ifdef TWK_WITHOUT_CODE
 #define TWK_CONTENTS(file) ""
+#define TWK_RESOURCES_OF(name) NULL
 #else
 #define TWK_CONTENTS(file) ".incbin \"" file "\"\n"
+#define TWK_RESOURCES_OF(name) (&(const twi_resources)name##_resources) /* which resources.h defines */
 #endif
 
 /* Defines the local arrays `name` and `name`_end. */

@@ -17,16 +17,6 @@ typedef struct twi_mma_row {
     twk_i32 flops_per_cycle;
 } twi_mma_row;
 
-/* The fields of Generation in codegen/hardware/amd.py. */
-typedef struct twi_amd_row {
-    char arch[12];
-    twk_i32 simds, max_waves;
-    twk_i32 simd_registers, register_granule, accumulator_file;
-} twi_amd_row;
-
-extern const twi_amd_row twi_amd_rows[];
-extern const size_t twi_amd_row_count;
-
 extern const twi_mma_row twi_mma_rows[];
 extern const size_t twi_mma_row_count;
 

@@ -25,6 +25,12 @@ typedef struct twi_arch {
 
 enum { TWI_MAX_ENTRY_POINTS = 3 };
 
+/* What the compiler reported, as in tw_instance_resources. */
+typedef struct twi_resources {
+    int32_t vector_registers, accumulator_registers, scalar_registers;
+    int32_t shared_bytes, scratch_bytes, spills, occupancy;
+} twi_resources;
+
 struct twi_family;
 
 struct tw_instance {
@@ -44,6 +50,7 @@ struct tw_instance {
 
     const unsigned char *code, *code_end; /* GPU: the code object */
     const char *entry_points[TWI_MAX_ENTRY_POINTS];
+    const twi_resources *resources; /* null if there is no code object */
 };
 
 /* Sorted by op, then by name. */
