@@ -11,8 +11,9 @@
 
 enum { MAX_SETS = 512, CPU_CHUNK_BYTES = 1 << 20, GPU_CHUNK_BYTES = 1 << 28 };
 
-static const tw_scalar real_scalars[] = {{2, 0}, {-3, 0}, {2, 0}, {-1, 0}};
-static const tw_scalar complex_scalars[] = {{2, -1}, {-3, 1}, {0, 1}, {-1, 1}};
+/* Alpha, beta and the inputs' scales. None can pass for another, or for its absence. */
+static const tw_scalar real_scalars[] = {{2, 0}, {-3, 0}, {5, 0}, {-2, 0}};
+static const tw_scalar complex_scalars[] = {{2, -1}, {-3, 2}, {-2, 3}, {3, 1}};
 
 static bool is_also_input(const tw_problem *problem) {
     for (int t = 0; t < TWK_E; t++)
@@ -28,6 +29,15 @@ static double small_integer(const tw_problem *problem, uint64_t *state) {
     return value == 0 && problem->ops.e_op == TWK_DIVIDE ? 1 : value;
 }
 
+/* A copy needs no exact arithmetic, so it gets numbers that fill every byte of an element. */
+static tw_scalar fill_bytes(const tw_problem *problem, tw_scalar value, uint64_t state) {
+    const tw_dtype dtype = problem->tensor[TWK_E].dtype;
+    if (problem->op != TW_TRANSPOSE || problem->ops.a_op != TWK_IDENTITY || problem->tensor[TWK_A].dtype != dtype)
+        return value;
+    const double factor = (1 + ldexp((double)state, -64)) * (dtype == TW_I32 ? 0x1p27 : 8);
+    return twi_round_number(dtype, (tw_scalar){value.real * factor, value.imag * factor});
+}
+
 static tw_status make_pattern(const tw_problem *problem, int tensor, twi_region *region) {
     const tw_dtype dtype = problem->tensor[tensor].dtype;
     const size_t size = tw_dtype_size(dtype);
@@ -40,6 +50,7 @@ static tw_status make_pattern(const tw_problem *problem, int tensor, twi_region 
         tw_scalar value = {twi_is_integer(dtype) ? -91 : NAN, NAN};
         if (!poison) value.real = small_integer(problem, &state);
         if (!poison) value.imag = twi_is_complex(dtype) ? small_integer(problem, &state) : 0;
+        if (!poison) value = fill_bytes(problem, value, state);
         region->values[i] = value;
         twi_store_number(dtype, value, region->pattern + i * size);
     }
