@@ -21,7 +21,7 @@ static const struct known_option {
     {'l', "layout", "LAYOUT", "only mk_nk, mk_kn, km_nk or km_kn"},
     {'i', "instance", "NAME", "only this instance"},
     {'A', "all", NULL, "show every choice, not only the best"},
-    {'q', "quick", NULL, "do less: skip the candidates that cannot win, or check one problem for each instance"},
+    {'q', "quick", NULL, "do less: skip the candidates that cannot win, or the checks that reach nothing new"},
     {'w', "workspace", "BYTES", "the limit on workspace, such as 0 or 64M"},
     {'g', "alignment", "BYTES", "the alignment of the tensors' pointers; 16 by default"},
     {'T', "threads", "N", "threads on the CPU"},

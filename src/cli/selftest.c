@@ -13,9 +13,14 @@ typedef struct subject {
     uint32_t dtypes; /* a bit for each that it serves */
 } subject;
 
+typedef struct tried_values {
+    char text[1024];
+} tried_values;
+
 typedef struct selftest {
     const cli_args *args;
     tw_device *device;
+    tried_values tried; /* of the current instance's choices */
     size_t runs, passed, failed;
 } selftest;
 
@@ -48,51 +53,93 @@ static bool check_choice(selftest *test, const tw_instance *instance, const tw_p
     return status == TW_OK;
 }
 
-/* Every direct choice or, for --quick, the best. */
-static bool check_problem(selftest *test, const tw_instance *instance, const tw_problem *problem) {
+/* Notes each `name=value` of a choice, and returns whether any is new. */
+static bool note_values(tried_values *tried, const char *choice) {
+    bool is_new = false;
+    char value[64], word[sizeof value + 2];
+    for (int used; sscanf(choice, "%63s%n", value, &used) == 1; choice += used) {
+        snprintf(word, sizeof word, " %s ", value);
+        if (strstr(tried->text, word)) continue;
+        strncat(tried->text, word, sizeof tried->text - strlen(tried->text) - 1);
+        is_new = true;
+    }
+    return is_new;
+}
+
+static int by_values(const void *left, const void *right) {
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Those with no route, from the smallest values up. */
+static size_t list_choices(const tw_ranking *ranking, const char **choices) {
+    size_t count = 0;
+    for (size_t i = 0; i < tw_ranking_count(ranking); i++) {
+        tw_candidate candidate = {.struct_size = sizeof candidate};
+        tw_ranking_get(ranking, i, &candidate);
+        if (!strstr(candidate.choice, "route=")) choices[count++] = candidate.choice;
+    }
+    qsort(choices, count, sizeof *choices, by_values);
+    return count;
+}
+
+static bool check_problem(selftest *test, const tw_instance *instance, const tw_problem *problem, unsigned flags) {
     tw_plan_options options = {.struct_size = sizeof options,
                                .instance = tw_instance_name(instance),
                                .tuning = TW_TUNING_MODEL,
                                .flags = TW_PLAN_NONDETERMINISTIC};
     tw_ranking *ranking;
-    if (test->args->quick || tw_rank(test->device, problem, &options, &ranking) != TW_OK)
-        return check_choice(test, instance, problem, &options);
-    bool right = true;
-    for (size_t i = 0; right && i < tw_ranking_count(ranking); i++) {
-        tw_candidate candidate = {.struct_size = sizeof candidate};
-        tw_ranking_get(ranking, i, &candidate);
-        options.choice = candidate.choice;
-        if (!strstr(candidate.choice, "route=")) right = check_choice(test, instance, problem, &options);
+    if (tw_rank(test->device, problem, &options, &ranking) != TW_OK) {
+        report_failure(test, instance, problem, "", tw_last_error());
+        return false;
     }
+    const char **choices = allocate(tw_ranking_count(ranking), sizeof *choices);
+    const size_t count = list_choices(ranking, choices);
+    if (flags & EACH_CHOICE) test->tried = (tried_values){0};
+    bool right = true;
+    for (size_t i = 0; right && i < count; i++) {
+        const bool is_new = note_values(&test->tried, choices[i]);
+        const bool is_telling = i == 0 ? count == 1 || !(flags & NOT_PLAINEST) : is_new;
+        options.choice = choices[i];
+        if (is_telling || !test->args->quick) right = check_choice(test, instance, problem, &options);
+    }
+    free(choices);
     tw_ranking_destroy(ranking);
     return right;
 }
 
-/* An instance of several types gets another for each exercise. */
 static tw_dtype next_dtype(uint32_t dtypes, tw_dtype after) {
     do after = (tw_dtype)((after + 1) % 32);
     while (!(dtypes >> after & 1));
     return after;
 }
 
+static bool is_set_for(const selftest *test, const tw_instance *instance, unsigned flags) {
+    const char *arch = tw_instance_parameter(instance, "arch");
+    const bool is_amd_gemm = strncmp(arch, "gfx", 3) == 0 && tw_instance_parameter(instance, "layout");
+    if (flags & NVIDIA) return strncmp(arch, "sm_", 3) == 0;
+    return !(test->args->quick && flags & NOT_AMD_GEMM && is_amd_gemm);
+}
+
 static bool check_instance(selftest *test, const subject *s) {
-    bool checked = false;
+    const size_t earlier_runs = test->runs;
     tw_dtype dtype = TW_DTYPE_DEFAULT;
-    for (size_t index = 0; index < exercise_count(s->instance) && !(checked && test->args->quick); index++) {
-        tw_problem *problem = NULL;
-        for (int left = __builtin_popcount(s->dtypes); !problem && left > 0; left--) {
+    test->tried = (tried_values){0};
+    const exercise *next;
+    for (size_t index = 0; (next = exercise_at(instance_op(s->instance), index)); index++) {
+        if (!is_set_for(test, s->instance, next->flags)) continue;
+        for (int left = __builtin_popcount(s->dtypes); left > 0; left--) {
             dtype = next_dtype(s->dtypes, dtype);
-            problem = make_exercise(s->instance, test->device, dtype, index);
+            tw_problem *problem = fit_exercise(next, s->instance, test->device, dtype);
+            if (!problem) continue;
+            const bool right = check_problem(test, s->instance, problem, next->flags);
+            tw_problem_destroy(problem);
+            if (!right) return false;
+            if (!(next->flags & EACH_TYPE)) break;
         }
-        if (!problem) continue;
-        const bool right = check_problem(test, s->instance, problem);
-        tw_problem_destroy(problem);
-        if (!right) return false;
-        checked = true;
     }
-    if (!checked)
-        report_failure(test, s->instance, NULL, "", "it takes none of the test's problems, so it was not checked");
-    return checked;
+    if (test->runs > earlier_runs) return true;
+    report_failure(test, s->instance, NULL, "", "it takes none of the test's problems, so it was not checked");
+    return false;
 }
 
 /* On the CPU that includes the instances of older instruction sets, which an empty problem reveals. */
@@ -172,6 +219,9 @@ static int check_all(selftest *test, const tw_device_info *info, const subject *
         const tw_instance *instance;
         if (tw_instance_find(test->args->instances[i], &instance) != TW_OK || !runs_here(instance, test->device))
             return library_error();
+        size_t at = 0;
+        while (at < count && subjects[at].instance != instance) at++;
+        if (at == count) return usage_error("--op or --dtype leaves out %s", test->args->instances[i]);
     }
     if (count == 0) return usage_error("no instance of %s matches the options", info->id);
     begin_report(test->args, info);

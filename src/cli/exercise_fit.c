@@ -1,0 +1,169 @@
+/* Writes an exercise as a problem, in one way after another until the instance takes it. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/exercises.h"
+
+enum { LONGEST_UNROUNDED = 5, ROW_ALIGNMENT = 16, LARGEST_MULTIPLE = 128, TILES_FOR_A_UNIT = 12 };
+enum { DEEPEST_GPU_TILE = 256 }; /* a CPU's can be thousands deep, and one is enough to reach the next */
+enum { A, B, E, D0 };            /* the order of an exercise's modes */
+
+typedef struct attempt {
+    const exercise *exercise;
+    const tw_instance *instance;
+    tw_dtype dtype;
+    long units;
+    long multiple;
+    bool has_one_run; /* of K */
+    const char *e_dtype;
+    int turned;  /* a bit for each input whose last two modes change places */
+    int d_count; /* of a YAML epilogue */
+} attempt;
+
+typedef struct line {
+    char text[1024];
+    size_t length;
+} line;
+
+__attribute__((format(printf, 2, 3))) static void add(line *to, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (to->length < sizeof to->text)
+        to->length += (size_t)vsnprintf(to->text + to->length, sizeof to->text - to->length, format, arguments);
+    va_end(arguments);
+}
+
+static long round_up(long length, long multiple) { return (length + multiple - 1) / multiple * multiple; }
+
+tw_op instance_op(const tw_instance *instance) {
+    tw_op op = TW_CONTRACTION;
+    tw_op_parse(tw_instance_parameter(instance, "op"), &op);
+    return op;
+}
+
+static long tile_along(const tw_instance *instance, char mode) {
+    const char *text = tw_instance_parameter(instance, "tile");
+    if (mode != 'm') text = mode == 'n' ? strchr(text, 'x') + 1 : strrchr(text, 'x') + 1;
+    return strtol(text, NULL, 10);
+}
+
+static long length_of(const attempt *way, char mode) {
+    const long index = strchr(way->exercise->letters, mode) - way->exercise->letters;
+    long length = way->exercise->lengths[index];
+    const long tiles = (length + TILE / 2) / TILE;
+    const long tile = tiles ? tile_along(way->instance, mode) : 0;
+    length += (mode == 'k' && tile > DEEPEST_GPU_TILE ? tile : tiles * tile) - tiles * TILE;
+    if (way->exercise->flags & CROWDED && index == 0) length = length * TILES_FOR_A_UNIT * way->units + 1;
+    if (mode == 'r' && way->has_one_run) return 1;
+    return length > LONGEST_UNROUNDED || mode == 'k' ? round_up(length, way->multiple) : length;
+}
+
+static void add_strides(line *text, const attempt *way, const char *name, int tensor, const char *modes) {
+    const char *backwards = tensor < E && way->exercise->backwards ? way->exercise->backwards : "";
+    const int rank = (int)strlen(modes);
+    if (!(way->exercise->flags & PADDED) || rank == 0) return;
+    long strides[8] = {0}, stride = 1;
+    for (int i = rank - 1; i >= 0; i--) {
+        strides[i] = strchr(backwards, modes[i]) ? -stride : stride;
+        stride = round_up(stride * length_of(way, modes[i]), ROW_ALIGNMENT) + (long)ROW_ALIGNMENT * (tensor + 1);
+        stride += way->exercise->skew;
+    }
+    add(text, " %s.strides=", name);
+    for (int i = 0; i < rank; i++) add(text, "%s%ld", i ? "," : "", strides[i]);
+}
+
+static void add_d(line *text, const attempt *way, int d, const char *modes) {
+    const char name[] = {'d', (char)('0' + d), '\0'};
+    add(text, " %s=%s", name, modes);
+    add_strides(text, way, name, D0 + d, modes);
+}
+
+static void turn(char *modes) {
+    char *last = modes + strlen(modes) - 1;
+    const char mode = *last;
+    *last = last[-1];
+    last[-1] = mode;
+}
+
+/* An instance with YAML ops takes only those, in place of the exercise's own. Returns whether it has any. */
+static bool add_yaml_ops(line *text, const attempt *way, const char *e_modes) {
+    static const char *const keys[][2] = {
+        {"a_op", "a.op"}, {"b_op", "b.op"}, {"element_op", "op"}, {"epilogue", "epilogue"}};
+    const size_t before = text->length;
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        const char *name = tw_instance_parameter(way->instance, keys[i][0]);
+        if (name) add(text, " %s=%s", keys[i][1], name);
+    }
+    for (int d = 0; d < way->d_count; d++) add_d(text, way, d, d % 2 ? "n" : e_modes);
+    return text->length > before;
+}
+
+static void add_own_ops(line *text, const attempt *way) {
+    const exercise *wanted = way->exercise;
+    const bool converts = instance_op(way->instance) == TW_TRANSPOSE && tw_instance_parameter(way->instance, "e_dtype");
+    add(text, " %s", wanted->ops ? wanted->ops : converts ? "a.op=scale" : ""); /* it leaves plain copies to others */
+    for (int d = 0; d < TW_MAX_D && wanted->d[d]; d++) add_d(text, way, d, wanted->d[d]);
+    if (wanted->conjugation && (way->dtype == TW_C64 || way->dtype == TW_C128)) add(text, " %s", wanted->conjugation);
+}
+
+static tw_problem *write_problem(const attempt *way) {
+    static const char *const names[] = {"a", "b", "e"};
+    char modes[D0][9] = {""};
+    sscanf(way->exercise->modes, "%8[a-z],%8[a-z]", modes[A], modes[B]);
+    sscanf(strchr(way->exercise->modes, '>'), ">%8s", modes[E]);
+    for (int input = A; input <= B; input++)
+        if (way->turned >> input & 1) turn(modes[input]);
+
+    line text = {0};
+    add(&text, "%s %s%s%s->%s", tw_op_name(instance_op(way->instance)), modes[A], *modes[B] ? "," : "", modes[B],
+        modes[E]);
+    for (const char *mode = way->exercise->letters; *mode; mode++) add(&text, " %c=%ld", *mode, length_of(way, *mode));
+    for (int tensor = A; tensor <= E; tensor++) add_strides(&text, way, names[tensor], tensor, modes[tensor]);
+    if (way->e_dtype) add(&text, " e.dtype=%s", way->e_dtype);
+    if (!add_yaml_ops(&text, way, modes[E])) add_own_ops(&text, way);
+    tw_problem *problem;
+    tw_problem_parse_as(text.text, way->dtype, &problem);
+    return problem;
+}
+
+static tw_problem *try_layouts(attempt *way, const tw_device *device) {
+    const int layouts = instance_op(way->instance) == TW_CONTRACTION ? 4 : 1;
+    const int most_ds = tw_instance_parameter(way->instance, "epilogue") ? TW_MAX_D : 0;
+    for (way->turned = 0; way->turned < layouts; way->turned++) {
+        for (way->d_count = 0; way->d_count <= most_ds; way->d_count++) {
+            tw_problem *problem = write_problem(way);
+            if (problem && tw_instance_supports(way->instance, device, problem, NULL) == TW_OK) return problem;
+            tw_problem_destroy(problem);
+        }
+    }
+    return NULL;
+}
+
+/* An 8-bit E would hide wrong sums by saturating, so it is used only where an exercise asks for it. */
+static tw_problem *try_outputs(attempt *way, const tw_device *device) {
+    const char *wanted = way->exercise->e_dtype, *usual = tw_instance_parameter(way->instance, "e_dtype");
+    if (instance_op(way->instance) == TW_CONTRACTION && tw_dtype_size(way->dtype) == 1)
+        usual = way->dtype == TW_I8 ? "i32" : "bf16";
+    const char *const dtypes[] = {wanted ? wanted : usual, usual, way->dtype == TW_I8 && usual ? "bf16" : usual};
+    tw_problem *problem = NULL;
+    for (size_t i = 0; !problem && i < sizeof dtypes / sizeof *dtypes; i++) {
+        way->e_dtype = dtypes[i];
+        if (i == 0 || dtypes[i] != dtypes[i - 1]) problem = try_layouts(way, device);
+    }
+    return problem;
+}
+
+tw_problem *fit_exercise(const exercise *wanted, const tw_instance *instance, const tw_device *device, tw_dtype dtype) {
+    tw_device_info info = {.struct_size = sizeof info};
+    tw_device_get_info(device, &info);
+    attempt way = {.exercise = wanted, .instance = instance, .dtype = dtype, .units = info.units};
+    for (way.multiple = wanted->multiple ? wanted->multiple : 1; way.multiple <= LARGEST_MULTIPLE; way.multiple *= 2) {
+        for (int one_run = 0; one_run <= (strchr(wanted->letters, 'r') != NULL); one_run++) {
+            way.has_one_run = one_run;
+            tw_problem *problem = try_outputs(&way, device);
+            if (problem) return problem;
+        }
+    }
+    return NULL;
+}
