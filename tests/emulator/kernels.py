@@ -34,9 +34,10 @@ FLAGS = (
 
 
 @cache
-def header_digest(name: str) -> str:
-    text = (INCLUDE_DIR / name).read_text()
-    return toolchain.digest([text, *(header_digest(inner) for inner in INCLUDE.findall(COMMENT.sub("", text)))])
+def header_digest(name: str, include_dir: Path = INCLUDE_DIR) -> str:
+    text = (include_dir / name).read_text()
+    included = INCLUDE.findall(COMMENT.sub("", text))
+    return toolchain.digest([text, *(header_digest(inner, include_dir) for inner in included)])
 
 
 @cache
@@ -48,6 +49,7 @@ def prelude_digest() -> str:
 class Source:
     path: Path
     arch: str
+    include_dir: Path = INCLUDE_DIR
 
     @cached_property
     def text(self) -> str:
@@ -64,9 +66,8 @@ class Source:
 
     @cached_property
     def digest(self) -> str:
-        return toolchain.digest(
-            [self.arch, self.text, prelude_digest(), *map(header_digest, INCLUDE.findall(self.text))]
-        )
+        headers = (header_digest(name, self.include_dir) for name in INCLUDE.findall(self.text))
+        return toolchain.digest([self.arch, self.text, prelude_digest(), *headers])
 
     def library(self, cache_dir: Path) -> Path:
         return cache_dir / "kernels" / f"{self.digest}.so"
@@ -83,7 +84,7 @@ def compile_together(sources: Sequence[Source], cache_dir: Path) -> None:
     first = sources[0]
     text = "\n".join([first.opening, *(source.enclosed_body() for source in sources)])
     prelude = toolchain.HERE / "device" / "prelude.h"
-    arguments = [*FLAGS, f"-D__{first.arch}__", f"-I{INCLUDE_DIR}", "-include", str(prelude), "-"]
+    arguments = [*FLAGS, f"-D__{first.arch}__", f"-I{first.include_dir}", "-include", str(prelude), "-"]
     toolchain.link_library(first.library(cache_dir), arguments, text)
     for source in sources[1:]:
         if not source.library(cache_dir).exists():
@@ -94,7 +95,7 @@ def compile_missing(sources: Iterable[Source], cache_dir: Path) -> None:
     groups = defaultdict(list)
     for source in sources:
         if not source.library(cache_dir).exists():
-            groups[source.arch, source.opening].append(source)
+            groups[source.arch, source.include_dir, source.opening].append(source)
     for group in groups.values():
         compile_together(group, cache_dir)
 

@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,21 +65,28 @@ def compile_command(generated_dir: Path, cache_dir: Path, folder: str) -> str:
     return shlex.join([*interpreter, "-m", "tests.emulator", "provide", str(generated_dir), str(cache_dir), folder])
 
 
+def preload(environment: Mapping[str, str], libraries: Sequence[Path]) -> dict[str, str]:
+    """LD_PRELOAD splits at spaces, so it gets the names alone, and the search path gets their folders."""
+    names = [environment.get("LD_PRELOAD"), *(library.name for library in libraries)]
+    folders = [*(str(library.parent) for library in libraries), environment.get("LD_LIBRARY_PATH")]
+    return {
+        **environment,
+        "LD_PRELOAD": ":".join(filter(None, names)),
+        "LD_LIBRARY_PATH": ":".join(filter(None, folders)),
+    }
+
+
 @contextmanager
 def emulate(
     devices: str, generated_dir: Path, cache_dir: Path, *, rocm: int = 7, sanitizers: Sequence[str] = ()
 ) -> Iterator[dict[str, str]]:
     """Yields the environment of a machine with these GPUs, such as "gfx90a,gfx942"."""
-    libraries = [
-        *(sanitizers or [toolchain.address_sanitizer()]),
-        toolchain.build_runtime(cache_dir),
-        toolchain.build_hip_double(cache_dir, rocm),
-    ]
+    first = {"LD_PRELOAD": ":".join(sanitizers or [str(toolchain.address_sanitizer())])}
+    libraries = [toolchain.build_runtime(cache_dir), toolchain.build_hip_double(cache_dir, rocm)]
     with tempfile.TemporaryDirectory(prefix="tilewright-emulator-") as folder:
         yield {
-            **os.environ,
+            **preload({**os.environ, **first}, libraries),
             **SANITIZER_OPTIONS,
-            "LD_PRELOAD": ":".join(map(str, libraries)),
             "TW_EMULATOR_DEVICES": devices,
             "TW_EMULATOR_KERNELS": folder,
             "TW_EMULATOR_COMPILE": compile_command(generated_dir, cache_dir, folder),

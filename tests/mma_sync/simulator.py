@@ -6,7 +6,8 @@ python3 -m tests.mma_sync.simulator BUILD PROGRAM...
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.emulator import kernels, machine, toolchain
@@ -30,11 +31,11 @@ def _compile(arguments: Sequence[str], inputs: Sequence[str], name: str, cache_d
     return output
 
 
-def _compile_kernel(path: Path, cache_dir: Path) -> Path:
-    text = f'#line 1 "{path}"\n' + MMA.sub(_mma_call, path.read_text())
+def _compile_kernel(source: kernels.Source, cache_dir: Path) -> Path:
+    text = f'#line 1 "{source.path}"\n' + MMA.sub(_mma_call, source.text)
     prelude = toolchain.HERE / "device" / "prelude.h"
-    arguments = [*kernels.FLAGS, f"-I{HERE}", f"-I{kernels.INCLUDE_DIR}", "-include", str(prelude), "-"]
-    return _compile(arguments, [text, kernels.Source(path, "").digest], "kernel.so", cache_dir, text)
+    arguments = [*kernels.FLAGS, f"-I{HERE}", f"-I{source.include_dir}", "-include", str(prelude), "-"]
+    return _compile(arguments, [text, source.digest], "kernel.so", cache_dir, text)
 
 
 def _compile_driver(cache_dir: Path) -> Path:
@@ -44,13 +45,23 @@ def _compile_driver(cache_dir: Path) -> Path:
     return _compile(arguments, inputs, "libcuda.so.1", cache_dir, None)
 
 
-def run(build: machine.Build, program: Sequence[str]) -> int:
+def can_run(source: kernels.Source) -> bool:
+    return "twk_mma_sync_args" in source.text
+
+
+@contextmanager
+def simulate(build: machine.Build, sources: Iterable[kernels.Source]) -> Iterator[dict[str, str]]:
+    """Yields the environment of a machine whose cuda:0 has these kernels."""
     with machine.emulate_build("", build) as environment:
-        for path in (build.generated_dir / "sm_90a").glob("contraction_*.cu"):
-            if '"mma_sync/args.h"' in path.read_text():
-                link = Path(environment["TW_EMULATOR_KERNELS"]) / f"{path.stem}.so"
-                link.symlink_to(_compile_kernel(path, build.cache_dir))
-        environment["LD_PRELOAD"] += f":{_compile_driver(build.cache_dir)}"
+        for source in sources:
+            link = Path(environment["TW_EMULATOR_KERNELS"]) / f"{source.path.stem}.so"
+            link.symlink_to(_compile_kernel(source, build.cache_dir))
+        yield machine.preload(environment, [_compile_driver(build.cache_dir)])
+
+
+def run(build: machine.Build, program: Sequence[str]) -> int:
+    sources = (kernels.Source(path, "sm_90a") for path in (build.generated_dir / "sm_90a").glob("contraction_*.cu"))
+    with simulate(build, filter(can_run, sources)) as environment:
         return subprocess.run(program, cwd=toolchain.ROOT, env=environment).returncode
 
 
