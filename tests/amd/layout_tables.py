@@ -8,11 +8,15 @@ import pytest
 
 TABLES = Path(os.environ.get("TW_MMA_LAYOUTS", ""))
 
+# Once a folder is named, its tables are required.
 needs_layout_tables = pytest.mark.skipif(
-    not (TABLES / "index.csv").exists(), reason="TW_MMA_LAYOUTS does not name a folder of AMD's layout tables"
+    not os.environ.get("TW_MMA_LAYOUTS"), reason="TW_MMA_LAYOUTS does not name a folder of AMD's layout tables"
 )
 
 
 def read_csv(name):
+    assert (TABLES / name).exists(), f"TW_MMA_LAYOUTS names {TABLES}, which has no {name}"
     with (TABLES / name).open() as file:
-        return list(csv.DictReader(file))
+        rows = list(csv.DictReader(file))
+    assert rows, f"{TABLES / name} is empty"
+    return rows
