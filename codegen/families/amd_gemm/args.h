@@ -3,7 +3,8 @@
 #define TWK_AMD_GEMM_ARGS_H
 
 #include "common/abi/ops.h"
-#include "common/divisor.h"
+#include "common/modes.h"
+#include "common/tile_scheduler.h"
 
 enum { TWK_AMD_GEMM_MODES = 8, TWK_AMD_GEMM_LOAD_BYTES = 16 };
 
@@ -26,17 +27,12 @@ typedef struct twk_amd_gemm_needs {
     twk_i32 multiply_cycles, lds_cycles, stall_cycles;
 } twk_amd_gemm_needs;
 
-/* Modes that one index runs through, fastest first. */
-typedef struct twk_amd_gemm_group {
-    twk_i64 stride[TWK_TENSORS][TWK_AMD_GEMM_MODES]; /* in bytes */
-    twk_divisor length[TWK_AMD_GEMM_MODES];
-    twk_i32 count;
-    twk_u32 size;
-} twk_amd_gemm_group;
+typedef TWK_MODE_TABLE(TWK_AMD_GEMM_MODES, TWK_TENSORS) twk_amd_gemm_modes; /* strides are in bytes */
 
 /* The first mode is padded to whole vectors, so that none straddles two runs of it. */
 typedef struct twk_amd_gemm_side {
-    twk_amd_gemm_group modes;
+    twk_amd_gemm_modes modes;
+    twk_u32 size;
     twk_i32 first_length; /* before padding */
     twk_i32 vector;       /* rows that one load covers */
     twk_u32 reach_back;   /* bytes by which a tile's lowest address may lie below that of its first row */
@@ -45,15 +41,6 @@ typedef struct twk_amd_gemm_side {
     twk_u32 k_stride;     /* in bytes */
 } twk_amd_gemm_side;
 
-/* How blocks are dealt to tiles. A band is a few rows of tiles, walked column by column. */
-typedef struct twk_amd_gemm_order {
-    twk_divisor chiplets;
-    twk_u32 chiplet_blocks, extra_blocks; /* the grid divided by `chiplets`, and the remainder */
-    twk_divisor tiles, slices;
-    twk_divisor band_tiles, band_rows, last_band_rows;
-    twk_u32 last_band;
-} twk_amd_gemm_order;
-
 /* Split-K launches the kernel twice: for partial sums, and then to add them in order and finish E. A slice is then a
  * part of K in the first launch, and one pass of the epilogue in the second. */
 enum { TWK_AMD_GEMM_WHOLE, TWK_AMD_GEMM_PARTIAL, TWK_AMD_GEMM_REDUCE };
@@ -61,17 +48,18 @@ enum { TWK_AMD_GEMM_WHOLE, TWK_AMD_GEMM_PARTIAL, TWK_AMD_GEMM_REDUCE };
 /* K is `runs` runs of one mode of length `k`. Slice s takes `slice_runs` runs from s * run_step, and of each run
  * `slice_k` elements from s * k_step. */
 typedef struct twk_amd_gemm_args {
-    char *tensor[TWK_TENSORS];
-    void *partials; /* [batch][tile][split][row][column] */
-    twk_amd_gemm_order order;
+    void *tensor[TWK_TENSORS];
+    void *partials; /* row-major tiles */
+    twk_chiplet_remap remap;
+    twk_tile_scheduler scheduler;
     twk_u32 runs, run_step, slice_runs;
     twk_i32 k, k_step, slice_k;
     twk_i32 phase, splits;
-    twk_i32 plain;      /* the sums are only converted to E's type */
+    twk_i32 plain;      /* the accumulators are only converted to E's type */
     twk_u32 contiguous; /* bit t is set if tensor t has adjacent elements in a vector of columns */
     twk_u32 constant;   /* likewise if it has one element for them all */
     twk_amd_gemm_side side[TWK_AMD_GEMM_SIDES];
-    twk_amd_gemm_group outer; /* the runs of K, then the batch */
+    twk_amd_gemm_modes outer; /* the runs of K, then the batch */
     twk_ops ops;
 } twk_amd_gemm_args;
 

@@ -125,7 +125,7 @@ class Block:
         return max(self.stages * self.stage_bytes, self.epilogue.lds_bytes)
 
     @property
-    def sum_registers(self) -> int:
+    def accumulator_registers(self) -> int:
         return self.tile[0] * self.tile[1] // self.threads * self.multiplier.dtype.accumulator.bytes // 4
 
     @cached_property
@@ -145,12 +145,12 @@ class Block:
     def registers(self) -> int:
         """What a wave takes of a SIMD's `simd_registers`."""
         if self.generation.accumulator_file and self._has_accumulator_registers:
-            return max(self.sum_registers, self.other_registers)
-        return self.sum_registers + self.other_registers
+            return max(self.accumulator_registers, self.other_registers)
+        return self.accumulator_registers + self.other_registers
 
     @property
     def needs_accumulator_registers(self) -> bool:
-        return self.sum_registers + self.other_registers > LANE_REGISTERS and self._has_accumulator_registers
+        return self.accumulator_registers + self.other_registers > LANE_REGISTERS and self._has_accumulator_registers
 
     @property
     def loops_over_runs(self) -> bool:
@@ -171,7 +171,7 @@ class Block:
         limit = min(self.generation.simd_registers // self._block_waves_on_simd, files * LANE_REGISTERS)
         if self.registers > limit:
             yield f"needs about {self.registers} registers in a lane; {self.wave_count} waves can have {limit}"
-        elif (most := max(self.sum_registers, self.other_registers)) > LANE_REGISTERS:
+        elif (most := max(self.accumulator_registers, self.other_registers)) > LANE_REGISTERS:
             yield f"needs about {most} registers of one kind in a lane; there are {LANE_REGISTERS}"
 
     def _resident_blocks(self, lds_bytes: int) -> int:

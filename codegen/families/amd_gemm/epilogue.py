@@ -1,4 +1,4 @@
-"""How a block's sums reach E: through LDS in passes, and then by rows in vectors."""
+"""How a block's accumulators reach E: through LDS in passes, and then by rows in vectors."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,7 +67,7 @@ class Epilogue:
         return "float" if self.math.name == "f32" else "double"
 
     @property
-    def has_integer_sums(self) -> bool:
+    def has_integer_accumulators(self) -> bool:
         return self.multiplier.dtype.accumulator_name == "i32"
 
     @cached_property

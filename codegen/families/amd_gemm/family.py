@@ -22,7 +22,7 @@ MMA = Key("mma", "shape", "the matrix instruction's M, N and K, such as 32x32x8"
 _WAVE_COUNTS = (4, 8, 16, 2, 1)  # in order of preference
 
 # WMMA and FMA kernels hide latency with other waves, so they should leave room for some.
-_LIGHT_SUM_REGISTERS = 64
+_LIGHT_ACCUMULATOR_REGISTERS = 64
 _LIGHT_REGISTERS = 224
 
 
@@ -47,7 +47,7 @@ class AmdGemm(Kernel):
         """None if the entry names an instruction that the arch lacks."""
 
     def _wave_grids(self) -> Iterator[Shape]:
-        """Squarer shares of the tile come first, since they read the least from LDS."""
+        """Squarer wave tiles come first, since they read the least from LDS."""
         if "waves" in self.spec.options:
             yield cast("Shape", self.spec.options["waves"])
             return
@@ -91,7 +91,7 @@ class AmdGemm(Kernel):
 
     def _is_heavy(self, block: Block) -> bool:
         return self.family != "mfma" and (
-            block.sum_registers > _LIGHT_SUM_REGISTERS or block.registers > _LIGHT_REGISTERS
+            block.accumulator_registers > _LIGHT_ACCUMULATOR_REGISTERS or block.registers > _LIGHT_REGISTERS
         )
 
     def faults(self) -> Iterator[str]:

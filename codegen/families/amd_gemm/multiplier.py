@@ -10,9 +10,9 @@ from codegen.hardware.mma.amd import AmdInstruction
 CHUNK_BYTES = 16  # of a global load, and of an LDS read
 FMA_ROWS = 8  # a wave's lanes are a grid with this many rows
 
-# Integer sums are unsigned, so that they wrap.
-_SUM_CTYPES = {"f64": "double", "f32": "float", "i32": "twk_u32"}
-_SIGNED_CTYPES = {**_SUM_CTYPES, "i32": "int"}
+# Integer accumulators are unsigned, so that they wrap.
+_ACCUMULATOR_CTYPES = {"f64": "double", "f32": "float", "i32": "twk_u32"}
+_SIGNED_CTYPES = {**_ACCUMULATOR_CTYPES, "i32": "int"}
 
 
 def vector_ctype(element: str, count: int) -> str:
@@ -66,11 +66,11 @@ class Multiplier:
         return min(self.result_run * self.dtype.accumulator.bytes, CHUNK_BYTES)
 
     @property
-    def sum_ctype(self) -> str:
-        return _SUM_CTYPES[self.dtype.accumulator_name]
+    def accumulator_ctype(self) -> str:
+        return _ACCUMULATOR_CTYPES[self.dtype.accumulator_name]
 
     @property
-    def sums_ctype(self) -> str:
+    def result_ctype(self) -> str:
         return vector_ctype(_SIGNED_CTYPES[self.dtype.accumulator_name], self.result_count)
 
 

@@ -98,7 +98,7 @@ TWK_FN twk_u32 twk_take_digit(twk_u32 *n, twk_divisor divisor) {
     return whole - *n * divisor.value;
 }
 
-TWK_FN twk_u64 twk_take_digit64(twk_u64 *n, twk_divisor64 divisor) {
+TWK_FN twk_u64 twk_take_digit(twk_u64 *n, twk_divisor64 divisor) {
     const twk_u64 whole = *n;
     *n = twk_divide64(whole, divisor);
     return whole - *n * divisor.value;

@@ -3,66 +3,31 @@
 
 #include <string.h>
 
-#include "base/arith.h"
+#include "families/common/swap.h"
+#include "families/common/tile_scheduler.h"
 
 typedef struct gemm_state {
     twk_amd_gemm_args args; /* of the first launch, less the pointers and ops */
-    twk_amd_gemm_order reduce_order;
+    twk_chiplet_remap reduce_remap;
+    twk_divisor passes;
     uint32_t blocks, reduce_blocks, threads;
 } gemm_state;
 
-static twk_divisor divisor(int64_t value) { return twk_make_divisor((twk_u32)twi_max(value, 1)); }
-
-static void start_group(twk_amd_gemm_group *group) {
-    group->length[0] = divisor(1);
-    group->size = 1;
-}
-
-static void add_mode(twk_amd_gemm_group *group, const twi_folded *folded, const twi_mode *mode, int64_t length) {
-    for (int tensor = 0; tensor < TWK_TENSORS; tensor++)
-        group->stride[tensor][group->count] = mode->stride[tensor] * (int64_t)tw_dtype_size(folded->dtype[tensor]);
-    group->length[group->count++] = divisor(length);
-    group->size *= (twk_u32)length;
-}
-
-static void add_modes_but(twk_amd_gemm_group *group, const twi_folded *folded, twi_group_id id, int left_out) {
-    const twi_mode *modes = twi_modes(folded, id);
-    for (int i = 0; i < folded->group[id].count; i++)
-        if (i != left_out) add_mode(group, folded, &modes[i], modes[i].length);
-}
-
 static void describe_side(twk_amd_gemm_side *side, const twi_folded *folded, twi_group_id id,
                           const twi_amd_gemm_side *view) {
-    start_group(&side->modes);
-    side->first_length = 1;
-    if (folded->group[id].count) {
-        const twi_mode *first = twi_modes(folded, id) + view->first_mode;
-        side->first_length = (twk_i32)first->length;
-        add_mode(&side->modes, folded, first, view->padded_length);
-        add_modes_but(&side->modes, folded, id, view->first_mode);
-    }
+    const twi_mode *first = twi_modes(folded, id) + view->first_mode;
+    twi_mode padded = folded->group[id].count ? *first : (twi_mode){.length = 1};
+    side->first_length = (twk_i32)padded.length;
+    padded.length = view->padded_length;
+    twi_mode_list modes;
+    twi_clear_modes(&modes);
+    twi_append_mode(&modes, &padded);
+    twi_append_group(&modes, folded, id, first);
+    side->size = (twk_u32)twi_write_modes(TWI_MODE_TABLE(&side->modes), &modes, folded->dtype).size;
     side->vector = view->vector;
     side->reach_back = (twk_u32)view->reach_back;
     side->buffer_bytes = (twk_i32)view->buffer_bytes;
     side->k_stride = (twk_u32)view->k_stride;
-}
-
-static twk_amd_gemm_order order_of(const twi_amd_gemm_view *view, const twi_target *target, int64_t band,
-                                   int64_t slices) {
-    const int64_t rows = view->side[TWK_A].tiles, columns = view->side[TWK_B].tiles;
-    const int64_t blocks = view->tiles * slices, chiplets = twi_max(target->chiplets, 1);
-    const int64_t band_rows = twi_min(band, rows), last_band = (rows - 1) / band_rows;
-    return (twk_amd_gemm_order){
-        .chiplets = divisor(chiplets),
-        .chiplet_blocks = (twk_u32)(blocks / chiplets),
-        .extra_blocks = (twk_u32)(blocks % chiplets),
-        .tiles = divisor(rows * columns),
-        .slices = divisor(slices),
-        .band_tiles = divisor(band_rows * columns),
-        .band_rows = divisor(band_rows),
-        .last_band_rows = divisor(rows - last_band * band_rows),
-        .last_band = (twk_u32)last_band,
-    };
 }
 
 static void describe_k(twk_amd_gemm_args *args, const twi_amd_gemm_view *view, const twi_amd_gemm_split *split) {
@@ -92,22 +57,27 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     if (!twi_amd_gemm_view_of(instance, folded, &view, NULL)) return;
 
     for (int side = TWK_A; side <= TWK_B; side++) {
-        describe_side(&args->side[side], folded, twi_amd_gemm_group(side), &view.side[side]);
+        describe_side(&args->side[side], folded, twi_free_group(side), &view.side[side]);
         args->side[side].buffer_flags = needs->buffer_flags;
     }
-    start_group(&args->outer);
-    add_modes_but(&args->outer, folded, TWI_K, view.k_mode);
-    add_modes_but(&args->outer, folded, TWI_G, -1);
+    twi_mode_list outer;
+    twi_clear_modes(&outer);
+    twi_append_group(&outer, folded, TWI_K, view.k_mode);
+    twi_append_group(&outer, folded, TWI_G, NULL);
+    twi_write_modes(TWI_MODE_TABLE(&args->outer), &outer, folded->dtype);
     args->plain = twi_has_plain_store(folded);
     args->contiguous = view.contiguous;
     args->constant = view.constant;
 
     const twi_amd_gemm_split split = twi_amd_gemm_split_of(instance, &view, choice->value[TWI_AMD_GEMM_SPLIT_K]);
     describe_k(args, &view, &split);
-    args->order = order_of(&view, target, choice->value[TWI_AMD_GEMM_BAND], split.count);
-    state->reduce_order = order_of(&view, target, choice->value[TWI_AMD_GEMM_BAND], needs->passes);
     state->blocks = (uint32_t)(view.tiles * split.count);
     state->reduce_blocks = (uint32_t)(view.tiles * needs->passes);
+    args->scheduler = twi_tile_scheduler(view.side[TWK_A].tiles, view.side[TWK_B].tiles,
+                                         choice->value[TWI_AMD_GEMM_BAND], split.count);
+    args->remap = twi_chiplet_remap(state->blocks, target->chiplets);
+    state->reduce_remap = twi_chiplet_remap(state->reduce_blocks, target->chiplets);
+    state->passes = twi_divisor(needs->passes);
     state->threads = (uint32_t)needs->threads;
 }
 
@@ -123,7 +93,8 @@ static tw_status launch(const gemm_state *state, const twk_amd_gemm_args *args, 
 /* The main loop has no way round it, so the reduction goes through it once, on empty buffers. */
 static void turn_into_reduction(twk_amd_gemm_args *args, const gemm_state *state) {
     args->phase = TWK_AMD_GEMM_REDUCE;
-    args->order = state->reduce_order;
+    args->remap = state->reduce_remap;
+    args->scheduler.slices = state->passes;
     args->k_step = 0;
     args->slice_k = 1;
     args->run_step = 0;
@@ -134,9 +105,8 @@ static void turn_into_reduction(twk_amd_gemm_args *args, const gemm_state *state
 static tw_status run(const void *opaque, const twi_call *call) {
     const gemm_state *state = opaque;
     twk_amd_gemm_args args = state->args;
-    for (int tensor = 0; tensor < TWK_TENSORS; tensor++) args.tensor[tensor] = call->tensor[tensor];
+    twi_bind_call(call, false, args.tensor, &args.ops);
     args.partials = call->workspace;
-    args.ops = call->ops;
     TWI_TRY(launch(state, &args, state->blocks, call));
     if (args.phase == TWK_AMD_GEMM_WHOLE) return TW_OK;
     turn_into_reduction(&args, state);

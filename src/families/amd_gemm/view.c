@@ -1,7 +1,9 @@
 /* Which problems an AMD contraction instance takes, and how it walks their modes. */
 #include "families/amd_gemm/view.h"
 #include "base/arith.h"
-#include "base/dtype.h"
+#include "families/common/modes.h"
+#include "families/common/split_k.h"
+#include "families/common/support.h"
 
 /* The kernel's indices and buffer offsets are 32-bit. Only a tile must lie within a buffer, not a whole tensor. */
 #define MAX_INDEX (INT64_C(1) << 30)
@@ -9,30 +11,6 @@
 #define MAX_GRID_THREADS INT64_C(0xffffffff)
 
 static int element_bytes(const twk_amd_gemm_needs *needs) { return (int)tw_dtype_size((tw_dtype)needs->dtype); }
-
-static bool takes_types(const twk_amd_gemm_needs *needs, const twi_folded *folded, twi_reason *why) {
-    if (!twi_has_plain_inputs(folded) || folded->dtype[TWK_A] != (tw_dtype)needs->dtype)
-        return twi_decline(why, "A and B must be stored as %s, with no element op",
-                           tw_dtype_name((tw_dtype)needs->dtype));
-    for (int tensor = TWK_D0; tensor < TWK_TENSORS; tensor++)
-        if (twi_is_complex(folded->dtype[tensor])) return twi_decline(why, "E and the D tensors must be real");
-    const bool precise_enough = folded->math == TW_F32 || folded->math == (tw_dtype)needs->math;
-    if (!precise_enough && !twi_has_plain_store(folded))
-        return twi_decline(why, "the epilogue needs %s arithmetic; this instance has %s", tw_dtype_name(folded->math),
-                           tw_dtype_name((tw_dtype)needs->math));
-    return true;
-}
-
-/* The longest of the group's modes that has stride 1 in each tensor that is `wanted`, or -1. */
-static int contiguous_mode(const twi_folded *folded, twi_group_id group, bool wanted_in_a, bool wanted_in_b) {
-    const twi_mode *modes = twi_modes(folded, group);
-    int best = -1;
-    for (int i = 0; i < folded->group[group].count; i++) {
-        if ((wanted_in_a && modes[i].stride[TWK_A] != 1) || (wanted_in_b && modes[i].stride[TWK_B] != 1)) continue;
-        if (best < 0 || modes[i].length > modes[best].length) best = i;
-    }
-    return best;
-}
 
 static const char *k_contiguous_inputs(const twk_amd_gemm_needs *needs, const twi_folded *folded) {
     if (needs->k_contiguous[TWK_A] && needs->k_contiguous[TWK_B]) return "both A and B";
@@ -42,13 +20,13 @@ static const char *k_contiguous_inputs(const twk_amd_gemm_needs *needs, const tw
 static bool view_k(const twk_amd_gemm_needs *needs, const twi_folded *folded, twi_amd_gemm_view *view,
                    twi_reason *why) {
     const twi_group *group = &folded->group[TWI_K];
-    const bool contiguous = needs->k_contiguous[TWK_A] || needs->k_contiguous[TWK_B];
+    const unsigned contiguous = (unsigned)(needs->k_contiguous[TWK_A] << TWK_A | needs->k_contiguous[TWK_B] << TWK_B);
     if (group->size == 0) return twi_decline(why, "k=0; this instance needs something to sum");
 
-    view->k_mode = contiguous_mode(folded, TWI_K, needs->k_contiguous[TWK_A], needs->k_contiguous[TWK_B]);
-    if (view->k_mode < 0 && contiguous)
+    view->k_mode = twi_longest_mode(folded, TWI_K, contiguous);
+    if (!view->k_mode && contiguous)
         return twi_decline(why, "this instance needs a k mode with stride 1 in %s", k_contiguous_inputs(needs, folded));
-    view->k = view->k_mode < 0 ? 1 : twi_modes(folded, TWI_K)[view->k_mode].length;
+    view->k = view->k_mode ? view->k_mode->length : 1;
     view->runs = group->count > 1 ? group->size / view->k : 1;
 
     const int vector = TWK_AMD_GEMM_LOAD_BYTES / element_bytes(needs);
@@ -63,18 +41,19 @@ static bool view_k(const twk_amd_gemm_needs *needs, const twi_folded *folded, tw
 /* Padding keeps a vector of loads, and one of stores, within one run of the first mode. */
 static bool order_modes(const twk_amd_gemm_needs *needs, const twi_folded *folded, int side, twi_amd_gemm_side *view,
                         twi_reason *why) {
-    const twi_group_id id = twi_amd_gemm_group(side);
+    const twi_group_id id = twi_free_group(side);
     const twi_group *group = &folded->group[id];
     const char *name = twi_side_name(folded, side);
     view->vector = needs->k_contiguous[side] ? 1 : TWK_AMD_GEMM_LOAD_BYTES / element_bytes(needs);
-    view->first_mode = needs->k_contiguous[side] ? 0 : contiguous_mode(folded, id, side == TWK_A, side == TWK_B);
-    if (view->first_mode < 0)
+    const twi_mode *first =
+        needs->k_contiguous[side] ? twi_modes(folded, id) : twi_longest_mode(folded, id, 1U << side);
+    if (!first)
         return twi_decline(why, "this instance needs an %s mode with stride 1 in %s", name,
                            twi_input_name(folded, side));
     if (group->size > MAX_INDEX)
         return twi_decline(why, "%s=%" PRId64 " is more than %" PRId64, name, group->size, MAX_INDEX);
 
-    const twi_mode *first = twi_modes(folded, id) + view->first_mode;
+    view->first_mode = (int)(first - twi_modes(folded, id));
     const int64_t length = group->count ? first->length : 1;
     if (length < view->vector)
         return twi_decline(why, "%s=%" PRId64 " is less than the %d elements of one load", name, length, view->vector);
@@ -90,11 +69,11 @@ static bool measure_reach(const tw_instance *instance, const twi_folded *folded,
                           twi_reason *why) {
     const twk_amd_gemm_needs *needs = instance->needs;
     twi_amd_gemm_side *view = &whole->side[side];
-    const twi_mode *modes = twi_modes(folded, twi_amd_gemm_group(side));
-    const int count = folded->group[twi_amd_gemm_group(side)].count;
+    const twi_mode *modes = twi_modes(folded, twi_free_group(side));
+    const int count = folded->group[twi_free_group(side)].count;
     const char *name = twi_input_name(folded, side);
 
-    const int64_t k_stride = whole->k_mode < 0 ? 0 : twi_modes(folded, TWI_K)[whole->k_mode].stride[side];
+    const int64_t k_stride = whole->k_mode ? whole->k_mode->stride[side] : 0;
     if (k_stride < 0)
         return twi_decline(why, "%s has stride %" PRId64 " along k; this instance needs 0 or more", name, k_stride);
 
@@ -143,7 +122,9 @@ bool twi_amd_gemm_grid_fits(const tw_instance *instance, const twi_amd_gemm_view
 bool twi_amd_gemm_view_of(const tw_instance *instance, const twi_folded *folded, twi_amd_gemm_view *view,
                           twi_reason *why) {
     const twk_amd_gemm_needs *needs = instance->needs;
-    if (!takes_types(needs, folded, why) || !takes_mode_counts(folded, why) || !view_k(needs, folded, view, why))
+    const tw_dtype math = twi_has_plain_store(folded) ? folded->math : (tw_dtype)needs->math;
+    if (!twi_check_plain_inputs(folded, why) || !twi_check_real_epilogue(folded, math, why) ||
+        !takes_mode_counts(folded, why) || !view_k(needs, folded, view, why))
         return false;
     for (int side = TWK_A; side <= TWK_B; side++) {
         if (!order_modes(needs, folded, side, &view->side[side], why)) return false;
@@ -166,9 +147,9 @@ bool twi_amd_gemm_view_of(const tw_instance *instance, const twi_folded *folded,
 
 twi_amd_gemm_split twi_amd_gemm_split_of(const tw_instance *instance, const twi_amd_gemm_view *view, int64_t parts) {
     if (view->runs > 1) {
-        const int64_t runs = twi_ceil_div(view->runs, parts);
-        return (twi_amd_gemm_split){.count = twi_ceil_div(view->runs, runs), .runs = runs, .k = view->k};
+        const twi_slices runs = twi_split_k(view->runs, parts, 1);
+        return (twi_amd_gemm_split){.count = runs.count, .runs = runs.length, .k = view->k};
     }
-    const int64_t k = twi_round_up(twi_ceil_div(view->k, parts), instance->tile[2]);
-    return (twi_amd_gemm_split){.count = twi_ceil_div(view->k, k), .runs = 1, .k = k};
+    const twi_slices slices = twi_split_k(view->k, parts, instance->tile[2]);
+    return (twi_amd_gemm_split){.count = slices.count, .runs = 1, .k = slices.length};
 }

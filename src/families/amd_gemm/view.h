@@ -19,7 +19,7 @@ typedef struct twi_amd_gemm_side {
 /* A problem as one instance sees it. K is `runs` runs of its mode `k_mode`. */
 typedef struct twi_amd_gemm_view {
     twi_amd_gemm_side side[TWK_AMD_GEMM_SIDES];
-    int k_mode;
+    const twi_mode *k_mode; /* null if K has no modes */
     int64_t k, runs;
     int64_t tiles;                 /* of E, in all batches */
     unsigned contiguous, constant; /* as in twk_amd_gemm_args */
@@ -29,8 +29,6 @@ typedef struct twi_amd_gemm_view {
 typedef struct twi_amd_gemm_split {
     int64_t count, runs, k;
 } twi_amd_gemm_split;
-
-static inline twi_group_id twi_amd_gemm_group(int side) { return side == TWK_A ? TWI_M : TWI_N; }
 
 /* False, with the reason, if the instance cannot take the problem. */
 bool twi_amd_gemm_view_of(const tw_instance *instance, const twi_folded *folded, twi_amd_gemm_view *view,

@@ -23,9 +23,9 @@ enum { TWK_IDENTITY, TWK_SCALE, TWK_NEGATE, TWK_ABS, TWK_SQUARE, TWK_INPUT_RELU 
 enum { TWK_ADD, TWK_SUBTRACT, TWK_MULTIPLY, TWK_DIVIDE, TWK_MIN, TWK_MAX, TWK_BILINEAR };
 
 /* What an epilogue does with one D. A skipped D is not read: it is absent, or its beta is 0. */
-enum { TWK_STEP_SKIP, TWK_STEP_ADD, TWK_STEP_MULTIPLY, TWK_STEP_ADD_BETA, TWK_STEP_YAML_INPUT };
+enum { TWK_STEP_SKIP, TWK_STEP_ADD, TWK_STEP_MULTIPLY, TWK_STEP_ADD_BETA, TWK_STEP_YAML_INPUT, TWK_STEP_KINDS };
 
-enum { TWK_NO_ACTIVATION, TWK_RELU, TWK_GELU, TWK_FAST_GELU, TWK_SILU }; /* each keeps NaN */
+enum { TWK_NO_ACTIVATION, TWK_RELU, TWK_GELU, TWK_FAST_GELU, TWK_SILU, TWK_ACTIVATIONS }; /* each keeps NaN */
 
 /* The same scalars in both precisions, so that no kernel converts them. Each pair is real, then imaginary. */
 typedef struct twk_scalars_f64 {

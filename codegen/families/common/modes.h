@@ -1,0 +1,50 @@
+/* Addressing by modes: from an index that counts through several modes, fastest first, to an offset in a tensor.
+ * The host's half is src/families/common/modes.h. */
+#ifndef TWK_COMMON_MODES_H
+#define TWK_COMMON_MODES_H
+
+#include "common/divisor.h"
+
+/* The modes' lengths, and a row of strides for each of the first `tensors` operands. Arguments are limited to 4 KiB and
+ * their size costs launch time, so each family says how much it needs. */
+#define TWK_MODE_TABLE(capacity, tensors)  \
+    struct {                               \
+        twk_i32 count;                     \
+        twk_divisor length[capacity];      \
+        twk_i64 stride[tensors][capacity]; \
+    }
+
+/* Where several indices share a table, each has the modes from `first` to before `end`. */
+typedef struct twk_mode_group {
+    twk_i32 first, end;
+    twk_i64 size;
+} twk_mode_group;
+
+#ifdef __cplusplus
+#include "common/gpu.h"
+
+/* Calls visit(mode, coordinate) for each mode. The slowest takes what is left, so one mode needs no division. */
+template <typename Divisor, typename Index, typename Visit>
+TWK_FN void twk_for_each_coordinate(const Divisor *length, int first, int end, Index index, Visit visit) {
+    if (first == end) return;
+    TWK_ROLLED
+    for (int mode = first; mode < end - 1; mode++) visit(mode, (twk_i64)twk_take_digit(&index, length[mode]));
+    visit(end - 1, (twk_i64)index);
+}
+
+/* The index and the lengths have 32 bits, or both 64. */
+template <typename Divisor, typename Index>
+TWK_FN twk_i64 twk_group_offset(const Divisor *length, const twk_i64 *stride, int first, int end, Index index) {
+    twk_i64 offset = 0;
+    twk_for_each_coordinate(length, first, end, index,
+                            [&](int mode, twk_i64 coordinate) { offset += coordinate * stride[mode]; });
+    return offset;
+}
+
+/* For an index that counts through the whole table. */
+template <typename Table> TWK_FN twk_i64 twk_mode_offset(const Table *modes, int tensor, twk_u32 index) {
+    return twk_group_offset(modes->length, modes->stride[tensor], 0, modes->count, index);
+}
+#endif
+
+#endif
