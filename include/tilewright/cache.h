@@ -9,7 +9,7 @@ typedef struct tw_cache_entry {
     size_t struct_size;
     const char *device;  /* its model and count of units */
     const char *problem; /* folded, in the text form */
-    const char *options; /* the alignment, workspace limit and flags that it was tuned for */
+    const char *options; /* the alignment and workspace limit that it was tuned for */
     const char *instance;
     const char *choice;
     double seconds;
@@ -27,7 +27,8 @@ TW_API const char *tw_cache_directory(void);
 TW_API tw_status tw_cache_visit(tw_cache_visitor visitor, void *user_data);
 
 /* Writes all records to one file, and adds the records of such a file, or of another cache folder, to the user's cache.
- * `count`, which may be null, receives the number of records. */
+ * `count`, which may be null, receives the number of records. Having none is an error, and `path` is left as it
+ * was. An export replaces its file whole. */
 TW_API tw_status tw_cache_export(const char *path, size_t *count);
 TW_API tw_status tw_cache_merge(const char *path, size_t *count);
 

@@ -12,7 +12,7 @@ typedef enum tw_tuning {
     TW_TUNING_AUTO = 1,    /* the cached winner, or that of a close shape, or else the cost model's pick */
     TW_TUNING_ON = 2,      /* time the candidates, unless the cache has the answer */
     TW_TUNING_FROZEN = 3,  /* never time: this very problem's cached winner, or else the cost model's pick */
-    TW_TUNING_MODEL = 4    /* the cost model's pick; the cache is not read */
+    TW_TUNING_MODEL = 4    /* the cost model's pick, whatever times the cache holds */
 } tw_tuning;
 
 #define TW_PLAN_NONDETERMINISTIC 1U /* allow candidates whose sums can be ordered differently from run to run */
@@ -26,11 +26,13 @@ typedef struct tw_progress {
     double fraction;             /* of all the work, from 0 to 1 */
     const tw_instance *instance; /* the candidate just tried, or null */
     const char *choice;
-    double seconds;    /* its time for one run, or 0 */
-    const char *fault; /* why it was dropped or, with no instance, why the result was not saved; or null */
+    double seconds;     /* its time for one run, or 0 */
+    const char *fault;  /* why it was dropped or, with no instance, why the result was not saved; or null */
+    uint64_t disturbed; /* 1 if that is because other work disturbed the timing: a later tw_tune tries again */
 } tw_progress;
 
-/* Called on the tuning thread. Return false to stop: what was measured is kept. */
+/* Called on the tuning thread after each candidate and, with no instance, ten times a second in other long work. Return
+ * false to stop: what was measured is kept. */
 typedef bool (*tw_progress_callback)(const tw_progress *progress, void *user_data);
 
 typedef struct tw_plan_options {

@@ -2,7 +2,7 @@
 #ifndef TILEWRIGHT_WORKLOAD_H
 #define TILEWRIGHT_WORKLOAD_H
 
-#include <tilewright/problem.h>
+#include <tilewright/plan.h>
 
 typedef struct tw_workload tw_workload;
 
@@ -12,6 +12,10 @@ TW_API size_t tw_workload_count(const tw_workload *workload);
 
 /* The problems in the file's order. They belong to the workload. */
 TW_API const tw_problem *const *tw_workload_problems(const tw_workload *workload);
+
+/* Sets the threads, alignment and workspace limit that TW_LOG noted on a problem's line, where `options` has the
+ * default. Only a problem that ran on the CPU has threads. The limit belongs to the workload. */
+TW_API tw_status tw_workload_get_options(const tw_workload *workload, size_t index, tw_plan_options *options);
 TW_API void tw_workload_destroy(tw_workload *workload);
 
 #endif

@@ -109,6 +109,7 @@ class Progress(Sized):
         ("choice", c_char_p),
         ("seconds", c_double),
         ("fault", c_char_p),
+        ("disturbed", c_uint64),
     )
 
 

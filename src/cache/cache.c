@@ -8,14 +8,14 @@
 #include "cache/disk.h"
 
 /* Memory is bounded: the record used longest ago in a set, or the shelf made longest ago, gives way. */
-enum { SETS = 1024, WAYS = 8, SHELVES = 256, MAX_UNSAVED_FILES = SETS * WAYS };
+enum { SETS = 1024, WAYS = 8, SHELVES = 768, MAX_UNSAVED_FILES = SETS * WAYS };
 
 /* Shapes are close if the ratios of their G, M, N and K multiply to no more than this. */
 static const double close_ratio = 1.5;
 
 /* The files of one kind, as last listed. A record that only memory holds has an entry with the root TWI_ROOTS. */
 typedef struct shelf {
-    bool used;
+    bool used, is_stale;
     uint64_t kind;
     twi_file_list list;
 } shelf;
@@ -77,6 +77,7 @@ static void list_shelf(shelf *s) {
     for (size_t i = 0; i < s->list.count; i++)
         if (s->list.files[i].root == TWI_ROOTS) s->list.files[kept++] = s->list.files[i];
     s->list.count = kept;
+    s->is_stale = false;
     char root[TWI_PATH_BYTES];
     for (twi_root_id id = 0; id < TWI_ROOTS; id++)
         if (twi_cache_root(id, root)) twi_list_files(root, id, &s->kind, &s->list);
@@ -91,7 +92,7 @@ static shelf *find_shelf(uint64_t kind, bool afresh) {
         *s = (shelf){.used = true, .kind = kind};
         afresh = true;
     }
-    if (afresh) list_shelf(s);
+    if (afresh || s->is_stale) list_shelf(s);
     return s;
 }
 
@@ -141,15 +142,56 @@ static twi_record *load_nearest(const twi_cache_index *index) {
     return nearest.key == index->key ? NULL : load(&nearest, false);
 }
 
-bool twi_cache_find(const twi_cache_key *key, twi_lookup lookup, void (*use)(const twi_record *record, void *context),
-                    void *context) {
+/* Where only the key's twin has a record, the key's own starts as a copy of it. */
+static const twi_record *load_key(const twi_cache_key *key, bool afresh) {
+    const twi_record *own = load(&key->index, afresh);
+    if (own || key->twin.key == key->index.key) return own;
+    const twi_record *twin = load(&key->twin, afresh);
+    twi_record *copy = twin ? twi_record_create(&key->index, key->text) : NULL;
+    if (!copy) return NULL;
+    for (size_t i = 0; i < twin->count; i++) twi_record_add(copy, &twin->facts[i]);
+    copy->is_copy = true;
+    remember(copy);
+    return copy;
+}
+
+bool twi_cache_find(const twi_cache_key *key, twi_lookup lookup, twi_record_user use, void *context) {
     lock_cache();
-    const twi_record *record =
-        lookup == TWI_NEAREST ? load_nearest(&key->index) : load(&key->index, lookup == TWI_AFRESH);
+    const twi_record *record = lookup == TWI_NEAREST ? load_nearest(&key->index) : load_key(key, lookup == TWI_AFRESH);
+    if (!record && lookup == TWI_NEAREST) record = load_nearest(&key->twin);
     const bool found = record && (lookup == TWI_NEAREST || strcmp(record->key, key->text) == 0);
     if (found) use(record, context);
     twi_unlock(TWI_CACHE_LOCK);
     return found;
+}
+
+/* Loading may rearrange the shelf, so the files are listed first. */
+void twi_cache_find_between(const int64_t least[TWI_GROUPS], const twi_cache_key *key, twi_record_user use,
+                            void *context) {
+    lock_cache();
+    const twi_file_list *all = &find_shelf(key->index.kind, false)->list;
+    twi_file_list between = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        const int64_t *sizes = all->files[i].index.sizes;
+        int group = 0;
+        while (group < TWI_GROUPS && least[group] <= sizes[group] && sizes[group] <= key->index.sizes[group]) group++;
+        if (group == TWI_GROUPS) twi_add_file(&between, &all->files[i]);
+    }
+    for (size_t i = 0; i < between.count; i++) {
+        const twi_record *record = load(&between.files[i].index, false);
+        if (record) use(record, context);
+    }
+    free(between.files);
+    twi_unlock(TWI_CACHE_LOCK);
+}
+
+void twi_cache_refresh(const twi_record *record) {
+    lock_cache();
+    twi_record *known = recall(record->index.key);
+    if (known) twi_record_merge(&known, record);
+    for (shelf *s = memory.shelves; s < memory.shelves + SHELVES && s->used; s++)
+        s->is_stale |= s->kind == record->index.kind;
+    twi_unlock(TWI_CACHE_LOCK);
 }
 
 static void shelve(const twi_cache_index *index) {
@@ -160,7 +202,11 @@ static void shelve(const twi_cache_index *index) {
 }
 
 tw_status twi_cache_save(twi_record *record) {
-    const tw_status status = twi_store_record(record);
+    lock_cache();
+    const twi_record *earlier = recall(record->index.key);
+    if (earlier && earlier->is_copy) twi_record_merge(&record, earlier);
+    twi_unlock(TWI_CACHE_LOCK);
+    const tw_status status = twi_store_record(record, NULL);
     twi_reason why;
     twi_set_reason(&why, "%s", tw_last_error());
     lock_cache();

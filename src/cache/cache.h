@@ -10,12 +10,21 @@ typedef enum twi_lookup {
     TWI_NEAREST   /* that of the closest other shape of its kind, if one is close */
 } twi_lookup;
 
-/* Calls `use` on the record, if there is one, with the cache locked. */
-bool twi_cache_find(const twi_cache_key *key, twi_lookup lookup, void (*use)(const twi_record *record, void *context),
-                    void *context);
+/* Called with the cache locked. */
+typedef void (*twi_record_user)(const twi_record *record, void *context);
+
+/* Calls `use` on the record, if there is one. */
+bool twi_cache_find(const twi_cache_key *key, twi_lookup lookup, twi_record_user use, void *context);
+
+/* Calls `use` on each record of the key's kind whose sizes are from `least` up to the key's. */
+void twi_cache_find_between(const int64_t least[TWI_GROUPS], const twi_cache_key *key, twi_record_user use,
+                            void *context);
 
 /* Merges the record into memory and the user's folder, and says whether the folder took it. */
 tw_status twi_cache_save(twi_record *record);
+
+/* Brings memory up to date with a record that has just been stored. */
+void twi_cache_refresh(const twi_record *record);
 
 void twi_cache_forget(void);
 

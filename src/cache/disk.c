@@ -26,7 +26,8 @@ bool twi_cache_root(twi_root_id id, char root[TWI_PATH_BYTES]) {
     const char *base = variable(variables[id]), *below = "";
     if (!base && id == TWI_USER_ROOT) {
         const char *xdg = variable("XDG_CACHE_HOME"), *home = variable("HOME");
-        base = xdg ? xdg : home && is_own_folder(home) ? home : NULL;
+        if (xdg && xdg[0] != '/') xdg = NULL; /* as the XDG Base Directory Specification asks */
+        base = xdg ? xdg : home && home[0] == '/' && is_own_folder(home) ? home : NULL;
         below = xdg ? "/tilewright" : "/.cache/tilewright";
     }
     return base && snprintf(root, ROOT_BYTES, "%s%s", base, below) < ROOT_BYTES;
@@ -141,6 +142,35 @@ tw_status twi_read_record_file(const char *root, const twi_record_file *file, tw
     return status;
 }
 
+static int by_kind_then_size(const void *left, const void *right) {
+    const twi_cache_index *x = &((const twi_record_file *)left)->index, *y = &((const twi_record_file *)right)->index;
+    if (x->kind != y->kind) return x->kind < y->kind ? -1 : 1;
+    for (int group = 0; group < TWI_GROUPS; group++)
+        if (x->sizes[group] != y->sizes[group]) return x->sizes[group] < y->sizes[group] ? -1 : 1;
+    return (x->key > y->key) - (x->key < y->key);
+}
+
+void twi_sort_files(twi_file_list *list) {
+    if (list->count > 0) qsort(list->files, list->count, sizeof *list->files, by_kind_then_size);
+}
+
+bool twi_is_record_file(const char *root, const twi_file_list *list, const struct stat *file) {
+    char path[TWI_PATH_BYTES];
+    for (size_t i = 0; i < list->count; i++) {
+        struct stat record;
+        file_path(root, &list->files[i], path);
+        if (stat(path, &record) == 0 && twi_is_same_file(&record, file)) return true;
+    }
+    return false;
+}
+
+/* A new cache is private. The folders in one are as open as it is, so that a cache made for sharing stays shared. */
+static tw_status make_folders(const char *root, const char *path) {
+    struct stat made;
+    const bool has_root = twi_make_folders(root, 0700) == TW_OK && stat(root, &made) == 0;
+    return twi_make_folders(path, has_root ? made.st_mode & 0777 : 0700);
+}
+
 static tw_status write_record(const char *root, const twi_record *record) {
     twi_text text = twi_text_in(NULL, 0);
     twi_record_format(record, &text);
@@ -150,32 +180,52 @@ static tw_status write_record(const char *root, const twi_record *record) {
     twi_record_format(record, &text);
     char path[TWI_PATH_BYTES];
     kind_path(root, &record->index.kind, path);
-    tw_status status = twi_make_folders(path);
+    tw_status status = make_folders(root, path);
     file_path(root, &(twi_record_file){.index = record->index, .unique = twi_unique_number()}, path);
     if (status == TW_OK) status = twi_write_file(path, bytes, text.length);
     free(bytes);
     return status;
 }
 
-tw_status twi_store_record(twi_record *record) {
-    char root[TWI_PATH_BYTES], path[TWI_PATH_BYTES];
+static tw_status replace_files(const char *root, twi_record *record, const twi_file_list *sorted) {
+    const twi_record_file wanted = {.index = record->index};
+    const twi_record_file *found =
+        sorted->count ? bsearch(&wanted, sorted->files, sorted->count, sizeof wanted, by_kind_then_size) : NULL;
+    size_t at = found ? (size_t)(found - sorted->files) : sorted->count;
+    while (found && at > 0 && sorted->files[at - 1].index.key == wanted.index.key) at--;
+    twi_file_list absorbed = {0};
+    for (; at < sorted->count && sorted->files[at].index.key == wanted.index.key; at++) {
+        const tw_status read = twi_read_record_file(root, &sorted->files[at], &record);
+        if (read == TW_OK || read == TW_ERROR_PROBLEM) twi_add_file(&absorbed, &sorted->files[at]);
+    }
+    const tw_status status = write_record(root, record);
+    char path[TWI_PATH_BYTES];
+    for (size_t i = 0; status == TW_OK && i < absorbed.count; i++) {
+        file_path(root, &absorbed.files[i], path);
+        unlink(path);
+    }
+    free(absorbed.files);
+    return status;
+}
+
+tw_status twi_store_record(twi_record *record, const twi_file_list *present) {
+    char root[TWI_PATH_BYTES];
     if (!twi_cache_root(TWI_USER_ROOT, root))
         return twi_fail(TW_ERROR_IO, "there is no folder for the tuning cache; set TW_CACHE_DIR");
     twi_file_list list = {0};
-    twi_list_files(root, TWI_USER_ROOT, &record->index.kind, &list);
-    size_t absorbed = 0;
-    for (size_t i = 0; i < list.count; i++) {
-        if (list.files[i].index.key != record->index.key) continue;
-        const tw_status read = twi_read_record_file(root, &list.files[i], &record);
-        if (read == TW_OK || read == TW_ERROR_PROBLEM) list.files[absorbed++] = list.files[i];
-    }
-    const tw_status status = write_record(root, record);
-    for (size_t i = 0; status == TW_OK && i < absorbed; i++) {
-        file_path(root, &list.files[i], path);
-        unlink(path);
-    }
+    if (!present) twi_list_files(root, TWI_USER_ROOT, &record->index.kind, &list);
+    twi_sort_files(&list);
+    const tw_status status = replace_files(root, record, present ? present : &list);
     free(list.files);
     return status;
+}
+
+/* "tuning", or that of a draft that twi_write_file left. */
+static bool is_own_suffix(const char *suffix) {
+    uint64_t unique;
+    if (strncmp(suffix, "tuning.", 7) != 0) return strcmp(suffix, "tuning") == 0;
+    suffix += 7;
+    return take_field(&suffix, 16, '.', &unique) && strcmp(suffix - 1, TWI_UNFINISHED_SUFFIX) == 0;
 }
 
 static tw_status clear_kind(const char *root, uint64_t kind) {
@@ -187,7 +237,7 @@ static tw_status clear_kind(const char *root, uint64_t kind) {
     for (const struct dirent *entry; (entry = readdir(folder));) {
         twi_record_file file;
         const char *suffix = parse_name(entry->d_name, &file);
-        if (!suffix || (strcmp(suffix, "tuning") != 0 && !strstr(suffix, TWI_UNFINISHED_SUFFIX))) continue;
+        if (!suffix || !is_own_suffix(suffix)) continue;
         if (unlinkat(dirfd(folder), entry->d_name, 0) != 0 && errno != ENOENT)
             status = twi_fail(TW_ERROR_IO, "cannot remove %.500s/%s: %s", path, entry->d_name, strerror(errno));
     }

@@ -3,6 +3,8 @@
 #ifndef TWI_CACHE_DISK_H
 #define TWI_CACHE_DISK_H
 
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "cache/record.h"
 
@@ -33,8 +35,15 @@ tw_status twi_list_files(const char *root, twi_root_id id, const uint64_t *kind,
 /* Merges a file into `*record`. TW_ERROR_IO if it cannot be read, and TW_ERROR_PROBLEM if it is damaged. */
 tw_status twi_read_record_file(const char *root, const twi_record_file *file, twi_record **record);
 
-/* Stores the record in the user's cache, first merging into it what is there. */
-tw_status twi_store_record(twi_record *record);
+/* Puts files in the order of their kinds, sizes and keys. */
+void twi_sort_files(twi_file_list *list);
+
+/* Whether `file` is one of the listed files, under any name. */
+bool twi_is_record_file(const char *root, const twi_file_list *list, const struct stat *file);
+
+/* Stores the record in the user's cache, first merging into it what is there. To store many, list and sort the user's
+ * files once, as `present`; otherwise that is null. */
+tw_status twi_store_record(twi_record *record, const twi_file_list *present);
 
 /* Removes the record files, and those left unfinished, under `root`. */
 tw_status twi_remove_records(const char *root);

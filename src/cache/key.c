@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/dtype.h"
 #include "problem/problem.h"
 
 /* Lists the modes slowest first, group by group, so that a plain GEMM reads as one. */
@@ -73,21 +74,49 @@ static uint64_t hash_kind(const char *key, size_t problem_start, size_t problem_
     return twi_hash(kind, length);
 }
 
+/* The compute type that a key leaves unsaid. It is part of the format, whatever a problem's default is. */
+static tw_dtype implied_compute(const twi_folded *folded) {
+    if (folded->op == TW_TRANSPOSE) return folded->dtype[TWK_A];
+    const tw_dtype common = twi_common_dtype(folded->dtype[TWK_A], folded->dtype[TWK_B]);
+    return twi_is_complex(folded->dtype[TWK_E]) ? twi_common_dtype(common, TW_C64) : common;
+}
+
+static void append_problem(twi_text *text, const twi_folded *folded) {
+    tw_problem problem;
+    unfold(folded, &problem);
+    text->length +=
+        twi_format_problem(&problem, implied_compute(folded), text->bytes + text->length, text->size - text->length);
+}
+
+static twi_cache_index make_index(const char *key, const twi_folded *folded) {
+    const char *problem = strchr(key, '\n');
+    twi_cache_index index = {
+        .key = twi_hash(key, strlen(key)),
+        .kind = hash_kind(key, (size_t)(problem - key), (size_t)(problem + 1 - key) + strcspn(problem + 1, "\n"))};
+    for (int group = 0; group < TWI_GROUPS; group++) index.sizes[group] = folded->group[group].size;
+    return index;
+}
+
 void twi_make_key(const twi_request *request, const twi_folded *folded, twi_cache_key *key) {
     twi_text text = twi_text_in(key->text, sizeof key->text);
     twi_append(&text, "device %s; %s; %d units\nproblem ", request->target.model,
                request->device->tables[0]->arch->name, request->target.units);
-    tw_problem problem;
-    unfold(folded, &problem);
-    const size_t problem_start = text.length;
-    text.length += tw_problem_format(&problem, key->text + text.length, text.size - text.length);
-    const size_t problem_end = text.length;
+    append_problem(&text, folded);
     twi_append(&text, "\noptions alignment=%zu", request->alignment);
     if (request->workspace_limit != SIZE_MAX) twi_append(&text, " workspace=%zu", request->workspace_limit);
-    twi_append(&text, "%s\n", request->nondeterministic ? " nondeterministic=1" : "");
-    key->index.key = twi_hash(key->text, strlen(key->text));
-    key->index.kind = hash_kind(key->text, problem_start, problem_end);
-    for (int group = 0; group < TWI_GROUPS; group++) key->index.sizes[group] = folded->group[group].size;
+    twi_text twin = text;
+    twi_append(&twin, " nondeterministic=1\n");
+    key->twin = make_index(key->text, folded);
+    twi_append(&text, "\n");
+    key->index = make_index(key->text, folded);
+}
+
+void twi_make_fault_key(const twi_request *request, const twi_folded *folded, twi_cache_key *key) {
+    twi_text text = twi_text_in(key->text, sizeof key->text);
+    twi_append(&text, "device %s; %s\nproblem ", request->target.model, request->device->tables[0]->arch->name);
+    append_problem(&text, folded);
+    twi_append(&text, "\noptions any\n");
+    key->index = key->twin = make_index(key->text, folded);
 }
 
 uint64_t twi_build_identity(const tw_device *device) {

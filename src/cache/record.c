@@ -37,6 +37,7 @@ static bool replaces(const twi_fact *fresh, const twi_fact *old) {
 /* A total order, so that the winner does not depend on the order in which files were read. */
 static bool precedes(const twi_fact *x, const twi_fact *y) {
     if (x->kind != y->kind) return x->kind < y->kind;
+    if (twi_is_sound_time(x) != twi_is_sound_time(y)) return twi_is_sound_time(x);
     if (x->nanoseconds != y->nanoseconds) return x->nanoseconds < y->nanoseconds;
     if (x->identity != y->identity) return x->identity < y->identity;
     return x->name && y->name && strcmp(x->choice, y->choice) < 0;
@@ -83,6 +84,7 @@ bool twi_record_merge(twi_record **into, const twi_record *from) {
     if (!*into) *into = twi_record_create(&from->index, from->key);
     if (!*into) return false;
     if (strcmp((*into)->key, from->key) != 0) return true;
+    (*into)->was_disturbed |= from->was_disturbed;
     for (size_t i = 0; i < from->count; i++)
         if (!twi_record_add(*into, &from->facts[i])) return false;
     return true;

@@ -20,7 +20,7 @@ typedef struct twi_fact {
     twi_fact_kind kind;
     uint64_t identity; /* of the instance, or the build */
     int64_t nanoseconds;
-    int samples;
+    int samples;        /* in all searches, so a later time replaces an earlier one; 0 for a time that was disturbed */
     char *name;         /* of the instance; null for the last two kinds */
     const char *choice; /* in the same allocation */
 } twi_fact;
@@ -30,6 +30,8 @@ typedef struct twi_record {
     char *key;
     twi_fact *facts; /* sorted: the winner is first */
     size_t count, capacity;
+    bool is_copy;       /* of its twin, so no file of its own has these facts */
+    bool was_disturbed; /* in this process; it is not stored */
 } twi_record;
 
 /* These return null, or false, when memory runs out. To the cache that is only a miss. */
@@ -41,6 +43,8 @@ bool twi_record_add(twi_record *record, const twi_fact *fact);
 
 /* Adds all of `from` to `*into`, which it creates if that is null. A record with another key adds nothing. */
 bool twi_record_merge(twi_record **into, const twi_record *from);
+
+static inline bool twi_is_sound_time(const twi_fact *fact) { return fact->kind == TWI_TIMED && fact->samples > 0; }
 
 bool twi_record_has(const twi_record *record, twi_fact_kind kind, uint64_t identity);
 

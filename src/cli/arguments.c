@@ -27,6 +27,7 @@ static const struct known_option {
     {'T', "threads", "N", "threads on the CPU"},
     {'n', "nondeterministic", NULL, "allow sums whose order varies from run to run"},
     {'b', "budget", "SECONDS", "the longest to spend on timing"},
+    {'r', "again", NULL, "time anew, and replace the times that the cache holds"},
     {'s', "shard", "I/N", "do only share I of N, counting from 0; Slurm and mpirun set this"},
     {'H', "html", "FILE", "also write a page with the ranking and the roofline"},
     {'j', "json", NULL, "print JSON"},
@@ -100,6 +101,7 @@ static const char *apply(char code, const char *value, cli_args *args) {
     case 'q': args->quick = true; break;
     case 'j': args->json = true; break;
     case 'n': args->options.flags |= TW_PLAN_NONDETERMINISTIC; break;
+    case 'r': args->options.flags |= TW_PLAN_AGAIN; break;
     case 'o': return tw_op_parse(value, &args->op) == TW_OK ? NULL : tw_last_error();
     case 't': return tw_dtype_parse(value, &args->dtype) == TW_OK ? NULL : tw_last_error();
     case 'B': return tw_dtype_parse(value, &args->b_dtype) == TW_OK ? NULL : tw_last_error();

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/json.h"
+#include "cli/output.h"
 #include "cli/show.h"
 
 typedef struct listing {
@@ -64,14 +65,19 @@ static int merge(const cli_args *args) {
     return status;
 }
 
+/* Records that go to standard output are all that goes there. */
+static int export(const cli_args *args, const char *path) {
+    size_t count;
+    if (tw_cache_export(path, &count) != TW_OK) return library_error();
+    return is_same_file(path, "/dev/stdout") ? 0 : report_count(args, "exported", count);
+}
+
 int run_cache(const cli_args *args) {
     const char *action = args->word_count ? args->words[0] : "show";
     size_t count;
     if (strcmp(action, "show") == 0 && args->word_count <= 1) return show(args);
     if (strcmp(action, "merge") == 0 && args->word_count >= 2) return merge(args);
-    if (strcmp(action, "export") == 0 && args->word_count == 2)
-        return tw_cache_export(args->words[1], &count) == TW_OK ? report_count(args, "exported", count)
-                                                                : library_error();
+    if (strcmp(action, "export") == 0 && args->word_count == 2) return export(args, args->words[1]);
     if (strcmp(action, "clear") == 0 && args->word_count == 1)
         return tw_cache_clear(&count) == TW_OK ? report_count(args, "removed", count) : library_error();
     return usage_error("cache takes show, export FILE, merge PATH... or clear");

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <tilewright/tilewright.h>
 
-enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2 };
 enum { PROBLEM_TEXT_BYTES = 8192 };
 
 /* What the command line asked for. */

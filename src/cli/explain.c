@@ -89,7 +89,9 @@ int run_explain(const cli_args *args) {
     int status = read_problems(args, &list);
     if (status == 0 && list.count != 1)
         status = usage_error("explain takes one problem, and was given %zu", list.count);
-    if (status == 0) status = explain(args, list.problems[0]);
+    cli_args own = *args;
+    if (status == 0 && list.workload) tw_workload_get_options(list.workload, 0, &own.options);
+    if (status == 0) status = explain(&own, list.problems[0]);
     free_problems(&list);
     return status;
 }

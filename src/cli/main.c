@@ -11,7 +11,7 @@ static const cli_command commands[] = {
      run_explain},
     {"profile", "PROBLEM | FILE", "Verify and time every candidate, and show them fastest first.", "dtiAwgTnbqH",
      run_profile},
-    {"tune", "FILE | PROBLEM", "Tune a workload into the cache, skipping the problems that are finished.", "dtwgTnbs",
+    {"tune", "FILE | PROBLEM", "Tune a workload into the cache, skipping the problems that are finished.", "dtwgTnbrs",
      run_tune},
     {"cache", "[show | export FILE | merge PATH... | clear]", "Manage the tuning cache.", "A", run_cache},
     {"mma", "[MxNxK]", "Show the matrix instructions, or pick one for a fragment.", "atBc", run_mma},

@@ -1,9 +1,10 @@
 /* profile --html: one page that needs no other file and no script. */
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "cli/output.h"
 #include "cli/show.h"
 
 enum { WIDTH = 860, HEIGHT = 420, LEFT = 70, RIGHT = 20, TOP = 20, BOTTOM = 50 };
@@ -129,7 +130,9 @@ static void put_ranking(FILE *page, const ranked_problem *problem, size_t number
 }
 
 int write_page(const char *path, const tw_device_info *device, const ranked_problem *problems, size_t count) {
-    FILE *page = fopen(path, "w");
+    char *text = NULL;
+    size_t length = 0;
+    FILE *page = open_memstream(&text, &length);
     if (page) {
         fprintf(page,
                 "<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'>"
@@ -142,9 +145,11 @@ int write_page(const char *path, const tw_device_info *device, const ranked_prob
                 tw_version());
         put_roofline(page, device, problems, count);
         for (size_t i = 0; i < count; i++) put_ranking(page, &problems[i], i + 1);
-        const bool written = !ferror(page);
-        if (fclose(page) == 0 && written) return 0;
     }
-    fprintf(stderr, "tilewright: cannot write %s: %s\n", path, strerror(errno));
-    return EXIT_FAILED;
+    bool whole = page && !ferror(page);
+    if (page && fclose(page) != 0) whole = false;
+    if (!whole) perror("tilewright: cannot make the page");
+    const int status = whole ? write_output(path, text, length) : EXIT_FAILED;
+    free(text);
+    return status;
 }

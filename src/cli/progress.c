@@ -11,10 +11,7 @@ static volatile sig_atomic_t interrupted;
 static int shown_percent = -1;
 static bool is_on_screen;
 
-static void note_interrupt(int signal_number) {
-    (void)signal_number;
-    interrupted = 1;
-}
+static void note_interrupt(int signal_number) { interrupted = signal_number; }
 
 void catch_interrupts(void) {
     const struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
@@ -23,6 +20,7 @@ void catch_interrupts(void) {
 }
 
 bool was_interrupted(void) { return interrupted; }
+int interrupted_status(void) { return 128 + interrupted; }
 
 void draw_progress(double fraction, const char *label) {
     struct winsize window = {0};

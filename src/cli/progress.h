@@ -8,6 +8,9 @@
 void catch_interrupts(void);
 bool was_interrupted(void);
 
+/* The exit status for it, as a shell gives it: 128 plus the signal. */
+int interrupted_status(void);
+
 /* On a terminal the bar is redrawn in place. In a log it is a line for each quarter. It never moves back. */
 void draw_progress(double fraction, const char *label);
 

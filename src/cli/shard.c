@@ -1,6 +1,7 @@
 #include "cli/shard.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /* MPI's come first, since mpirun inside a Slurm job inherits Slurm's. SLURM_NTASKS would not do: a batch script has it
  * too, and is only one process. */
@@ -36,13 +37,14 @@ static const char *gpu_for(size_t local_rank) {
 
 shard find_shard(const cli_args *args) {
     shard found = {0, 1, args->device};
+    const bool was_typed = isatty(STDIN_FILENO); /* in a launcher's shell, where no other rank runs the command */
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
         size_t rank, size, local_rank;
         if (!read_variable(launchers[i].rank, &rank) || !read_variable(launchers[i].size, &size) || rank >= size)
             continue;
         if (!read_variable(launchers[i].local_rank, &local_rank) && !read_variable("SLURM_LOCALID", &local_rank))
             local_rank = rank;
-        found = (shard){rank, size, args->device ? args->device : gpu_for(local_rank)};
+        found = (shard){was_typed ? 0 : rank, was_typed ? 1 : size, args->device ? args->device : gpu_for(local_rank)};
         break;
     }
     return args->shard_count ? (shard){args->shard_index, args->shard_count, found.device} : found;

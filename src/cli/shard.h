@@ -9,7 +9,8 @@ typedef struct shard {
     const char *device; /* this rank's own GPU, or null for the default */
 } shard;
 
-/* From --shard, or else from what mpirun or srun put in the environment, or else the whole job. */
+/* From --shard, or else from what mpirun or srun put in the environment, or else the whole job. A command that
+ * reads from a terminal is no rank of a job. */
 shard find_shard(const cli_args *args);
 
 #endif

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "base/arith.h"
 #include "base/scratch.h"
 #include "plan/pick.h"
 #include "plan/plan.h"
@@ -79,9 +80,27 @@ static tw_status add_fallback(tw_plan *plan, size_t alignment, bool general) {
     return add_variant(plan, &folded, &pick, (twi_variant){.alignment = alignment, .is_fallback = true});
 }
 
+/* What failed at any length of a range is used at none. */
+static tw_status bar_failures(tw_plan *plan) {
+    const tw_problem *problem = &plan->problem;
+    const bool ranged = problem->range_mode != TWI_NO_RANGE;
+    TWI_SCRATCH(twi_folded, shortest);
+    twi_folded folded;
+    for (int64_t length = twi_longest(problem); length >= 0; length = twi_next_bucket(problem, length)) {
+        fold_at(plan, length, plan->request.alignment, &folded);
+        const int64_t below = twi_next_bucket(problem, length);
+        if (ranged)
+            fold_at(plan, below < 0 ? twi_max(problem->range_shortest, 1) : below + 1, plan->request.alignment,
+                    shortest);
+        TWI_TRY(twi_bar_failures(&plan->request, ranged ? shortest : NULL, &folded));
+    }
+    return TW_OK;
+}
+
 static tw_status add_variants(tw_plan *plan, const tw_plan_options *options) {
     const size_t alignment = plan->request.alignment;
     const bool ranged = plan->problem.range_mode != TWI_NO_RANGE;
+    TWI_TRY(bar_failures(plan));
     if (ranged) {
         TWI_TRY(twi_allocate_memos(plan));
         TWI_TRY(add_buckets(plan, options));
@@ -105,7 +124,7 @@ tw_status tw_plan_create(tw_device *device, const tw_problem *problem, const tw_
     TWI_TRY(twi_read_options(device, options, &ours, &request));
     TWI_TRY(twi_check_runnable(device));
     if (ours.tuning == TW_TUNING_ON && !request.instance)
-        twi_tune_problems(&request, &ours, &problem, 1); /* or do without */
+        twi_tune_problems(&request, &ours, &problem, 1, false); /* or do without */
     tw_plan *made = calloc(1, sizeof *made);
     if (!made) return twi_fail_memory();
     made->request = request;
@@ -129,6 +148,7 @@ void tw_plan_destroy(tw_plan *plan) {
     if (!plan) return;
     for (size_t i = 0; i < plan->variant_count; i++) free(plan->variants[i].recipe);
     free(plan->variants);
+    free(plan->request.barred);
     free((void *)plan->memos);
     tw_device_close(plan->request.device);
     free(plan);

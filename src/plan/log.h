@@ -4,7 +4,8 @@
 
 #include "plan/plan.h"
 
-/* On a plan's first run, appends its problem unless this process has already. A failure costs only the line. */
+/* On a plan's first run, appends its problem, unless the file has it or is not a workload. A failure costs only the
+ * line. */
 void twi_log_once(tw_plan *plan);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cache/cache.h"
+#include "cache/facts.h"
 
 /* A close shape's winner is taken unless the model thinks it this much slower here than its own pick. */
 static const double neighbour_margin = 1.15;
@@ -41,15 +41,21 @@ typedef struct cached_picks {
     int wanted, count;
 } cached_picks;
 
+/* Changed code may no longer offer the recorded choice. Its instance then runs as the cost model thinks best. */
+static bool find_recorded(const cached_picks *c, const twi_record *record, const twi_fact *fact, twi_candidate *found) {
+    const tw_instance *instance = twi_fact_instance(c->request->device, record, fact);
+    return instance && (twi_find_candidate(c->request, c->folded, instance, fact->choice, found) == TW_OK ||
+                        (instance->identity != fact->identity &&
+                         twi_find_candidate(c->request, c->folded, instance, NULL, found) == TW_OK));
+}
+
 /* The fastest of the record's candidates that this build still has. */
 static void take_fastest(const twi_record *record, void *context) {
     cached_picks *c = context;
-    for (size_t i = 0; i < record->count && record->facts[i].kind == TWI_TIMED && c->count < c->wanted; i++) {
+    for (size_t i = 0; i < record->count && twi_is_sound_time(&record->facts[i]) && c->count < c->wanted; i++) {
         const twi_fact *fact = &record->facts[i];
-        const tw_instance *instance = twi_find_identity(c->request->device, fact->identity);
         twi_pick *pick = &c->picks[c->count];
-        if (!instance || twi_find_candidate(c->request, c->folded, instance, fact->choice, &pick->candidate) != TW_OK)
-            continue;
+        if (!find_recorded(c, record, fact, &pick->candidate)) continue;
         pick->measured_seconds = 1e-9 * (double)fact->nanoseconds;
         c->count += differs_from(c->picks, c->count, &pick->candidate);
     }

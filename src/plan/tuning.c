@@ -2,10 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <tilewright/tune.h>
 
 #include "base/arith.h"
 #include "base/process.h"
+#include "tune/noise.h"
 
 /* Kept back from a budget, at most, for writing the record. */
 static const double closing_seconds = 10e-3, closing_share = 0.2;
@@ -52,30 +54,56 @@ twi_search twi_begin_search(const tw_plan_options *options) {
                         .share = 1};
 }
 
-static void report_unsaved(const twi_search *search) {
-    twi_reason why;
-    twi_set_reason(&why, "the result was not saved: %s", tw_last_error());
+/* Says why a result is not in the cache for good. Returns whether to carry on. */
+static bool report_unsaved(const twi_search *search, const char *why, bool disturbed) {
     tw_progress progress = search->progress;
     progress.fraction += search->share;
-    progress.fault = why.text;
-    if (search->options->progress) search->options->progress(&progress, search->options->user_data);
+    progress.fault = why;
+    progress.disturbed = disturbed;
+    return !search->options->progress || search->options->progress(&progress, search->options->user_data);
+}
+
+static bool needs_timing(const twi_request *request, const twi_search *search, const twi_folded *folded,
+                         twi_lookup lookup) {
+    if (search->options->flags & TWI_FROM_SCRATCH) return true;
+    twi_cache_key key;
+    twi_make_key(request, folded, &key);
+    return !twi_is_tuned(request, &key, lookup, !search->retries_disturbed);
+}
+
+/* A ranking that is timed in full shows each candidate's own time, so its ties are broken only for the cache. */
+static tw_status save_result(const twi_request *request, const twi_folded *folded, twi_search *search) {
+    twi_search judged = *search;
+    if (search->options->flags & (TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY)) {
+        judged.trials = malloc(search->count * sizeof *judged.trials);
+        if (!judged.trials) return twi_fail_memory();
+        memcpy(judged.trials, search->trials, search->count * sizeof *judged.trials);
+    }
+    twi_break_ties(&judged);
+    const tw_status status = twi_save_trials(request, folded, &judged);
+    if (judged.trials != search->trials) free(judged.trials);
+    return status;
 }
 
 tw_status twi_search_problem(const twi_request *request, const tw_problem *problem, bool may_time, twi_search *search) {
     twi_folded folded;
-    twi_cache_key key;
     twi_fold(problem, request->alignment, &folded);
-    twi_make_key(request, &folded, &key);
     TWI_TRY(twi_list_trials(request, &folded, search));
-    const bool from_scratch = may_time && (search->options->flags & (TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY));
-    search->finished = may_time && !from_scratch && twi_is_tuned(request, &key, TWI_AFRESH);
-    if (search->options->tuning != TW_TUNING_MODEL && !from_scratch) twi_recall_trials(request, &key, search);
+    search->finished = may_time && !needs_timing(request, search, &folded, TWI_AFRESH);
+    twi_recall_trials(request, &folded, may_time && !search->finished, search);
     if (!may_time || search->finished) return TW_OK;
     const tw_status status = twi_run_search(request, problem, &folded, search);
-    twi_reason why;
+    twi_reason why, unsaved;
     twi_set_reason(&why, "%s", tw_last_error());
-    if (!request->instance && twi_save_trials(request, &key, search) != TW_OK) report_unsaved(search);
-    return status == TW_OK ? TW_OK : twi_fail(status, "%s", why.text);
+    bool carries_on = true;
+    if (save_result(request, &folded, search) != TW_OK) {
+        twi_set_reason(&unsaved, "the result was not saved: %s", tw_last_error());
+        carries_on = report_unsaved(search, unsaved.text, false);
+    }
+    if (status != TW_OK) return twi_fail(status, "%s", why.text);
+    if (carries_on && search->disturbed)
+        carries_on = report_unsaved(search, "other work disturbed the timing, so the result is not final", true);
+    return carries_on ? TW_OK : twi_fail_cancelled();
 }
 
 /* One pass over the problems, each bucket of a range being a job. */
@@ -88,15 +116,11 @@ typedef struct tuning_pass {
 } tuning_pass;
 
 /* Inlined, its key would stay on the stack throughout the timing. */
-__attribute__((noinline)) static bool needs_timing(const twi_request *request, const tw_plan_options *options,
-                                                   const tw_problem *problem) {
+__attribute__((noinline)) static bool is_job(const tuning_pass *pass, const tw_problem *problem) {
     if (twi_is_empty(problem, TWK_E)) return false;
-    if (options->flags & (TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY)) return true;
     twi_folded folded;
-    twi_cache_key key;
-    twi_fold(problem, request->alignment, &folded);
-    twi_make_key(request, &folded, &key);
-    return !twi_is_tuned(request, &key, TWI_AS_KNOWN);
+    twi_fold(problem, pass->request->alignment, &folded);
+    return needs_timing(pass->request, &pass->outline, &folded, TWI_AS_KNOWN);
 }
 
 /* Each job has an equal share of the time that is left. */
@@ -110,7 +134,7 @@ static tw_status run_job(tuning_pass *pass, const tw_problem *problem) {
     const tw_status status = now < search.deadline ? twi_search_problem(pass->request, problem, true, &search) : TW_OK;
     free(search.trials);
     pass->jobs_done++;
-    pass->unfinished += status == TW_OK && !search.finished;
+    pass->unfinished += status == TW_OK && !search.finished && !search.disturbed;
     if (status != TW_ERROR_MEMORY && status != TW_ERROR_UNSUPPORTED) return status;
     if (pass->trouble == TW_OK)
         twi_set_reason(&pass->why, "problem %zu: %s", search.progress.problem_index + 1, tw_last_error());
@@ -124,7 +148,7 @@ static tw_status run_pass(tuning_pass *pass, const tw_problem *const *problems, 
         for (int64_t length = twi_longest(problems[i]); length >= 0; length = twi_next_bucket(problems[i], length)) {
             tw_problem scratch;
             const tw_problem *problem = twi_at_length(problems[i], length, &scratch);
-            if (!needs_timing(pass->request, pass->outline.options, problem)) continue;
+            if (!is_job(pass, problem)) continue;
             if (only_count || pass->jobs_done == pass->jobs) pass->jobs++;
             if (!only_count) TWI_TRY(run_job(pass, problem));
         }
@@ -134,14 +158,16 @@ static tw_status run_pass(tuning_pass *pass, const tw_problem *const *problems, 
 
 /* Time that the first pass leaves over goes, in a second, to the jobs that their shares cut short. */
 tw_status twi_tune_problems(const twi_request *request, const tw_plan_options *options,
-                            const tw_problem *const *problems, size_t count) {
+                            const tw_problem *const *problems, size_t count, bool retries_disturbed) {
     tuning_pass pass = {.request = request, .outline = twi_begin_search(options)};
     pass.outline.progress.problem_count = count;
+    pass.outline.retries_disturbed = retries_disturbed;
     TWI_TRY(run_pass(&pass, problems, count, true));
     if (pass.jobs == 0) return TW_OK;
     TWI_TRY(twi_check_can_time(request, options));
     TWI_TRY(run_pass(&pass, problems, count, false));
-    if (pass.unfinished > 0 && !(options->flags & (TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY))) {
+    if (pass.unfinished > 0 && !(options->flags & TWI_FROM_SCRATCH)) {
+        pass.outline.retries_disturbed = false;
         pass.jobs = pass.unfinished;
         pass.jobs_done = 0;
         pass.outline.progress.fraction = 1;
@@ -162,7 +188,7 @@ tw_status tw_tune(tw_device *device, const tw_problem *const *problems, size_t c
                         ours.tuning == TW_TUNING_FROZEN ? "frozen" : "the cost model");
     if (request.instance)
         return twi_fail(TW_ERROR_ARGUMENT, "tuning chooses the instance, so the options cannot name one");
-    const tw_status status = twi_tune_problems(&request, &ours, problems, count);
+    const tw_status status = twi_tune_problems(&request, &ours, problems, count, true);
     const tw_progress done = {
         .struct_size = sizeof done, .problem_index = count - 1, .problem_count = count, .fraction = 1};
     if (status == TW_OK && count > 0 && ours.progress) ours.progress(&done, ours.user_data);

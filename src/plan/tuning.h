@@ -22,7 +22,8 @@ twi_search twi_begin_search(const tw_plan_options *options);
  * frees `search->trials`, even after a failure. */
 tw_status twi_search_problem(const twi_request *request, const tw_problem *problem, bool may_time, twi_search *search);
 
+/* Unless it `retries_disturbed`, it leaves problems whose timing was disturbed earlier in this process. */
 tw_status twi_tune_problems(const twi_request *request, const tw_plan_options *options,
-                            const tw_problem *const *problems, size_t count);
+                            const tw_problem *const *problems, size_t count, bool retries_disturbed);
 
 #endif

@@ -54,7 +54,7 @@ tw_status tw_plan_verify(const tw_plan *plan) {
     TWI_TRY(twi_device_enter(plan->request.device, &previous));
     twi_testbed *bed = NULL;
     twi_checker checker = {0};
-    tw_status status = twi_testbed_create(&plan->request, &plan->problem, NULL, false, INFINITY, &bed);
+    tw_status status = twi_testbed_create(&plan->request, &plan->problem, NULL, false, (twi_pulse){0}, &bed);
     if (status == TW_OK) status = run_and_compare(plan, bed, &checker);
     twi_checker_release(&checker);
     twi_testbed_destroy(bed);

@@ -66,7 +66,7 @@ static void append_element_op(twi_text *text, const tw_problem *problem) {
     }
 }
 
-size_t tw_problem_format(const tw_problem *problem, char *text, size_t size) {
+size_t twi_format_problem(const tw_problem *problem, tw_dtype implied_compute, char *text, size_t size) {
     twi_text out = twi_text_in(text, text ? size : 0);
     if (!problem) return 0;
     char letters[TW_MAX_MODES] = {0};
@@ -77,8 +77,7 @@ size_t tw_problem_format(const tw_problem *problem, char *text, size_t size) {
     append_modes(&out, "->", &problem->tensor[TWK_E], letters);
     append_lengths(&out, problem, letters);
     twi_append(&out, " dtype=%s", tw_dtype_name(problem->tensor[TWK_A].dtype));
-    if (problem->compute != twi_default_compute(problem))
-        twi_append(&out, " compute=%s", tw_dtype_name(problem->compute));
+    if (problem->compute != implied_compute) twi_append(&out, " compute=%s", tw_dtype_name(problem->compute));
     for (int t = 0; t < TWK_TENSORS; t++) {
         if (!problem->tensor[t].dtype) continue;
         if (twi_is_d(t)) {
@@ -89,4 +88,8 @@ size_t tw_problem_format(const tw_problem *problem, char *text, size_t size) {
     }
     append_element_op(&out, problem);
     return out.length;
+}
+
+size_t tw_problem_format(const tw_problem *problem, char *text, size_t size) {
+    return twi_format_problem(problem, problem ? twi_default_compute(problem) : TW_DTYPE_DEFAULT, text, size);
 }

@@ -79,4 +79,7 @@ tw_dtype twi_math_dtype(tw_op op, tw_dtype compute, tw_dtype e_dtype, int a_op, 
 /* Checks the rules that concern more than one tensor. */
 tw_status twi_check_problem(const tw_problem *problem);
 
+/* tw_problem_format, stating `compute` unless it is this type. */
+size_t twi_format_problem(const tw_problem *problem, tw_dtype implied_compute, char *text, size_t size);
+
 #endif

@@ -37,6 +37,12 @@ static int64_t sampled_element(int64_t index, int64_t count, int64_t elements) {
     return index * share + (int64_t)(twi_hash(&index, sizeof index) % (uint64_t)share);
 }
 
+static tw_status find_bounds(twi_testbed *bed, int64_t element, twi_bounds *bounds) {
+    if (setjmp(bed->escape)) return TW_ERROR_CANCELLED;
+    *bounds = twi_element_bounds(&bed->reference, arch_of(bed), element);
+    return TW_OK;
+}
+
 tw_status twi_checker_init(twi_checker *checker, twi_testbed *bed, twi_effort effort) {
     const struct limits *limit = &limits[effort];
     const int64_t elements = bed->reference.elements, slot_bytes = bed->region[TWK_E].slot_bytes;
@@ -49,8 +55,7 @@ tw_status twi_checker_init(twi_checker *checker, twi_testbed *bed, twi_effort ef
     if (whole) checker->copy = malloc((size_t)slot_bytes);
     if (!checker->samples || (whole && !checker->copy)) return twi_fail_memory();
     for (int64_t i = 0; i < checker->sample_count; i++)
-        checker->samples[i] =
-            twi_element_bounds(&bed->reference, arch_of(bed), sampled_element(i, checker->sample_count, elements));
+        TWI_TRY(find_bounds(bed, sampled_element(i, checker->sample_count, elements), &checker->samples[i]));
     return TW_OK;
 }
 
@@ -130,7 +135,8 @@ static tw_status compare_whole(const twi_checker *checker) {
         const int64_t place = place_of(bed, offset[TWK_E]);
         if (checker->sample_count < bed->reference.elements &&
             memcmp(checker->copy + place, initial_at(bed, place), size) == 0) {
-            const twi_bounds bounds = twi_element_bounds(&bed->reference, arch_of(bed), element);
+            twi_bounds bounds;
+            TWI_TRY(find_bounds(checker->bed, element, &bounds));
             TWI_TRY(compare_element(bed, &bounds, checker->copy + place));
         }
         memcpy(checker->copy + place, initial_at(bed, place), size);

@@ -7,9 +7,12 @@
 
 #include "base/process.h"
 #include "tune/checker.h"
+#include "tune/contention.h"
+#include "tune/noise.h"
 #include "tune/stopwatch.h"
 
 enum { ALWAYS_TRIED = 4, FINAL_ROUNDS = 4, EXHAUSTIVE_ROUNDS = 6, SLOW_FINAL_ROUNDS = 2 };
+enum { ATTEMPTS = 4 }; /* at a sample that other work leaves alone */
 /* The heats end when this many in a row have gained nothing. A GPU's are quicker, and it has more candidates that tie.
  */
 enum { CPU_PATIENCE = 12, GPU_PATIENCE = 32 };
@@ -22,6 +25,8 @@ static const double least_gain = 0.01;
 static const double warm_up_seconds = 5e-3; /* for the device's clock to rise */
 static const double steady_seconds = 2e-3;  /* a first run this long is not spoilt by being the first */
 static const double slow_seconds = 50e-3;
+static const double pulse_seconds = 0.1; /* between calls of the progress callback, in long work */
+static const double busy_share = 0.25;   /* of a search, lost to other work, beyond which threads cannot be judged */
 static const double heats_share = 0.8;   /* of the progress bar */
 static const double release_share = 0.5; /* of the time that making the buffers took, to be kept for freeing them */
 
@@ -32,9 +37,11 @@ typedef struct racer {
     twi_testbed *bed;
     twi_checker checker;
     twi_stopwatch watch;
-    bool exhaustive, is_warm;
-    double deadline;      /* the search's, less the time to free the buffers */
-    double heat_overhead; /* the most that a heat took beyond its run: loading, resetting and checking */
+    bool exhaustive, is_warm, is_cancelled;
+    double reported_at, fraction; /* of the last call of the progress callback */
+    double fill_deadline;         /* while the buffers are being made */
+    double deadline;              /* the search's, less the time to free the buffers */
+    double heat_overhead;         /* the most that a heat took beyond its run: loading, resetting and checking */
 } racer;
 
 static bool is_timed(const twi_trial *trial) { return trial->seconds > 0 && !trial->fault.text[0]; }
@@ -65,31 +72,58 @@ static bool out_of_time(const racer *r, double expected) {
     return r->is_warm ? now + expected > r->deadline || now > r->search->share_ends : now > r->deadline;
 }
 
-/* Noise only ever adds time, so a trial's time is a low one among its samples. */
-static void add_sample(twi_trial *trial, double seconds) {
-    int at = trial->fresh_count++;
-    for (; at > 0 && trial->fresh[at - 1] > seconds; at--) trial->fresh[at] = trial->fresh[at - 1];
-    trial->fresh[at] = seconds;
-    trial->seconds = trial->fresh[(trial->fresh_count - 1) / 3];
-    trial->sample_count = trial->fresh_count;
-}
-
-static tw_status report(const racer *r, const twi_trial *trial, double fraction) {
+/* `trial` may be null. */
+static tw_status report(racer *r, const twi_trial *trial, double fraction) {
     const twi_search *search = r->search;
     if (!search->options->progress) return TW_OK;
     tw_progress progress = search->progress;
     progress.fraction += search->share * fraction;
-    progress.instance = trial->candidate.instance;
-    progress.choice = trial->choice;
-    progress.fault = trial->fault.text[0] ? trial->fault.text : NULL;
-    progress.seconds = progress.fault ? 0 : trial->seconds;
-    if (search->options->progress(&progress, search->options->user_data)) return TW_OK;
-    return twi_fail(TW_ERROR_CANCELLED, "the progress callback stopped the tuning");
+    if (trial) {
+        progress.instance = trial->candidate.instance;
+        progress.choice = trial->choice;
+        progress.fault = trial->fault.text[0] ? trial->fault.text : NULL;
+        progress.seconds = progress.fault ? 0 : trial->seconds;
+    }
+    r->is_cancelled = !search->options->progress(&progress, search->options->user_data);
+    r->reported_at = twi_now_seconds();
+    r->fraction = fraction;
+    return r->is_cancelled ? twi_fail_cancelled() : TW_OK;
+}
+
+static tw_status pulse(void *context) {
+    racer *r = context;
+    const double now = twi_now_seconds();
+    if (now > r->fill_deadline) return twi_fail(TW_ERROR_CANCELLED, "the time ran out");
+    return now < r->reported_at + pulse_seconds ? TW_OK : report(r, NULL, r->fraction);
 }
 
 static tw_status make_ready(racer *r, twi_trial *trial) {
     TWI_TRY(twi_testbed_reserve(r->bed, trial->candidate.workspace_bytes));
     return trial->recipe ? TW_OK : twi_recipe_create(r->request, r->folded, &trial->candidate, &trial->recipe);
+}
+
+/* Takes the stopwatch's last time. If it was disturbed, it serves only for want of another. */
+static void keep_time(racer *r, twi_trial *trial, double seconds) {
+    if (!r->watch.was_preempted) {
+        twi_add_sample(trial, seconds);
+        return;
+    }
+    r->search->disturbed = true;
+    if (trial->seconds > 0 && !(trial->is_rough && seconds < trial->seconds)) return;
+    trial->seconds = seconds;
+    trial->is_rough = true;
+}
+
+static tw_status take_sample(racer *r, twi_trial *trial, double expected) {
+    for (int attempt = 1;; attempt++) {
+        double seconds;
+        TWI_TRY(pulse(r));
+        TWI_TRY(twi_time_batch(&r->watch, trial->recipe, expected, &seconds));
+        const bool may_repeat = attempt < ATTEMPTS && seconds < slow_seconds && twi_now_seconds() < r->deadline;
+        if (r->watch.was_preempted && may_repeat) continue;
+        keep_time(r, trial, seconds);
+        return TW_OK;
+    }
 }
 
 static tw_status run_heat(racer *r, twi_trial *trial) {
@@ -104,27 +138,24 @@ static tw_status run_heat(racer *r, twi_trial *trial) {
     while (!r->is_warm && twi_now_seconds() < fmin(started + warm_up_seconds, r->deadline))
         TWI_TRY(twi_time_batch(&r->watch, trial->recipe, seconds, &seconds));
     r->is_warm = true;
-    if (seconds < steady_seconds && twi_now_seconds() < r->deadline)
-        TWI_TRY(twi_time_batch(&r->watch, trial->recipe, fmin(seconds, best_seconds(r->search)), &seconds));
-    add_sample(trial, seconds);
+    if ((seconds < steady_seconds || r->watch.was_preempted) && twi_now_seconds() < r->deadline)
+        return take_sample(r, trial, fmin(seconds, best_seconds(r->search)));
+    keep_time(r, trial, seconds);
     return TW_OK;
 }
 
 static tw_status run_final(racer *r, twi_trial *trial) {
     TWI_TRY(make_ready(r, trial));
-    double seconds;
-    TWI_TRY(twi_time_batch(&r->watch, trial->recipe, trial->seconds, &seconds));
-    add_sample(trial, seconds);
-    return TW_OK;
+    return take_sample(r, trial, trial->seconds);
 }
 
 /* A candidate's failure drops it. It ends the search only if the device itself has failed. */
 static tw_status conclude(racer *r, twi_trial *trial, tw_status status, double fraction) {
+    if (status == TW_ERROR_CANCELLED) return status;
     if (status != TW_OK) {
         twi_set_reason(&trial->fault, "%s", tw_last_error());
-        trial->fault_may_pass = true;
         TWI_TRY(r->bed->device->backend->synchronize(r->bed->stream));
-        trial->fault_may_pass = status == TW_ERROR_MEMORY;
+        trial->failure = status;
     }
     return report(r, trial, fraction);
 }
@@ -180,17 +211,36 @@ static double cut_off(const racer *r, int round) {
     return last;
 }
 
+twi_trial *twi_model_pick(const twi_search *search) {
+    twi_trial *pick = NULL;
+    for (twi_trial *trial = search->trials; trial < search->trials + search->count; trial++)
+        if (!trial->fault.text[0] && (!pick || trial->candidate.order < pick->candidate.order)) pick = trial;
+    return pick;
+}
+
+/* Whether the cost model's pick leads, or is clearly beaten. */
+static bool is_decided(const twi_search *search, const twi_trial *pick) {
+    if (!pick || pick->seconds <= best_seconds(search)) return true;
+    for (const twi_trial *trial = search->trials; trial < search->trials + search->count; trial++)
+        if (is_timed(trial) && twi_clearly_beats(trial, pick)) return true;
+    return false;
+}
+
+/* The cost model's pick runs in every round, since the winner is judged against it. */
 static tw_status run_finals(racer *r) {
     twi_search *search = r->search;
     const int usual_rounds = r->exhaustive ? EXHAUSTIVE_ROUNDS : FINAL_ROUNDS;
     const int rounds = best_seconds(search) < slow_seconds ? usual_rounds : SLOW_FINAL_ROUNDS;
     for (int round = 1; round <= rounds; round++) {
         const double limit = cut_off(r, round);
-        if (round > 1 && limit == best_seconds(search)) break;
+        const twi_trial *pick = twi_model_pick(search);
+        const bool has_enough = round > (rounds == SLOW_FINAL_ROUNDS ? 1 : 2);
+        if (has_enough && limit == best_seconds(search) && is_decided(search, pick)) break;
         for (twi_trial *trial = search->trials; trial < search->trials + search->count; trial++) {
-            const bool ran_cold = round == 1 && trial == search->trials;
-            const bool is_clear = trial->seconds > slow_seconds && trial->seconds > 2 * best_seconds(search);
-            if (!is_timed(trial) || trial->is_settled || is_clear || (trial->seconds > limit && !ran_cold)) continue;
+            const bool stays = trial == pick || (round == 1 && trial == search->trials); /* the first ran cold */
+            const bool is_clear = trial->seconds > slow_seconds && trial->seconds > 2 * best_seconds(search) &&
+                                  (trial != pick || round > 1);
+            if (!is_timed(trial) || trial->is_settled || is_clear || (trial->seconds > limit && !stays)) continue;
             if (out_of_time(r, trial->seconds)) return TW_OK;
             TWI_TRY(conclude(r, trial, run_final(r, trial), heats_share + (1 - heats_share) * round / rounds));
         }
@@ -202,15 +252,31 @@ static tw_status run_finals(racer *r) {
 static tw_status race(racer *r, const tw_problem *problem) {
     const tw_plan_options *options = r->search->options;
     const double started = twi_now_seconds(), left = r->search->deadline - started;
+    r->reported_at = started;
+    r->fill_deadline = started + left / (1 + release_share);
     const tw_status status =
-        twi_testbed_create(r->request, problem, options->stream, true, started + left / (1 + release_share), &r->bed);
-    if (status != TW_OK) return status == TW_ERROR_CANCELLED ? TW_OK : status;
+        twi_testbed_create(r->request, problem, options->stream, true, (twi_pulse){pulse, r}, &r->bed);
+    if (status != TW_OK) return status == TW_ERROR_CANCELLED && !r->is_cancelled ? TW_OK : status;
+    r->fill_deadline = INFINITY;
     r->deadline = r->search->deadline - release_share * (twi_now_seconds() - started);
     TWI_TRY(twi_checker_init(&r->checker, r->bed, options->flags & TW_PLAN_VERIFY ? TWI_FULL_CHECK : TWI_SPOT_CHECK));
-    TWI_TRY(twi_stopwatch_init(&r->watch, r->bed));
+    TWI_TRY(twi_stopwatch_init(&r->watch, r->request, r->bed));
     bool heats_finished = false;
     TWI_TRY(run_heats(r, &heats_finished));
     return heats_finished ? run_finals(r) : TW_OK;
+}
+
+/* On a busy machine, even the samples that seemed undisturbed are the lucky ones. */
+static void judge_samples(const racer *r, double started, twi_contention before) {
+    twi_search *search = r->search;
+    const bool was_busy = r->request->target.units > 1 &&
+                          twi_seconds_lost(r->request, before) > busy_share * (twi_now_seconds() - started);
+    const bool distrusts_all = was_busy || twi_is_unsteady(search);
+    for (twi_trial *trial = search->trials; distrusts_all && trial < search->trials + search->count; trial++) {
+        trial->is_rough |= trial->fresh_count > 0;
+        search->disturbed |= trial->is_rough;
+    }
+    search->finished &= !search->disturbed;
 }
 
 tw_status twi_run_search(const twi_request *request, const tw_problem *problem, const twi_folded *folded,
@@ -224,7 +290,10 @@ tw_status twi_run_search(const twi_request *request, const tw_problem *problem, 
                .exhaustive = search->options->flags & TW_PLAN_EXHAUSTIVE};
     intptr_t previous;
     TWI_TRY(twi_device_enter(request->device, &previous));
+    const double started = twi_now_seconds();
+    const twi_contention before = twi_read_contention(request);
     const tw_status status = race(&r, problem);
+    judge_samples(&r, started, before);
     for (size_t i = 0; i < search->count; i++) {
         free(search->trials[i].recipe);
         search->trials[i].recipe = NULL;

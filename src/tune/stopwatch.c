@@ -2,15 +2,18 @@
 
 #include <math.h>
 
+#include "tune/contention.h"
+
 enum { MAX_CPU_RUNS = 64, MAX_GPU_RUNS = 16, BALLAST_BYTES = 96 << 20, RUNS_PER_BALLAST = 6 };
 
 static const double batch_seconds = 200e-6;
+static const double most_lost = 0.1; /* of a timing, to other work */
 
 /* Under this, the host queues kernels about as slowly as they run, and would hide the differences between them. */
 static const double launch_bound_seconds = 20e-6;
 
-tw_status twi_stopwatch_init(twi_stopwatch *watch, twi_testbed *bed) {
-    *watch = (twi_stopwatch){.bed = bed};
+tw_status twi_stopwatch_init(twi_stopwatch *watch, const twi_request *request, twi_testbed *bed) {
+    *watch = (twi_stopwatch){.request = request, .bed = bed};
     TWI_TRY(bed->device->backend->event_create(&watch->start));
     return bed->device->backend->event_create(&watch->stop);
 }
@@ -26,11 +29,13 @@ void twi_stopwatch_release(twi_stopwatch *watch) {
 static tw_status time_runs(twi_stopwatch *watch, const twi_recipe *recipe, int runs, bool rotate, double *seconds) {
     twi_testbed *bed = watch->bed;
     const twi_backend *backend = bed->device->backend;
+    const twi_contention before = twi_read_contention(watch->request);
     TWI_TRY(backend->event_record(watch->start, bed->stream));
     for (int i = 0; i < runs; i++)
         TWI_TRY(twi_recipe_run(recipe, rotate ? twi_testbed_next(bed) : twi_testbed_first(bed)));
     TWI_TRY(backend->event_record(watch->stop, bed->stream));
     TWI_TRY(backend->event_elapsed(watch->start, watch->stop, seconds));
+    watch->was_preempted = twi_seconds_lost(watch->request, before) > most_lost * *seconds;
     *seconds = fmax(*seconds / runs, 1e-9);
     return TW_OK;
 }

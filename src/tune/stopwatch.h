@@ -6,13 +6,15 @@
 #include "tune/testbed.h"
 
 typedef struct twi_stopwatch {
+    const twi_request *request;
     twi_testbed *bed;
+    bool was_preempted; /* other work took a core during the last timing */
     void *start, *stop;
     char *ballast; /* on a GPU: memory whose copying keeps it busy while short kernels are queued */
 } twi_stopwatch;
 
 /* Free it with twi_stopwatch_release, even after a failure. */
-tw_status twi_stopwatch_init(twi_stopwatch *watch, twi_testbed *bed);
+tw_status twi_stopwatch_init(twi_stopwatch *watch, const twi_request *request, twi_testbed *bed);
 void twi_stopwatch_release(twi_stopwatch *watch);
 
 /* One run, on the set that is checked. */

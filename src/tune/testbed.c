@@ -6,10 +6,9 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
-#include "base/process.h"
 #include "reference/numbers.h"
 
-enum { MAX_SETS = 512, CPU_CHUNK_BYTES = 1 << 20, GPU_CHUNK_BYTES = 1 << 28 };
+enum { MAX_SETS = 512, CPU_CHUNK_BYTES = 1 << 20, GPU_CHUNK_BYTES = 1 << 28, LOADS_PER_PULSE = 1 << 16 };
 
 /* Alpha, beta and the inputs' scales. None can pass for another, or for its absence. */
 static const tw_scalar real_scalars[] = {{2, 0}, {-3, 0}, {5, 0}, {-2, 0}};
@@ -57,18 +56,17 @@ static tw_status make_pattern(const tw_problem *problem, int tensor, twi_region 
     return TW_OK;
 }
 
-static tw_status check_time(double deadline) {
-    return twi_now_seconds() > deadline ? twi_fail(TW_ERROR_CANCELLED, "the time ran out") : TW_OK;
+static tw_status check_pulse(const twi_testbed *bed) {
+    return bed->pulse.check ? bed->pulse.check(bed->pulse.context) : TW_OK;
 }
 
 /* Repeats `block` over `bytes` of the device's memory, by copying ever longer runs of what is there. */
-static tw_status fill(const twi_testbed *bed, char *to, int64_t bytes, const char *block, int64_t block_bytes,
-                      double deadline) {
+static tw_status fill(const twi_testbed *bed, char *to, int64_t bytes, const char *block, int64_t block_bytes) {
     const twi_backend *backend = bed->device->backend;
     const int64_t longest = twi_round_up(bed->device->kind == TWI_CPU ? CPU_CHUNK_BYTES : GPU_CHUNK_BYTES, block_bytes);
     TWI_TRY(backend->copy(to, block, (size_t)twi_min(bytes, block_bytes), bed->stream));
     for (int64_t done = block_bytes; done < bytes;) {
-        TWI_TRY(check_time(deadline));
+        TWI_TRY(check_pulse(bed));
         const int64_t run = twi_min(twi_min(done, longest), bytes - done);
         TWI_TRY(backend->copy(to + done, to, (size_t)run, bed->stream));
         done += run;
@@ -76,10 +74,10 @@ static tw_status fill(const twi_testbed *bed, char *to, int64_t bytes, const cha
     return backend->synchronize(bed->stream);
 }
 
-static tw_status fill_region(const twi_testbed *bed, int tensor, int64_t slots, double deadline) {
+static tw_status fill_region(const twi_testbed *bed, int tensor, int64_t slots) {
     const twi_region *region = &bed->region[tensor];
     const int64_t period_bytes = TWI_PATTERN_PERIOD * (int64_t)tw_dtype_size(bed->problem.tensor[tensor].dtype);
-    return fill(bed, region->start, slots * region->slot_bytes, region->pattern, period_bytes, deadline);
+    return fill(bed, region->start, slots * region->slot_bytes, region->pattern, period_bytes);
 }
 
 static bool has_region(const tw_problem *problem, int tensor) {
@@ -110,19 +108,20 @@ static tw_status measure_regions(twi_testbed *bed, const twi_target *target, boo
     return TW_OK;
 }
 
-static tw_status make_region(twi_testbed *bed, int tensor, size_t alignment, double deadline) {
+static tw_status make_region(twi_testbed *bed, int tensor, size_t alignment) {
     twi_region *region = &bed->region[tensor];
     const size_t natural = twi_natural_alignment(bed->problem.tensor[tensor].dtype);
     const size_t skew = alignment >= 16 ? 0 : alignment > natural ? alignment : natural;
     TWI_TRY(make_pattern(&bed->problem, tensor, region));
-    TWI_TRY(check_time(deadline));
+    TWI_TRY(check_pulse(bed));
     TWI_TRY(bed->device->backend->alloc((size_t)(bed->sets * region->slot_bytes) + skew, &region->memory));
     region->start = (char *)region->memory + skew;
-    return fill_region(bed, tensor, bed->sets, deadline);
+    return fill_region(bed, tensor, bed->sets);
 }
 
 static tw_scalar load_from_pattern(const void *context, int tensor, int64_t offset) {
-    const twi_testbed *bed = context;
+    twi_testbed *bed = (twi_testbed *)context;
+    if (++bed->loads % LOADS_PER_PULSE == 0 && check_pulse(bed) != TW_OK) longjmp(bed->escape, 1);
     const twi_region *region = &bed->region[bed->problem.tensor[tensor].is_e ? TWK_E : tensor];
     return region->values[(uint64_t)(region->origin_phase + offset) % TWI_PATTERN_PERIOD];
 }
@@ -158,22 +157,23 @@ static tw_status set_arguments(twi_testbed *bed) {
     return TW_OK;
 }
 
-static tw_status furnish(twi_testbed *bed, const twi_request *request, bool rotate, double deadline) {
+static tw_status furnish(twi_testbed *bed, const twi_request *request, bool rotate) {
     for (int t = 0; rotate && t < TWK_E; t++) bed->problem.tensor[t].is_e = false;
     TWI_TRY(measure_regions(bed, &request->target, rotate));
     for (int t = 0; t < TWK_TENSORS; t++)
-        if (has_region(&bed->problem, t)) TWI_TRY(make_region(bed, t, request->alignment, deadline));
+        if (has_region(&bed->problem, t)) TWI_TRY(make_region(bed, t, request->alignment));
     return set_arguments(bed);
 }
 
 tw_status twi_testbed_create(const twi_request *request, const tw_problem *problem, void *stream, bool rotate,
-                             double deadline, twi_testbed **bed) {
+                             twi_pulse pulse, twi_testbed **bed) {
     twi_testbed *made = calloc(1, sizeof *made);
     if (!made) return twi_fail_memory();
     made->device = request->device;
     made->stream = stream;
+    made->pulse = pulse;
     made->problem = *problem;
-    const tw_status status = furnish(made, request, rotate, deadline);
+    const tw_status status = furnish(made, request, rotate);
     if (status == TW_OK) *bed = made;
     else twi_testbed_destroy(made);
     return status;
@@ -207,9 +207,9 @@ tw_status twi_testbed_reserve(twi_testbed *bed, size_t workspace_bytes) {
     given->workspace_size = workspace_bytes;
     char garbage[4096];
     memset(garbage, 0xff, sizeof garbage);
-    return fill(bed, workspace, (int64_t)workspace_bytes, garbage, sizeof garbage, INFINITY);
+    return fill(bed, workspace, (int64_t)workspace_bytes, garbage, sizeof garbage);
 }
 
 const twi_arguments *twi_testbed_first(twi_testbed *bed) { return choose_set(bed, 0); }
 const twi_arguments *twi_testbed_next(twi_testbed *bed) { return choose_set(bed, ++bed->next_set % bed->sets); }
-tw_status twi_testbed_reset_output(twi_testbed *bed) { return fill_region(bed, TWK_E, 1, INFINITY); }
+tw_status twi_testbed_reset_output(twi_testbed *bed) { return fill_region(bed, TWK_E, 1); }

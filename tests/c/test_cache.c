@@ -73,6 +73,77 @@ START_TEST(a_changed_winner_is_tuned_again) {
 }
 END_TEST
 
+static void change_all_code(void) {
+    for (int i = 0; i < NEWCOMER; i++) kernels[i].version++;
+    restart();
+}
+
+static bool stop_after_one(const tw_progress *progress, void *unused) {
+    (void)unused;
+    return !progress->instance;
+}
+
+START_TEST(a_winner_keeps_its_place_by_name_until_it_is_timed_again) {
+    tune_and_restart();
+    fake_pick("transpose a->a a=20..64", .tuning = TW_TUNING_ON);
+    kernels[FASTEST].estimate = 1.14;
+    kernels[FASTEST].seconds = 0.02;
+    change_all_code();
+    ck_assert_str_eq(fake_pick(FAKE_PROBLEM), "fastest");
+    ck_assert_str_eq(fake_pick(FAKE_PROBLEM, .tuning = TW_TUNING_FROZEN), "fastest");
+    ck_assert_str_eq(fake_pick("transpose a->a a=1100"), "fastest");
+    ck_assert_str_eq(fake_pick("transpose a->a a=20..64", .tuning = TW_TUNING_FROZEN), "fastest");
+    ck_assert_str_eq(fake_tune(.progress = stop_after_one), "fastest");
+    ck_assert_int_eq(kernels[FASTEST].runs, 0);
+    ck_assert_str_eq(fake_tune(), "second");
+    restart();
+    ck_assert_str_eq(fake_tune(), "second");
+    ck_assert_int_eq(fake_runs(), 0);
+}
+END_TEST
+
+START_TEST(a_wrong_candidate_whose_code_changed_waits_to_be_checked) {
+    kernels[FAVOURITE].conduct = WRONG;
+    tune_and_restart();
+    kernels[FAVOURITE].conduct = RIGHT;
+    kernels[FAVOURITE].seconds = 0.005;
+    change_all_code();
+    ck_assert_str_eq(fake_pick(FAKE_PROBLEM, .tuning = TW_TUNING_MODEL), "second");
+    ck_assert_str_eq(fake_tune(), "favourite");
+}
+END_TEST
+
+START_TEST(allowing_any_order_of_sums_does_not_change_the_key) {
+    tune_and_restart();
+    ck_assert_str_eq(fake_tune(.flags = TW_PLAN_NONDETERMINISTIC), "fastest");
+    ck_assert_int_eq(fake_runs(), 0);
+}
+END_TEST
+
+static int permissions(const char *name) {
+    struct stat status;
+    ck_assert_int_eq(stat(scratch_path(name), &status), 0);
+    return (int)(status.st_mode & 0777);
+}
+
+START_TEST(a_relative_xdg_folder_is_ignored_and_a_new_cache_is_private) {
+    umask(022);
+    ck_assert_int_eq(chdir(scratch_folder()), 0);
+    unsetenv("TW_CACHE_DIR");
+    setenv("XDG_CACHE_HOME", "relative", 1);
+    setenv("HOME", scratch_folder(), 1);
+    ck_assert_str_eq(tw_cache_directory(), scratch_path(".cache/tilewright"));
+    fake_tune();
+    ck_assert_int_eq(permissions(".cache"), 0700);
+    ck_assert_int_eq(permissions(".cache/tilewright"), 0700);
+    ck_assert_int_eq(permissions(".cache/tilewright/v1"), 0700);
+    mkdir(scratch_path("shared"), 0755);
+    setenv("TW_CACHE_DIR", scratch_path("shared"), 1);
+    fake_tune();
+    ck_assert_int_eq(permissions("shared/v1"), 0755);
+}
+END_TEST
+
 START_TEST(a_winner_that_left_is_tuned_again) {
     tune_and_restart();
     fake_restart(kernels, FASTEST);
@@ -215,6 +286,10 @@ Suite *test_suite(void) {
     tcase_add_test(tests, options_and_units_are_part_of_the_key);
     tcase_add_test(tests, a_new_instance_alone_is_timed);
     tcase_add_test(tests, a_changed_winner_is_tuned_again);
+    tcase_add_test(tests, a_winner_keeps_its_place_by_name_until_it_is_timed_again);
+    tcase_add_test(tests, a_wrong_candidate_whose_code_changed_waits_to_be_checked);
+    tcase_add_test(tests, allowing_any_order_of_sums_does_not_change_the_key);
+    tcase_add_test(tests, a_relative_xdg_folder_is_ignored_and_a_new_cache_is_private);
     tcase_add_test(tests, a_winner_that_left_is_tuned_again);
     tcase_add_loop_test(tests, a_damaged_record_is_skipped_and_replaced, 0, DAMAGES);
     tcase_add_loop_test(tests, with_no_folder_results_last_for_the_process, 0, NO_FOLDERS);

@@ -204,15 +204,16 @@ START_TEST(the_log_has_each_problem_that_ran_once) {
     setenv("TW_LOG", scratch_path("log.txt"), 1);
     assert_ok(PLAN("transpose a->a a=7"));
     for (int i = 0; i < 4; i++) {
-        assert_ok(PLAN(i % 2 ? "transpose a->a a=1..8" : "transpose ab->ba a=2 b=3", .alignment = i % 2 ? 4 : 0));
+        assert_ok(PLAN(i % 2 ? "transpose a->a a=1..8" : "transpose ab->ba a=2 b=3", .alignment = i % 2 ? 4 : 0,
+                       .threads = 1 + i % 2));
         assert_ok(RUN(.a = a, .e = e));
     }
     char text[256] = {0};
     FILE *log = fopen(scratch_path("log.txt"), "r");
     ck_assert_uint_gt(fread(text, 1, sizeof text - 1, log), 0);
     fclose(log);
-    ck_assert_str_eq(
-        text, "transpose ab->ba a=2 b=3 dtype=f32\ntranspose a->a a=1..8 dtype=f32  # tune with --alignment 4\n");
+    ck_assert_str_eq(text, "transpose ab->ba a=2 b=3 dtype=f32  # tune with --threads 1\n"
+                           "transpose a->a a=1..8 dtype=f32  # tune with --threads 2 --alignment 4\n");
 }
 END_TEST
 

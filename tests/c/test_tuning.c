@@ -68,6 +68,161 @@ START_TEST(faulty_candidates_are_dropped_and_reported) {
 }
 END_TEST
 
+static void run_at(const char *text, int64_t length, tw_plan_options options) {
+    static float a[1000], e[1000];
+    tw_problem *problem = parsed(text);
+    tw_plan *plan;
+    options.struct_size = sizeof options;
+    assert_ok(tw_plan_create(&fake.device, problem, &options, &plan));
+    assert_ok(tw_plan_run(
+        plan, &(tw_run_args){.struct_size = sizeof(tw_run_args), .a = a, .e = e, .length = length ? &length : NULL}));
+    tw_plan_destroy(plan);
+    tw_problem_destroy(problem);
+}
+
+START_TEST(a_wrong_candidate_is_never_used_again) {
+    kernels[FAVOURITE].conduct = WRONG;
+    kernels[FASTEST].workspace_bytes = 64;
+    kernels[FASTEST].seconds = 0.009;
+    ck_assert_str_eq(fake_tune(), "fastest");
+    restart();
+    ck_assert_str_eq(fake_pick(FAKE_PROBLEM, .tuning = TW_TUNING_MODEL), "close");
+    ck_assert_str_eq(fake_pick(FAKE_PROBLEM, .alignment = 4), "close");
+    ck_assert_str_eq(fake_pick(FAKE_PROBLEM, .threads = 3), "close");
+    run_at(FAKE_PROBLEM, 0, (tw_plan_options){0}); /* with no workspace, so on the fallback */
+    run_at("transpose a->a a=1..5000", 1000, (tw_plan_options){0});
+    ck_assert_int_eq(fake_runs(), 2);
+    fake_tune(.flags = TW_PLAN_AGAIN);
+    fake_tune(.workspace_limit = &(size_t){0});
+    ck_assert_int_eq(kernels[FAVOURITE].runs, 0);
+    ck_assert_str_eq(fake_pick("transpose a->a a=5000"), "favourite");
+}
+END_TEST
+
+static bool stop_at_a_fault(const tw_progress *progress, void *unused) {
+    (void)unused;
+    return !progress->fault;
+}
+
+START_TEST(a_close_shapes_winner_is_not_taken_where_it_was_wrong) {
+    fake_pick("transpose a->a a=1100", .tuning = TW_TUNING_ON);
+    kernels[FASTEST].conduct = WRONG;
+    ck_assert_str_eq(fake_tune(.progress = stop_at_a_fault), "close");
+    restart();
+    ck_assert_str_eq(fake_pick(FAKE_PROBLEM), "close");
+    ck_assert_str_eq(fake_pick("transpose a->a a=1100"), "fastest");
+}
+END_TEST
+
+START_TEST(with_only_wrong_candidates_there_is_no_plan) {
+    kernels[FAVOURITE].conduct = WRONG;
+    fake_restart(kernels, 1);
+    tw_problem *problem = parsed(FAKE_PROBLEM);
+    tw_plan *plan;
+    const tw_plan_options options = {.struct_size = sizeof options, .tuning = TW_TUNING_ON};
+    ck_assert_int_eq(tw_plan_create(&fake.device, problem, &options, &plan), TW_ERROR_UNSUPPORTED);
+    ck_assert_ptr_nonnull(strstr(tw_last_error(), "failed when it was tuned"));
+    tw_problem_destroy(problem);
+}
+END_TEST
+
+static const struct {
+    double seconds, noise;
+    const char *winner;
+} leads[] = {{0.0119, 0, "favourite"}, {0.0115, 0, "close"}, {0.0115, 0.1, "favourite"}, {0.0100, 0.1, "close"}};
+
+START_TEST(a_winner_beats_the_models_pick_by_more_than_the_noise) {
+    kernels[CLOSE].seconds = leads[_i].seconds;
+    kernels[CLOSE].noise[2] = kernels[CLOSE].noise[3] = kernels[CLOSE].noise[0] = leads[_i].noise;
+    fake_restart(kernels, FASTEST);
+    ck_assert_str_eq(fake_tune(), leads[_i].winner);
+    fake_restart(kernels, FASTEST);
+    ck_assert_str_eq(fake_tune(), leads[_i].winner);
+    ck_assert_int_eq(fake_runs(), 0);
+}
+END_TEST
+
+static bool count_disturbed(const tw_progress *progress, void *count) {
+    *(uint64_t *)count += progress->disturbed;
+    return true;
+}
+
+static void set_noise(double noise) {
+    for (int i = 0; i < KERNELS; i++) kernels[i].noise[1] = kernels[i].noise[2] = noise;
+}
+
+START_TEST(disturbed_timings_are_reported_and_not_final) {
+    set_noise(2);
+    uint64_t disturbed = 0;
+    ck_assert_str_eq(fake_tune(.progress = count_disturbed, .user_data = &disturbed), "favourite");
+    ck_assert_uint_eq(disturbed, 1);
+    const int runs = fake_runs();
+    ck_assert_str_eq(fake_tune(), "favourite");
+    ck_assert_int_eq(fake_runs(), runs); /* a process tries once for its plans */
+    set_noise(0);
+    if (_i) {
+        restart();
+        ck_assert_str_eq(fake_pick(FAKE_PROBLEM), "favourite");
+        fake_tune();
+    } else {
+        tw_problem *problem = parsed(FAKE_PROBLEM);
+        assert_ok(tw_tune(&fake.device, (const tw_problem *[]){problem}, 1, NULL));
+        tw_problem_destroy(problem);
+    }
+    ck_assert_str_eq(fake_pick(FAKE_PROBLEM), "fastest");
+}
+END_TEST
+
+START_TEST(timing_again_replaces_the_times_unless_it_is_disturbed) {
+    fake_tune();
+    kernels[FASTEST].seconds = 0.02;
+    set_noise(2);
+    restart();
+    ck_assert_str_eq(fake_tune(.flags = TW_PLAN_AGAIN), "fastest");
+    set_noise(0);
+    restart();
+    ck_assert_str_eq(fake_tune(), "fastest");
+    ck_assert_str_eq(fake_tune(.flags = TW_PLAN_AGAIN), "close");
+    restart();
+    ck_assert_str_eq(fake_tune(), "close");
+    ck_assert_int_eq(fake_runs(), 0);
+}
+END_TEST
+
+static bool stop(const tw_progress *progress, void *instance) {
+    *(const tw_instance **)instance = progress->instance;
+    return false;
+}
+
+static tw_status slow_copy(void *to, const void *from, size_t bytes, void *stream) {
+    usleep(30000);
+    return twi_cpu_backend.copy(to, from, bytes, stream);
+}
+
+START_TEST(tuning_can_be_stopped_while_the_buffers_are_filled) {
+    fake.backend.copy = slow_copy;
+    const tw_instance *instance = fake.instances;
+    ck_assert_str_eq(
+        fake_pick("transpose a->a a=1000000", .tuning = TW_TUNING_ON, .progress = stop, .user_data = &instance),
+        "favourite");
+    ck_assert_ptr_null(instance);
+    ck_assert_int_eq(fake_runs(), 0);
+}
+END_TEST
+
+START_TEST(tuning_can_be_stopped_inside_a_long_sum_of_the_reference) {
+    tw_device *cpu;
+    assert_ok(tw_device_open("cpu", &cpu));
+    tw_problem *problem = parsed("contraction ij,ji-> i=200000 j=200000 a.strides=1,0 b.strides=1,0");
+    const tw_instance *instance = fake.instances;
+    const tw_plan_options options = {.struct_size = sizeof options, .progress = stop, .user_data = &instance};
+    ck_assert_int_eq(tw_tune(cpu, (const tw_problem *[]){problem}, 1, &options), TW_ERROR_CANCELLED);
+    ck_assert_ptr_null(instance);
+    tw_problem_destroy(problem);
+    tw_device_close(cpu);
+}
+END_TEST
+
 START_TEST(verification_sees_a_write_past_e) {
     kernels[FAVOURITE].conduct = WRITES_PAST_E;
     tw_problem *problem = parsed(FAKE_PROBLEM);
@@ -81,8 +236,7 @@ START_TEST(verification_sees_a_write_past_e) {
 END_TEST
 
 static bool stop_after_two(const tw_progress *progress, void *calls) {
-    (void)progress;
-    return ++*(int *)calls < 2;
+    return !progress->instance || ++*(int *)calls < 2;
 }
 
 START_TEST(cancelling_keeps_what_was_measured) {
@@ -156,6 +310,7 @@ START_TEST(with_no_memory_for_buffers_the_model_picks) {
 END_TEST
 
 static bool note_first(const tw_progress *progress, void *name) {
+    if (!progress->instance) return true;
     *(const char **)name = tw_instance_name(progress->instance);
     return false;
 }
@@ -255,6 +410,14 @@ Suite *test_suite(void) {
     tcase_add_test(tests, the_environment_turns_timing_on_and_off);
     tcase_add_test(tests, nothing_is_timed_during_capture);
     tcase_add_test(tests, faulty_candidates_are_dropped_and_reported);
+    tcase_add_test(tests, a_wrong_candidate_is_never_used_again);
+    tcase_add_test(tests, a_close_shapes_winner_is_not_taken_where_it_was_wrong);
+    tcase_add_test(tests, with_only_wrong_candidates_there_is_no_plan);
+    tcase_add_test(tests, timing_again_replaces_the_times_unless_it_is_disturbed);
+    tcase_add_test(tests, tuning_can_be_stopped_while_the_buffers_are_filled);
+    tcase_add_test(tests, tuning_can_be_stopped_inside_a_long_sum_of_the_reference);
+    add_table_test(tests, a_winner_beats_the_models_pick_by_more_than_the_noise, leads);
+    tcase_add_loop_test(tests, disturbed_timings_are_reported_and_not_final, 0, 2);
     tcase_add_test(tests, verification_sees_a_write_past_e);
     tcase_add_test(tests, cancelling_keeps_what_was_measured);
     tcase_add_test(tests, a_short_budget_ends_after_one_run_and_a_longer_one_carries_on);

@@ -14,12 +14,24 @@ class Command:
         self.env |= {"TW_CACHE_DIR": str(cache), "OMP_NUM_THREADS": "1"}
 
     def __call__(self, *words, status=0, **env):
-        done = subprocess.run([self.path, *map(str, words)], env=self.env | env, capture_output=True, text=True)
+        done = subprocess.run(
+            [self.path, *map(str, words)], env=self.env | env, capture_output=True, text=True, stdin=subprocess.DEVNULL
+        )
         assert done.returncode == status, done.stderr
         return done
 
     def json(self, *words, **env):
         return json.loads(self(*words, "--json", **env).stdout)
+
+    def tune(self, *words, **env):
+        """The rows of a `tune` that other work on this machine left alone, or that was repeated until it did."""
+        rows = self.json("tune", *words, **env)
+        for _ in range(50):
+            if all(row["status"] != "disturbed" for row in rows):
+                break
+            again = self.json("tune", *words, **env)
+            rows = [new if old["status"] == "disturbed" else old for old, new in zip(rows, again, strict=True)]
+        return rows
 
 
 @pytest.fixture

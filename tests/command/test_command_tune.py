@@ -1,6 +1,10 @@
+import os
+import pty
+import re
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -16,23 +20,47 @@ def lengths(rows):
 
 
 def test_finished_problems_are_skipped(tilewright, workload):
-    first = tilewright.json("tune", workload, *CPU)
+    first = tilewright.tune(workload, *CPU)
     again = tilewright.json("tune", workload, *CPU)
     assert (statuses(first), statuses(again)) == (["tuned"] * 6, ["cached"] * 6)
     assert [row["name"] for row in first] == [row["name"] for row in again]
 
 
-def test_an_interrupted_run_resumes(tilewright, tmp_path):
+def test_again_times_finished_problems_anew(tilewright, workload):
+    tilewright.tune(workload, *CPU)
+    before = tilewright.json("cache")
+    assert "cached" not in statuses(tilewright.json("tune", workload, *CPU, "--again"))
+    assert tilewright.json("cache") != before
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/thread-self/schedstat"), reason="the kernel has no scheduler statistics")
+def test_timing_on_a_shared_core_is_noticed_and_not_final(tilewright):
+    problem, cores = "contraction mk,kn->mn m=768 n=768 k=768 dtype=f64", os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as load:
+            try:
+                done = tilewright("tune", problem, *CPU, "--budget", "1")
+            finally:
+                load.kill()
+    finally:
+        os.sched_setaffinity(0, cores)
+    assert done.stdout.startswith("disturbed") and "other work disturbed the timing of 1 of" in done.stderr
+    assert "finished" not in tilewright("cache", "export", "/dev/stdout").stdout
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_resumes(tilewright, tmp_path, stop):
     path = tmp_path / "long.txt"
     path.write_text("".join(f"contraction mk,kn->mn m={i} n=16 k=16\n" for i in range(2, 42)))
     words = [tilewright.path, "tune", path, *CPU]
     with subprocess.Popen(words, env=tilewright.env, stderr=subprocess.PIPE, text=True) as running:
         next(line for line in running.stderr if " 0%" not in line and "problem 1 " not in line)
-        running.send_signal(signal.SIGINT)
+        running.send_signal(stop)
         assert "interrupted" in running.stderr.read()
-    assert running.returncode == 130
-    resumed = statuses(tilewright.json("tune", path, *CPU))
-    assert (resumed[0], resumed[-1], resumed.count("untuned")) == ("cached", "tuned", 0)
+    assert running.returncode == 128 + stop
+    resumed = statuses(tilewright.tune(path, *CPU))
+    assert ("cached" in resumed, resumed[-1], resumed.count("untuned")) == (True, "tuned", 0)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +76,51 @@ def test_a_shard_takes_its_own_lines(tilewright, workload, words, env, expected)
     assert lengths(tilewright.json("tune", workload, *CPU, *words, **env)) == expected
 
 
+def test_a_rank_says_what_it_leaves_and_a_launchers_shell_does_it_all(tilewright, workload):
+    rank = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "3"}
+    assert "leaves 4 of the 6 problems to the other ranks" in tilewright("tune", workload, *CPU, **rank).stderr
+    keyboard, terminal = pty.openpty()
+    words = [tilewright.path, "tune", workload, *CPU]
+    typed = subprocess.run(words, env=tilewright.env | rank, stdin=terminal, capture_output=True, text=True, check=True)
+    os.close(keyboard)
+    os.close(terminal)
+    assert typed.stdout.count("mk,kn->mn") == 6
+
+
+PROGRAM = """
+import numpy as np, tilewright as tw
+a = np.ones((8, 8), "f")
+for options in ({"threads": 3}, {"alignment": 4, "workspace_limit": 0}):
+    tw.Plan("contraction mk,kn->mn m=8 n=8 k=8", "cpu", **options).run(a, a)
+    print(tw.rank("contraction mk,kn->mn m=8 n=8 k=8", "cpu", **options)[0].measured_seconds is not None)
+"""
+
+
+def run_program(tilewright, **env):
+    env = tilewright.env | {"TW_LIBRARY": os.environ["TW_LIBRARY"], "PYTHONPATH": os.pathsep.join(sys.path)} | env
+    return subprocess.run([sys.executable, "-c", PROGRAM], env=env, capture_output=True, text=True, check=True).stdout
+
+
+def test_a_program_with_its_own_options_is_recorded_tuned_and_shipped(tilewright, tmp_path):
+    log, shipped = tmp_path / "log.txt", str(tmp_path / "shipped")
+    log.write_text("# no newline ends this")
+    for _ in range(2):
+        assert run_program(tilewright, TW_LOG=str(log)) == "False\nFalse\n"
+    options = re.findall(r"(?m)^contraction .* # tune with (.*)", log.read_text())
+    assert options == ["--threads 3", "--threads 1 --workspace 0 --alignment 4"]
+    tilewright("tune", log, OMP_NUM_THREADS="2")
+    tilewright("cache", "export", tmp_path / "tuned.txt")
+    tilewright("cache", "merge", tmp_path / "tuned.txt", TW_CACHE_DIR=shipped)
+    assert run_program(tilewright, TW_CACHE_DIR=shipped, TW_TUNE="frozen") == "True\nTrue\n"
+
+
+@pytest.mark.parametrize("content", [b"# mine\nimport os\n", b"\0\0\n", "transpose a->a a=2\n".encode("utf-16")])
+def test_the_log_leaves_other_files_alone(tilewright, tmp_path, content):
+    (path := tmp_path / "precious").write_bytes(content)
+    run_program(tilewright, TW_LOG=str(path))
+    assert path.read_bytes() == content
+
+
 @pytest.mark.skipif(not shutil.which("mpirun.openmpi"), reason="Open MPI is not installed")
 def test_ranks_of_mpirun_fill_one_cache(tilewright, workload):
     launcher = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "3"]
@@ -55,9 +128,8 @@ def test_ranks_of_mpirun_fill_one_cache(tilewright, workload):
     words = [*launcher, tilewright.path, "tune", workload, *CPU]
     done = subprocess.run(words, env=tilewright.env | local, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
-    for rank in range(3):
-        assert f"Shard {rank}/3: 2 tuned, 0 already in the cache" in done.stdout
-    assert statuses(tilewright.json("tune", workload, *CPU)) == ["cached"] * 6
+    assert sorted(re.findall(r"Shard (\d)/3: \d tuned, 0 already in the cache", done.stdout)) == ["0", "1", "2"]
+    assert len({entry["problem"] for entry in tilewright.json("cache")}) == 6
 
 
 def test_a_cache_that_cannot_be_written_is_reported(tilewright, workload):

@@ -17,6 +17,8 @@ typedef struct fake_kernel {
     enum { RIGHT, WRONG, DOES_NOT_LAUNCH, WRITES_PAST_E } conduct;
     uint64_t version; /* part of its identity */
     bool is_of_second_family;
+    size_t workspace_bytes;
+    double noise[4]; /* added to its runs in turn, as shares of `seconds` */
     int runs;
 } fake_kernel;
 
@@ -43,9 +45,10 @@ static bool fake_supports(const tw_instance *instance, const twi_folded *folded,
 
 static int fake_choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target, size_t limit,
                         twi_choice *choices) {
-    (void)folded, (void)target, (void)limit;
+    (void)folded, (void)target;
     choices[0].seconds = ((const fake_kernel *)instance->needs)->estimate;
-    return 1;
+    choices[0].workspace_bytes = ((const fake_kernel *)instance->needs)->workspace_bytes;
+    return choices[0].workspace_bytes <= limit;
 }
 
 static void fake_prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
@@ -61,7 +64,7 @@ static tw_status fake_run(const void *state, const twi_call *call) {
     if (s->kernel->conduct == WRONG) e[s->length - 1] = 100;
     if (s->kernel->conduct == WRITES_PAST_E) e[s->length] = 0;
     if (fake.sleeps) usleep((useconds_t)(1e6 * s->kernel->seconds));
-    fake.clock += s->kernel->seconds;
+    fake.clock += s->kernel->seconds * (1 + s->kernel->noise[s->kernel->runs % 4]);
     s->kernel->runs++;
     return TW_OK;
 }
