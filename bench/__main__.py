@@ -6,7 +6,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import tilewright
@@ -120,7 +120,13 @@ def _entries(options: argparse.Namespace, setting: Setting) -> tuple[list[Entry]
     return entries, finished
 
 
+def _check_apart(output: Path, inputs: Iterable[Path]) -> None:
+    if output.exists() and any(map(output.samefile, inputs)):
+        raise ValueError(f"{output} is also an input; write to another file")
+
+
 def _run(options: argparse.Namespace) -> int:
+    _check_apart(options.results, map(cases.find, options.workloads))
     environment.configure(options.threads, options.isa)
     device = _device(options.device)
     on_cpu = device.id == "cpu"
@@ -150,6 +156,8 @@ def _print_tables(records: Sequence[results.Record], *, brief: bool) -> None:
 
 
 def _report(options: argparse.Namespace) -> int:
+    if options.plot:
+        _check_apart(options.plot, options.files)
     records = [record for record in results.read(options.files) if re.search(options.match, report.title(record))]
     _print_tables(records, brief=options.brief)
     if options.plot:

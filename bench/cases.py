@@ -1,6 +1,5 @@
 """The cases of a workload file."""
 
-import codecs
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -94,24 +93,21 @@ def make_case(text: str, dtype: str, workload: str = "", number: int = 0) -> Cas
     return Case(workload, number, dtype, problem)
 
 
-def _lines(path: Path) -> list[str]:
-    """As tw_workload_load divides them. Only a comment can hold more than ASCII, so its bytes need not decode."""
-    data = path.read_bytes()
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
-    return re.split(r"\r\n|[\r\n\x1a]", data.decode(encoding, errors="replace").replace("\ufeff", " "))
-
-
-def load(workload: str, dtype: str) -> Iterator[Case]:
+def find(workload: str) -> Path:
     """`workload` is a path, or the name of a file in bench/workloads."""
     path = Path(workload) if Path(workload).is_file() else WORKLOADS / f"{workload.removesuffix('.txt')}.txt"
     if not path.is_file():
         raise ValueError(f"{workload} is neither a file nor a workload in {WORKLOADS}")
-    lines = [(index, line.partition("#")[0].strip()) for index, line in enumerate(_lines(path), 1)]
-    for number, (index, text) in enumerate(((index, text) for index, text in lines if text), 1):
+    return path
+
+
+def load(workload: str, dtype: str) -> Iterator[Case]:
+    path = find(workload)
+    for number, text in enumerate(tilewright.read_workload(path, dtype.partition(":")[0]), 1):
         try:
             yield make_case(text, dtype, path.stem, number)
         except tilewright.Error as error:
-            raise ValueError(f"{path}:{index}: {error}") from error
+            raise ValueError(f"{path}, case {number}: {error}") from error
 
 
 def parse_numbers(text: str) -> list[range]:

@@ -1,5 +1,6 @@
 """Each case's speed over its fastest peer, one row for each table."""
 
+import tempfile
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,4 +49,7 @@ def plot(tables: Sequence[Sequence[Record]], path: Path) -> None:
     axes.set_xlabel("Speed over the fastest peer (dots: cases; bars: geometric means)")
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.grid(axis="x", alpha=0.25)
-    figure.savefig(path, dpi=150)
+    target = path.resolve()
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:  # so that the image is replaced whole
+        figure.savefig(draft := Path(folder, path.name), dpi=150, format=path.suffix[1:] or "png")
+        draft.replace(target)

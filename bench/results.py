@@ -22,7 +22,9 @@ def read(paths: Iterable[Path]) -> list[Record]:
             try:
                 record = json.loads(line)
             except json.JSONDecodeError:
-                continue
+                if line.lstrip("\0 ")[:1] in ("", "{"):
+                    continue
+                record = None
             if not (isinstance(record, dict) and {"setting", "problem", "peers"} <= record.keys()):
                 raise ValueError(f"{path} is not a file of benchmark results")
             records.append(record)

@@ -13,6 +13,9 @@ TW_API size_t tw_workload_count(const tw_workload *workload);
 /* The problems in the file's order. They belong to the workload. */
 TW_API const tw_problem *const *tw_workload_problems(const tw_workload *workload);
 
+/* A problem's line as it was written, less its comment; null past the last. It belongs to the workload. */
+TW_API const char *tw_workload_text(const tw_workload *workload, size_t index);
+
 /* Sets the threads, alignment and workspace limit that TW_LOG noted on a problem's line, where `options` has the
  * default. Only a problem that ran on the CPU has threads. The limit belongs to the workload. */
 TW_API tw_status tw_workload_get_options(const tw_workload *workload, size_t index, tw_plan_options *options);

@@ -7,6 +7,7 @@ from ._plan import Plan, reference
 from ._problem import Problem, Tensor
 from ._registry import instances
 from ._tuning import Candidate, rank, tune
+from ._workload import read_workload
 
 __version__ = "0.1.0"
 
@@ -23,6 +24,7 @@ __all__ = [
     "elementwise",
     "instances",
     "rank",
+    "read_workload",
     "reference",
     "tensordot",
     "transpose",

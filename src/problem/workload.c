@@ -17,6 +17,8 @@ typedef struct line_options {
 struct tw_workload {
     tw_problem **problems;
     line_options *options;
+    char *file;         /* with each line ended by a null character */
+    const char **texts; /* in it */
     size_t count;
 };
 
@@ -46,21 +48,24 @@ static tw_status read_lines(const char *path, char *text, tw_dtype dtype, tw_wor
     for (const char *at = text; *at && lines < MAX_PROBLEMS; at++) lines += *at == '\n' || *at == '\r';
     workload->problems = calloc(lines, sizeof(tw_problem *));
     workload->options = calloc(lines, sizeof(line_options));
-    if (!workload->problems || !workload->options) return twi_fail_memory();
+    workload->texts = calloc(lines, sizeof(const char *));
+    if (!workload->problems || !workload->options || !workload->texts) return twi_fail_memory();
     for (size_t number = 1; *text; number++) {
-        const char *line = text;
+        char *const start = text;
         text += strcspn(text, "\r\n\x1a");
         const size_t ending = strncmp(text, "\r\n", 2) == 0 ? 2 : *text != '\0';
         *text = '\0';
         text += ending;
-        line = twi_skip_spaces(line);
+        const char *line = twi_skip_spaces(start);
         if (!*line || *line == '#') continue;
         if (workload->count == MAX_PROBLEMS)
             return twi_fail(TW_ERROR_PROBLEM, "%.500s:%zu: a workload has at most %d problems", path, number,
                             MAX_PROBLEMS);
         const tw_status status = tw_problem_parse_as(line, dtype, &workload->problems[workload->count]);
         if (status != TW_OK) return twi_fail(status, "%.500s:%zu: %s", path, number, tw_last_error());
-        workload->options[workload->count++] = read_options(line);
+        workload->options[workload->count] = read_options(line);
+        start[strcspn(start, "#")] = '\0';
+        workload->texts[workload->count++] = line;
     }
     return TW_OK;
 }
@@ -76,7 +81,8 @@ tw_status tw_workload_load(const char *path, tw_dtype dtype, tw_workload **workl
     if (status == TW_OK && strlen(text) != length)
         status = twi_fail(TW_ERROR_PROBLEM, "%.500s has a zero byte, so it is not text; save it as UTF-8", path);
     if (status == TW_OK) status = read_lines(path, text, dtype, made);
-    free(text);
+    if (made) made->file = text;
+    else free(text);
     if (status == TW_OK) *workload = made;
     else tw_workload_destroy(made);
     return status;
@@ -86,6 +92,10 @@ size_t tw_workload_count(const tw_workload *workload) { return workload ? worklo
 
 const tw_problem *const *tw_workload_problems(const tw_workload *workload) {
     return workload ? (const tw_problem *const *)workload->problems : NULL;
+}
+
+const char *tw_workload_text(const tw_workload *workload, size_t index) {
+    return index < tw_workload_count(workload) ? workload->texts[index] : NULL;
 }
 
 tw_status tw_workload_get_options(const tw_workload *workload, size_t index, tw_plan_options *options) {
@@ -106,5 +116,7 @@ void tw_workload_destroy(tw_workload *workload) {
     for (size_t i = 0; i < workload->count; i++) tw_problem_destroy(workload->problems[i]);
     free(workload->problems);
     free(workload->options);
+    free(workload->texts);
+    free(workload->file);
     free(workload);
 }

@@ -89,10 +89,33 @@ def test_a_workload_reads_the_same_however_it_was_saved(tmp_path, save):
     assert (case.dtype, case.tensors["e"].dtype, case.lengths) == ("i8", "i8", {"m": 4, "n": 5, "k": 6})
 
 
+def test_a_comment_names_no_type(tmp_path):
+    (path := tmp_path / "w.txt").write_text("contraction mk,kn->mn m=4 n=5 k=6 # not e.dtype=i8")
+    (case,) = cases.load(str(path), "i8")
+    assert case.tensors["e"].dtype == "i32"
+
+
 def test_bytes_that_are_not_text_are_reported_with_their_file_and_line(tmp_path):
     (path := tmp_path / "w.txt").write_bytes(b"# mine\ntranspose ab->ba a=5 b=\xb5\n")
     with pytest.raises(ValueError, match=r"w\.txt:2: "):
         list(cases.load(str(path), "f32"))
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("w.txt", "is also an input"), ("other.txt", "is not a file of benchmark")]
+)
+def test_results_are_never_appended_to_a_workload(tmp_path, name, cause):
+    for file in ("w.txt", name):
+        (tmp_path / file).write_text("transpose ab->ba a=5 b=6\n")
+    run = bench("run", tmp_path / "w.txt", "--device", "cpu", "--peers", "none", "--results", tmp_path / name)
+    assert (run.returncode, cause in run.stderr) == (2, True)
+    assert (tmp_path / name).read_text() == "transpose ab->ba a=5 b=6\n"
+
+
+def test_a_plot_never_replaces_its_results(tmp_path):
+    (file := tmp_path / "r.svg").write_text("")
+    run = bench("report", file, "--plot", file)
+    assert (run.returncode, "is also an input" in run.stderr, file.read_text()) == (2, True, "")
 
 
 def test_a_deadline_ends_the_run_cleanly(tmp_path):
