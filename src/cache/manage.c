@@ -69,6 +69,13 @@ static const char *take_value(char **key) {
     return value;
 }
 
+/* Whether the time is of earlier code, and a search has since considered this build's. */
+static bool is_outdated(const twi_record *record, const twi_fact *fact) {
+    const tw_instance *instance;
+    return tw_instance_find(fact->name, &instance) == TW_OK && instance->identity != fact->identity &&
+           twi_record_has(record, TWI_SEEN, instance->identity);
+}
+
 static tw_status visit_record(twi_record *record, void *context) {
     const visit *v = context;
     char *key = record->key;
@@ -76,12 +83,14 @@ static tw_status visit_record(twi_record *record, void *context) {
     entry.device = take_value(&key);
     entry.problem = take_value(&key);
     entry.options = take_value(&key);
-    for (; entry.rank < record->count && record->facts[entry.rank].kind == TWI_TIMED; entry.rank++) {
-        const twi_fact *fact = &record->facts[entry.rank];
+    for (const twi_fact *fact = record->facts; fact < record->facts + record->count && fact->kind == TWI_TIMED;
+         fact++) {
+        if (is_outdated(record, fact)) continue;
         entry.instance = fact->name;
         entry.choice = fact->choice;
         entry.seconds = 1e-9 * (double)fact->nanoseconds;
         if (!v->visitor(&entry, v->user_data)) return TW_ERROR_CANCELLED;
+        entry.rank++;
     }
     return TW_OK;
 }

@@ -9,6 +9,11 @@ static const double neighbour_margin = 1.15;
 
 static tw_status pick_by_name(const twi_request *request, const char *choice, const twi_folded *folded,
                               twi_pick *pick) {
+    twi_candidate named = {.instance = request->instance};
+    if (choice && twi_parse_choice(choice, &named) &&
+        twi_is_barred(request, named.instance, named.route, &named.choice))
+        return twi_fail(TW_ERROR_UNSUPPORTED, "%s failed with this choice when this problem was tuned",
+                        named.instance->name);
     const tw_status status = twi_find_candidate(request, folded, request->instance, choice, &pick->candidate);
     if (status == TW_OK) return TW_OK;
     return twi_fail(status, "%s cannot take this problem: %s", request->instance->name, tw_last_error());

@@ -60,4 +60,6 @@ def test_a_winner_is_found_by_name_and_then_timed_again(command, tmp_path, monke
     for tuning in ("auto", "frozen"):
         plan = tw.Plan(problem, "cpu", threads=1, tuning=tuning)
         assert (plan.instance, plan.choice) == (name, choice)
-    assert command.json("tune", problem, "--device", "cpu")[0]["status"] in ("tuned", "disturbed")
+    (row,) = command.tune(problem, "--device", "cpu")
+    listed = next(e for e in command.json("cache") if (e["problem"], e["options"]) == (line, "alignment=16"))
+    assert (row["status"], row["name"], row["seconds"]) == ("tuned", listed["instance"], listed["seconds"])
