@@ -5,8 +5,7 @@
 
 #include "cli/exercises.h"
 
-enum { LONGEST_UNROUNDED = 5, ROW_ALIGNMENT = 16, LARGEST_MULTIPLE = 128, TILES_FOR_A_UNIT = 12 };
-enum { DEEPEST_GPU_TILE = 256 }; /* a CPU's can be thousands deep, and one is enough to reach the next */
+enum { LONGEST_UNROUNDED = 5, ROW_ALIGNMENT = 16, LARGEST_MULTIPLE = 128, TILES_FOR_A_UNIT = 12, DEEPEST_GPU_TILE = 256 };
 enum { A, B, E, D0 };            /* the order of an exercise's modes */
 
 typedef struct attempt {
@@ -48,14 +47,22 @@ static long tile_along(const tw_instance *instance, char mode) {
     return strtol(text, NULL, 10);
 }
 
+/* A CPU's tile can be thousands deep, and one is enough to reach the next. */
+static long span_of_tiles(const tw_instance *instance, char mode, long tiles) {
+    const long tile = tile_along(instance, mode);
+    if (mode != 'k' || tile <= DEEPEST_GPU_TILE) return tiles * tile;
+    return tiles > 1 ? tile : DEEPEST_GPU_TILE;
+}
+
 static long length_of(const attempt *way, char mode) {
     const long index = strchr(way->exercise->letters, mode) - way->exercise->letters;
     long length = way->exercise->lengths[index];
     const long tiles = (length + TILE / 2) / TILE;
-    const long tile = tiles ? tile_along(way->instance, mode) : 0;
-    length += (mode == 'k' && tile > DEEPEST_GPU_TILE ? tile : tiles * tile) - tiles * TILE;
+    if (tiles) length += span_of_tiles(way->instance, mode, tiles) - tiles * TILE;
     if (way->exercise->flags & CROWDED && index == 0) length = length * TILES_FOR_A_UNIT * way->units + 1;
     if (mode == 'r' && way->has_one_run) return 1;
+    if (mode == 'm' && !tiles && strcmp(tw_instance_parameter(way->instance, "family"), "matvec") == 0)
+        return tile_along(way->instance, mode) + 1; /* it takes a block for every few vectors */
     return length > LONGEST_UNROUNDED || mode == 'k' ? round_up(length, way->multiple) : length;
 }
 

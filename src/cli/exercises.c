@@ -3,9 +3,9 @@
 /* clang-format off */
 static const exercise contractions[] = {
     /* Split K with a short last part: within one mode, and then by whole runs of it. */
-    {"gmk,gnk->gmn", "gmnk", {2, 19, 21, 4 * TILE + 3}, PADDED | EACH_CHOICE | NOT_PLAINEST,
+    {"gmk,gnk->gmn", "gmnk", {2, 19, TILE + 3, 4 * TILE + 3}, PADDED | EACH_CHOICE | NOT_PLAINEST,
      .ops = "d0.alias=e epilogue=bilinear"},
-    {"rkm,rkn->mn", "rmnk", {5, 19, TILE + 3, TILE - 1}, PADDED | EACH_CHOICE | NOT_PLAINEST, .e_dtype = "f32"},
+    {"rkm,rkn->mn", "rmnk", {13, 19, 21, TILE - 1}, PADDED | EACH_CHOICE | NOT_PLAINEST, .e_dtype = "f32"},
 
     /* Several modes in each group. */
     {"ghprmk,hgrqkn->hgmpqn", "ghpqrmnk", {2, 3, 2, 2, 2, 17, 19, 17}, PADDED, .backwards = "ph", .e_dtype = "f32",

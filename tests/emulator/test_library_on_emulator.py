@@ -1,12 +1,20 @@
 """The library's own path to its AMD kernels."""
 
+import re
+
 import pytest
 
 from tests.emulator import machine, sweep
 
 
 def test_a_sample_of_every_template_type_and_arch_passes(amd_build):
-    sample = sweep.select(sweep.amd_instances(amd_build), sample=True)
+    """The portable contractions differ only in their wave size, so one arch of each size stands for the rest."""
+    sample = [
+        instance
+        for instance in sweep.select(sweep.amd_instances(amd_build), sample=True)
+        if instance.source.arch in {"gfx942", "gfx1100"}
+        or not re.match("contraction_.*_(general|matvec)_", instance.name)
+    ]
     assert {instance.source.arch for instance in sample} == set(machine.ARCHES.split(","))
     assert sweep.Sweep(amd_build, ["--quick"]).run(sample, jobs=2) == []
 
