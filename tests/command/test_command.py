@@ -58,6 +58,13 @@ def test_selftest_passes_every_instance_of_the_cpu(tilewright):
     assert report["passed"] >= len(tilewright.json("list", "--arch", "generic"))
 
 
+def test_selftest_fails_if_it_would_leave_out_a_named_instance(tilewright):
+    names = (tilewright.json("list", "--arch", "generic", "--op", op)[0]["name"] for op in ("transpose", "contraction"))
+    words = [f"--instance={name}" for name in names]
+    done = tilewright("selftest", "--device", "cpu", "--op", "transpose", *words, status=2)
+    assert "leaves out contraction_generic" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("words", "status", "sentence"),
     [

@@ -36,6 +36,8 @@ def run_inside():
     def run(environment, *arguments):
         command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *arguments]
         environment = {**environment, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-        assert subprocess.run(command, cwd=toolchain.ROOT, env=environment).returncode == 0
+        result = subprocess.run(command, cwd=toolchain.ROOT, env=environment, stdout=subprocess.PIPE, text=True)
+        assert result.returncode == 0, result.stdout
+        assert " passed" in result.stdout.splitlines()[-1], f"every test was skipped:\n{result.stdout}"
 
     return run

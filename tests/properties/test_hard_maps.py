@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tilewright as tw
-from tests.properties.marks import every_dtype, large, on_cpu
+from tests.properties.marks import every_dtype, large, needs_arch, on_cpu
 from tests.properties.memory import Memory
 from tests.properties.numpy_model import DTYPES
 from tests.properties.trial import DEVICE, Trial
@@ -120,6 +120,7 @@ def test_the_input_and_the_output_may_be_the_two_halves_of_each_row(problem):
 )
 def test_an_output_of_whole_lines_is_streamed_with_no_buffer(problem, dtype):
     """The length that varies makes the problem large enough beside the cache for streaming to be offered."""
+    needs_arch("avx2", "avx512", "amx")
     small = tw.Problem(f"{problem.format(1)} dtype={dtype}")
     cache_bytes = min(tw.devices()[0].cache_bytes, 64 << 20)
     text = f"{problem.format(int(0.27 * cache_bytes / small.tensors['e'].span_bytes) | 1)} dtype={dtype}"

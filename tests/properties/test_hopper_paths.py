@@ -2,9 +2,13 @@
 
 import pytest
 
-from tests.properties.trial import DEVICE, Trial
+from tests.properties.marks import needs_arch
+from tests.properties.trial import Trial
 
-pytestmark = pytest.mark.skipif(not DEVICE.startswith("cuda"), reason="TW_TEST_DEVICE is not an NVIDIA GPU")
+
+@pytest.fixture(autouse=True)
+def hopper():
+    needs_arch("sm_90a")
 
 
 def takes_it_as_it_is(candidate):

@@ -120,9 +120,12 @@ class Trial:
 
     def check(self, **selection):
         """Also runs the default plan, which expects aligned pointers and a workspace, whatever it is given."""
+        checked = 0
         for plan in self.plans(**selection):
             self.check_plan(plan)
+            checked += 1
         default = self.plan()
+        assert checked or not (default.instance or "keep" in selection), self.describe("no candidate was checked")
         if default.workspace_size or self.alignment < ALIGNMENT or not default.instance:
             self.check_plan(default)
         if default.workspace_size:
