@@ -24,7 +24,8 @@ function(tw_add_kernels target)
         TW_ARCHS "${built_arches}" TW_GENERATED_DIR "${generated_dir}" TW_MANIFEST "${rules_dir}/manifest.json")
 
     set(generator "${tilewright_SOURCE_DIR}/codegen")
-    file(GLOB_RECURSE own_files CONFIGURE_DEPENDS "${generator}/*.py" "${generator}/*.h" "${generator}/*.j2")
+    file(GLOB_RECURSE own_files CONFIGURE_DEPENDS "${generator}/*.py" "${generator}/*.h" "${generator}/*.j2"
+         "${generator}/*.toml")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs} ${own_files})
 endfunction()
 

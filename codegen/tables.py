@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from codegen.hardware import ARCHES
 from codegen.hardware.arch import Arch
+from codegen.hardware.figures import figures
 from codegen.instance import Instance
 from codegen.kernel import CValue
 from codegen.load.element_ops import ElementOp
@@ -64,7 +65,9 @@ def table_row(instance: Instance, source_hash: str) -> Row:
 
 
 def arch_table(arch: Arch, rows: Sequence[Row]) -> str:
-    return render("table.c.j2", arch=arch, rows=rows, folders=sorted({row.folder for row in rows}))
+    return render(
+        "table.c.j2", arch=arch, figures=figures(arch), rows=rows, folders=sorted({row.folder for row in rows})
+    )
 
 
 def index(arches: Sequence[Arch], element_ops: Mapping[str, ElementOp]) -> str:

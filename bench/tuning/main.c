@@ -1,21 +1,34 @@
+#include <ftw.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "tuning.h"
 
-static const char usage[] = "usage: bench_tuning DEVICE WORKLOAD [picks | ranges | planning | running]...\n"
+static const char usage[] = "usage: bench_tuning DEVICE WORKLOAD [calibrate | picks | ranges | planning | running]...\n"
                             "       bench_tuning DEVICE WORKLOAD restart\n"
                             "restart reads your tuning cache; the others use a temporary one.\n";
+
+static void calibrate(tw_device *device, const tw_workload *workload) {
+    (void)workload;
+    must(tw_calibrate(device, NULL, NULL));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
 
 static const struct measure {
     const char *name;
     void (*run)(tw_device *device, const tw_workload *workload);
-} measures[] = {
-    {"picks", measure_picks}, {"ranges", measure_ranges}, {"planning", measure_planning}, {"running", measure_running}};
+} measures[] = {{"calibrate", calibrate},
+                {"picks", measure_picks},
+                {"ranges", measure_ranges},
+                {"planning", measure_planning},
+                {"running", measure_running}};
 
 void must(tw_status status) {
     if (status == TW_OK) return;
@@ -89,11 +102,7 @@ int main(int argc, char **argv) {
         setenv("TW_CACHE_DIR", cache, 1);
         unsetenv("TW_SITE_CACHE_DIR");
         for (int i = 3; i < argc; i++) find_measure(argv[i])->run(device, workload);
-        must(tw_cache_clear(NULL));
-        char records[sizeof cache + 3];
-        snprintf(records, sizeof records, "%s/v1", cache);
-        rmdir(records);
-        rmdir(cache);
+        nftw(cache, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     }
     tw_workload_destroy(workload);
     tw_device_close(device);

@@ -62,6 +62,8 @@ class AmdArch(Arch):
     backend = "hip"
 
     generation: Generation
+    peak_bandwidth: float
+    issue_lanes: int = 64
     in_all: bool = True  # TW_ARCHS=all builds it; a sibling chip is built only when it is named
 
 
@@ -87,7 +89,7 @@ def _chip(
         chiplets=chiplets,
         cache_bytes=cache_mib * MIB,
         clock_hz=ghz * 1e9,
-        bytes_per_second=gb_per_second * 1e9,
+        peak_bandwidth=gb_per_second * 1e9,
     )
 
 

@@ -11,15 +11,15 @@ class Arch:
     name: str
     groups: tuple[str, ...] = ()  # names that stand for several arches in the YAML, such as "cdna"
     wave_size: int = 1
+    issue_lanes: int = 0  # the threads for which a GPU's unit issues an instruction in a cycle
     shared_bytes: int = 0  # the most that a block can have
     flags: tuple[str, ...] = ()  # for the compiler, beyond those that the back end always passes
 
-    # A typical device, for the cost model when none is present.
+    # A typical device, for the cost model when none is present. figures.py has its rates.
     units: int
     chiplets: int = 1
     cache_bytes: int
     clock_hz: float
-    bytes_per_second: float
 
     def __str__(self) -> str:
         return self.name

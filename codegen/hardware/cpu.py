@@ -15,6 +15,7 @@ class CpuArch(Arch):
     cpuinfo_flags: tuple[str, ...] = ()  # what /proc/cpuinfo lists on a CPU that runs it
     vector_bytes: int
     registers: int  # vector registers
+    clock_hz: float = 2.7e9  # that of the Xeon in figures.toml; calibration corrects it through the arithmetic rates
     has_fma: bool = True
     has_tiles: bool = False  # AMX's eight tile registers, each of 16 rows of 64 bytes
 
@@ -34,8 +35,6 @@ ARCHES: tuple[CpuArch, ...] = (
         has_fma=False,
         units=4,
         cache_bytes=8 * MIB,
-        clock_hz=3.0e9,
-        bytes_per_second=30e9,
     ),
     CpuArch(
         name="avx2",
@@ -47,8 +46,6 @@ ARCHES: tuple[CpuArch, ...] = (
         registers=16,
         units=8,
         cache_bytes=32 * MIB,
-        clock_hz=3.5e9,
-        bytes_per_second=45e9,
     ),
     CpuArch(
         name="avx512",
@@ -60,8 +57,6 @@ ARCHES: tuple[CpuArch, ...] = (
         registers=32,
         units=16,
         cache_bytes=32 * MIB,
-        clock_hz=3.0e9,
-        bytes_per_second=100e9,
     ),
     CpuArch(
         name="amx",
@@ -74,8 +69,6 @@ ARCHES: tuple[CpuArch, ...] = (
         has_tiles=True,
         units=16,
         cache_bytes=60 * MIB,
-        clock_hz=2.7e9,
-        bytes_per_second=120e9,
     ),
     CpuArch(
         name="neon",
@@ -86,7 +79,5 @@ ARCHES: tuple[CpuArch, ...] = (
         registers=32,
         units=16,
         cache_bytes=32 * MIB,
-        clock_hz=2.6e9,
-        bytes_per_second=100e9,
     ),
 )

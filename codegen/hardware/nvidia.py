@@ -12,6 +12,7 @@ class NvidiaArch(Arch):
     capability: int  # 80 for compute capability 8.0
     groups: tuple[str, ...] = ("nvidia",)
     wave_size: int = 32
+    issue_lanes: int = 128
     registers: int = 65536  # of one multiprocessor
     thread_registers: int = 255
     max_threads: int = 1024  # in a block
@@ -31,7 +32,6 @@ SM_80 = NvidiaArch(
     units=108,
     cache_bytes=40 << 20,
     clock_hz=1.41e9,
-    bytes_per_second=1.8e12,
 )
 
 SM_90A = NvidiaArch(
@@ -42,7 +42,6 @@ SM_90A = NvidiaArch(
     units=132,
     cache_bytes=50 << 20,
     clock_hz=1.98e9,
-    bytes_per_second=3.0e12,
 )
 
 ARCHES: tuple[NvidiaArch, ...] = (SM_80, SM_90A)

@@ -18,7 +18,7 @@ typedef struct tw_device_info {
     int64_t units;        /* compute units, multiprocessors or CPU threads */
     int64_t memory_bytes;
     int64_t cache_bytes;     /* the last-level cache */
-    double bytes_per_second; /* the cost model's figure for memory */
+    double bytes_per_second; /* the cost model's figure for memory, before calibration */
 } tw_device_info;
 
 /* How many devices this process can see: the CPU first, then every GPU, usable or not. */

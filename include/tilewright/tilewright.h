@@ -12,6 +12,7 @@
 
 #include <tilewright/base.h>
 #include <tilewright/cache.h>
+#include <tilewright/calibrate.h>
 #include <tilewright/device.h>
 #include <tilewright/mma.h>
 #include <tilewright/plan.h>

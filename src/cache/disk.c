@@ -164,8 +164,7 @@ bool twi_is_record_file(const char *root, const twi_file_list *list, const struc
     return false;
 }
 
-/* A new cache is private. The folders in one are as open as it is, so that a cache made for sharing stays shared. */
-static tw_status make_folders(const char *root, const char *path) {
+tw_status twi_make_cache_folders(const char *root, const char *path) {
     struct stat made;
     const bool has_root = twi_make_folders(root, 0700) == TW_OK && stat(root, &made) == 0;
     return twi_make_folders(path, has_root ? made.st_mode & 0777 : 0700);
@@ -180,7 +179,7 @@ static tw_status write_record(const char *root, const twi_record *record) {
     twi_record_format(record, &text);
     char path[TWI_PATH_BYTES];
     kind_path(root, &record->index.kind, path);
-    tw_status status = make_folders(root, path);
+    tw_status status = twi_make_cache_folders(root, path);
     file_path(root, &(twi_record_file){.index = record->index, .unique = twi_unique_number()}, path);
     if (status == TW_OK) status = twi_write_file(path, bytes, text.length);
     free(bytes);

@@ -16,6 +16,9 @@ bool twi_cache_root(twi_root_id id, char root[TWI_PATH_BYTES]);
 /* Changes when the environment names other folders. It asks the file system nothing. */
 uint64_t twi_roots_signature(void);
 
+/* A new cache is private. The folders in one are as open as it is, so that a cache made for sharing stays shared. */
+tw_status twi_make_cache_folders(const char *root, const char *path);
+
 typedef struct twi_record_file {
     twi_cache_index index;
     twi_root_id root;

@@ -34,6 +34,7 @@ int run_list(const cli_args *args);
 int run_explain(const cli_args *args);
 int run_profile(const cli_args *args);
 int run_tune(const cli_args *args);
+int run_calibrate(const cli_args *args);
 int run_cache(const cli_args *args);
 int run_mma(const cli_args *args);
 int run_selftest(const cli_args *args);

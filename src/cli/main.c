@@ -13,6 +13,7 @@ static const cli_command commands[] = {
      run_profile},
     {"tune", "FILE | PROBLEM", "Tune a workload into the cache, skipping the problems that are finished.", "dtwgTnbrs",
      run_tune},
+    {"calibrate", "", "Measure the device, so that the cost model picks well without tuning.", "d", run_calibrate},
     {"cache", "[show | export FILE | merge PATH... | clear]", "Manage the tuning cache.", "A", run_cache},
     {"mma", "[MxNxK]", "Show the matrix instructions, or pick one for a fragment.", "atBc", run_mma},
     {"selftest", "", "Check every instance of a device against the reference.", "dotiq", run_selftest},

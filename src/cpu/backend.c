@@ -15,10 +15,6 @@
 
 enum { ALIGNMENT = 256, HUGE_PAGE_BYTES = 2 << 20 };
 
-/* A core streams from memory at about this rate, until the cores together fill the memory channels. */
-static const double core_bytes_per_second = 20e9;
-static const double socket_bytes_per_second = 160e9;
-
 static tw_status cpu_count(int *count) {
     *count = 1;
     return TW_OK;
@@ -28,8 +24,6 @@ static tw_status cpu_describe(int ordinal, twi_target *target) {
     (void)ordinal;
     twi_cpu_describe_hardware(target);
     target->units = twi_default_threads();
-    const double all_cores = core_bytes_per_second * target->units;
-    target->bytes_per_second = all_cores < socket_bytes_per_second ? all_cores : socket_bytes_per_second;
     return twi_cpu_list_arches(getenv("TW_CPU_ARCH"), target);
 }
 

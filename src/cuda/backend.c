@@ -44,7 +44,7 @@ static tw_status describe(int ordinal, twi_target *target) {
     target->clock_hz = 1e3 * attribute(device, TWI_CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
     const double transfers_per_second = 2e3 * attribute(device, TWI_CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
     const double bus_bytes = attribute(device, TWI_CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8.0;
-    target->bytes_per_second = REACHABLE_BANDWIDTH * transfers_per_second * bus_bytes;
+    target->figures[TWI_MEMORY_BANDWIDTH] = REACHABLE_BANDWIDTH * transfers_per_second * bus_bytes;
     return TW_OK;
 }
 

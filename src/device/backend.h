@@ -25,7 +25,7 @@ typedef struct twi_target {
     int64_t cache_bytes;        /* the last level */
     int64_t memory_bytes;
     double clock_hz;
-    double bytes_per_second;
+    double figures[TWI_FIGURES]; /* a device has the shipped ones, and a plan's copy may have calibrated ones */
 } twi_target;
 
 /* An instance's loaded code. */

@@ -38,7 +38,13 @@ static void fill_from_arch(twi_target *target, const twi_arch *arch) {
     if (!target->shared_bytes) target->shared_bytes = arch->shared_bytes;
     if (!target->cache_bytes) target->cache_bytes = arch->cache_bytes;
     if (target->clock_hz == 0) target->clock_hz = arch->clock_hz;
-    if (target->bytes_per_second == 0) target->bytes_per_second = arch->bytes_per_second;
+    for (twi_figure f = 0; f < TWI_FIGURES; f++) {
+        const double pace = f >= TWI_UNIT_CACHE_BANDWIDTH ? target->clock_hz / arch->clock_hz : 1;
+        if (target->figures[f] == 0) target->figures[f] = pace * arch->figures[f];
+    }
+    const double all_threads = target->units * target->figures[TWI_UNIT_MEMORY_BANDWIDTH];
+    if (all_threads > 0 && all_threads < target->figures[TWI_MEMORY_BANDWIDTH])
+        target->figures[TWI_MEMORY_BANDWIDTH] = all_threads;
     if (!target->chiplets) { /* a partition has its share of them */
         const int share = (arch->chiplets * target->units + arch->units / 2) / arch->units;
         target->chiplets = share < 1 ? 1 : share > arch->chiplets ? arch->chiplets : share;
@@ -96,7 +102,7 @@ tw_status tw_device_get_info(const tw_device *device, tw_device_info *info) {
         .units = device->backend == &twi_cpu_backend ? twi_default_threads() : target->units,
         .memory_bytes = target->memory_bytes,
         .cache_bytes = target->cache_bytes,
-        .bytes_per_second = target->bytes_per_second,
+        .bytes_per_second = target->figures[TWI_MEMORY_BANDWIDTH],
     };
     return twi_write_sized(info, &ours, sizeof ours, "tw_device_info");
 }

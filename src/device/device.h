@@ -7,6 +7,13 @@
 #include "base/error.h"
 #include "device/backend.h"
 
+/* What the cache's folders held for the device, when they were last read. */
+typedef struct twi_calibration {
+    uint64_t signature; /* of those folders, and of its arch */
+    bool found;
+    double figures[TWI_FIGURES];
+} twi_calibration;
+
 struct tw_device {
     char id[32];
     const twi_backend *backend; /* null for a stand-in */
@@ -23,6 +30,7 @@ struct tw_device {
     void *native;
     twi_code *code; /* for each instance of a GPU's one table */
     void *ones;
+    twi_calibration calibration;
 };
 
 /* A built arch's table, or an error that says how to build it. */

@@ -7,6 +7,7 @@
 
 #include "base/arith.h"
 #include "base/process.h"
+#include "cache/figures.h"
 #include "tune/noise.h"
 
 /* Kept back from a budget, at most, for writing the record. */
@@ -22,6 +23,9 @@ tw_status twi_read_options(tw_device *device, const tw_plan_options *given, tw_p
     if (mode < 0) return twi_fail(TW_ERROR_ARGUMENT, "TW_TUNE is '%.40s'; use auto, on or frozen", setting);
     if (options->tuning == TW_TUNING_DEFAULT || (mode == TW_TUNING_FROZEN && options->tuning != TW_TUNING_MODEL))
         options->tuning = (tw_tuning)mode;
+    const bool searches = options->tuning == TW_TUNING_ON && !options->choice;
+    if (mode != TW_TUNING_FROZEN && options->tuning != TW_TUNING_FROZEN && !searches)
+        twi_recall_figures(device, request->target.figures);
     return TW_OK;
 }
 
@@ -188,6 +192,7 @@ tw_status tw_tune(tw_device *device, const tw_problem *const *problems, size_t c
                         ours.tuning == TW_TUNING_FROZEN ? "frozen" : "the cost model");
     if (request.instance)
         return twi_fail(TW_ERROR_ARGUMENT, "tuning chooses the instance, so the options cannot name one");
+    memcpy(request.target.figures, device->target.figures, sizeof request.target.figures); /* it searches */
     const tw_status status = twi_tune_problems(&request, &ours, problems, count, true);
     const tw_progress done = {
         .struct_size = sizeof done, .problem_index = count - 1, .problem_count = count, .fraction = 1};

@@ -4,7 +4,9 @@
 
 #include "cache/trials.h"
 
-/* twi_read_request, with `options->tuning` settled by the environment: it is never TW_TUNING_DEFAULT. */
+/* twi_read_request, with `options->tuning` settled by the environment: it is never TW_TUNING_DEFAULT.
+ * The figures are the calibrated ones, except when frozen or searching. They decide which choices a family offers, and
+ * a record must name only those that every machine of the model can find again. */
 tw_status twi_read_options(tw_device *device, const tw_plan_options *given, tw_plan_options *options,
                            twi_request *request);
 

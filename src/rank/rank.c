@@ -111,7 +111,9 @@ static bool assign_helpers(const twi_request *request, twi_route *route, double 
 
 /* No GPU family's estimate is less than the time to move its tensors. */
 static double least_seconds(const twi_request *request, const twi_step *step) {
-    return request->device->kind == TWI_CPU ? 0 : twi_folded_bytes(&step->folded) / request->target.bytes_per_second;
+    return request->device->kind == TWI_CPU
+               ? 0
+               : twi_folded_bytes(&step->folded) / request->target.figures[TWI_MEMORY_BANDWIDTH];
 }
 
 static bool could_matter(const collector *c, double least) {
@@ -210,6 +212,14 @@ bool twi_parse_choice(const char *text, twi_candidate *candidate) {
     return !*text || (strncmp(text, "route=", 6) == 0 && twi_parse_route(text + 6, &candidate->route));
 }
 
+static bool take_choice(const collector *c, const twi_choice *wanted, twi_candidate *candidate) {
+    for (size_t i = 0; i < c->count; i++) {
+        *candidate = c->all[i];
+        if (memcmp(candidate->choice.value, wanted->value, sizeof wanted->value) == 0) return true;
+    }
+    return false;
+}
+
 tw_status twi_find_candidate(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                              const char *choice, twi_candidate *candidate) {
     twi_request only = *request;
@@ -220,11 +230,11 @@ tw_status twi_find_candidate(const twi_request *request, const twi_folded *folde
     if (readable) rank_route(&only, folded, wanted.route, &c);
     if (readable && !wanted.route && c.count == 0) return explain_refusal(&only, folded);
     *candidate = c.best;
-    if (!choice) return TW_OK;
-    for (size_t i = 0; i < c.count; i++) {
-        *candidate = found[i];
-        if (memcmp(found[i].choice.value, wanted.choice.value, sizeof wanted.choice.value) == 0) return TW_OK;
-    }
+    if (!choice || take_choice(&c, &wanted.choice, candidate)) return TW_OK;
+    memcpy(only.target.figures, request->device->target.figures, sizeof only.target.figures); /* as in a search */
+    c.count = 0;
+    if (readable) rank_route(&only, folded, wanted.route, &c);
+    if (take_choice(&c, &wanted.choice, candidate)) return TW_OK;
     return twi_fail(TW_ERROR_UNSUPPORTED, "'%.100s' is not one of its choices for this problem and these options",
                     choice);
 }

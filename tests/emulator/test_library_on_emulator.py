@@ -1,6 +1,9 @@
 """The library's own path to its AMD kernels."""
 
+import json
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -40,3 +43,15 @@ def test_hard_cases(amd_build, run_inside):
 def test_several_devices_and_failing_driver_calls(amd_build, run_inside):
     with machine.emulate_build("gfx1102,gfx942,gfx942/38", amd_build) as environment:
         run_inside(environment, "tests/emulator/inside/devices.py")
+
+
+def test_calibration_measures_every_figure_and_stores_no_emulated_one(amd_build):
+    with machine.emulate_build("gfx90a", amd_build) as environment:
+        command = [amd_build.folder / "tilewright", "calibrate", "--device", "hip:0", "--json"]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert not Path(environment["TW_CACHE_DIR"]).exists()
+    assert done.returncode == 1
+    assert "is too far from that of any real device, so nothing was stored" in done.stderr
+    figures = json.loads(done.stdout)["figures"]
+    assert len(figures) == 8
+    assert all(figure["value"] > 0 for figure in figures.values())

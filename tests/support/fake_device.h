@@ -140,7 +140,7 @@ static const char *fake_pick_with(const char *text, tw_plan_options options) {
 #define fake_pick(text, ...) fake_pick_with(text, (tw_plan_options){.struct_size = 0, __VA_ARGS__})
 #define fake_tune(...) fake_pick(FAKE_PROBLEM, .tuning = TW_TUNING_ON, __VA_ARGS__)
 
-static int fake_runs(void) {
+static inline int fake_runs(void) {
     int runs = 0;
     for (size_t i = 0; i < fake.table.count; i++) runs += ((const fake_kernel *)fake.instances[i].needs)->runs;
     return runs;

@@ -1,24 +1,16 @@
-/* The ways to run an AMD contraction instance, and an estimate of each from the arch's rates. The latencies here are
- * typical figures, not measurements of these kernels. */
-#include <math.h>
-
-#include "base/arith.h"
+/* The ways to run an AMD contraction instance, and an estimate of each. */
+#include "families/common/cost.h"
 #include "base/dtype.h"
 #include "families/amd_gemm/view.h"
 
-#define LAUNCH_SECONDS 4e-6
-#define MEMORY_CYCLES 700.0      /* from a load to its data */
-#define START_CYCLES 1500.0      /* for a block to read its arguments and find its rows */
-#define LOAD_BYTES_IN_CYCLE 32.0 /* from L2 to a compute unit, when they all load */
-#define LINE_BYTES 64.0          /* the least that a scattered access moves */
-#define SHARED_ISSUE 0.25        /* multiplying, LDS and loads compete for issue slots and power */
-#define MEMORY_EFFICIENCY 0.8
-#define OVERLAP_LOSS 0.1 /* the share of the lesser of compute and memory time that is not hidden */
-
-/* Instructions that a lane issues in the epilogue; each takes a SIMD a cycle for every 16 lanes. */
-#define VECTOR_INSTRUCTIONS 48.0
-#define ELEMENT_INSTRUCTIONS 24.0
-#define SIMD_LANES 16.0
+/* Typical values, not fitted to these kernels. */
+static const double BLOCK_TRIPS = 2.14;  /* for a block to read its arguments and find its rows */
+static const double CACHED_TRIPS = 0.5;  /* of a load that hits */
+static const double LOAD_BANDWIDTH = 2;  /* from L2, as a multiple of a copy's through the last level */
+static const double TRAFFIC = 1.125;     /* tiles use memory less well than a copy */
+static const double SHARED_ISSUE = 0.25; /* multiplying, LDS and loads compete for issue slots and power */
+static const double EXPOSED = 0.1;       /* the share of the lesser of compute and memory time that is not hidden */
+static const double VECTOR_INSTRUCTIONS = 48, ELEMENT_INSTRUCTIONS = 24; /* that a lane issues in the epilogue */
 
 enum { DEFAULT_BAND = 8, NARROW_BAND = 2, MIN_SLICE_TILES = 2, MAX_SPLITS = 256 };
 
@@ -30,7 +22,7 @@ typedef struct costing {
     twi_amd_gemm_view view;
     double tile_elements; /* of E, on average */
     double load_bytes;    /* of A and B, for one tile of K on average */
-    double epilogue_cycles;
+    double multiply_cycles, epilogue_cycles, latency;
     double least_bytes; /* if each element of each tensor moves once, with waste from scattered stores */
 } costing;
 
@@ -45,7 +37,7 @@ static double epilogue_cycles(const costing *c) {
         if (c->folded->dtype[tensor])
             instructions +=
                 moves_in_vectors(c, tensor) ? VECTOR_INSTRUCTIONS / c->needs->store_vector : ELEMENT_INSTRUCTIONS;
-    return c->tile_elements * instructions / (SIMD_LANES * c->needs->simds);
+    return c->tile_elements * instructions / c->instance->arch->issue_lanes;
 }
 
 /* Stores to a cache line merge only if the columns of one tile fill it. */
@@ -54,43 +46,44 @@ static double scattered_store_bytes(const costing *c) {
     if (folded->group[TWI_N].count == 0) return 0;
     const twi_mode *first = twi_modes(folded, TWI_N) + c->view.side[TWK_B].first_mode;
     const double element = (double)tw_dtype_size(folded->dtype[TWK_E]);
-    const double apart = fmin((double)twi_abs(first->stride[TWK_E]) * element, LINE_BYTES);
+    const double apart = fmin((double)twi_abs(first->stride[TWK_E]) * element, TWI_BURST_BYTES);
     return (apart - element) * c->tile_elements * (double)c->view.tiles;
 }
 
 static void measure(costing *c) {
     const double rows = (double)c->view.side[TWK_A].size / (double)c->view.side[TWK_A].tiles;
     const double columns = (double)c->view.side[TWK_B].size / (double)c->view.side[TWK_B].tiles;
-    const double row_bytes = c->instance->tile[2] * (double)tw_dtype_size((tw_dtype)c->needs->dtype);
+    const size_t element_bytes = tw_dtype_size((tw_dtype)c->needs->dtype);
     c->tile_elements = rows * columns;
-    c->load_bytes = (rows + columns) * row_bytes;
+    c->load_bytes = (rows + columns) * c->instance->tile[2] * (double)element_bytes;
+    c->multiply_cycles = c->needs->multiply_cycles * twi_math_slowdown(c->target, (tw_dtype)c->needs->dtype);
+    c->latency = twi_latency_cycles(c->target);
     c->epilogue_cycles = epilogue_cycles(c);
     c->least_bytes = twi_folded_bytes(c->folded) + scattered_store_bytes(c);
 }
 
 /* Of a compute unit, for one tile of K. */
 static double busy_cycles(const costing *c) {
-    const double multiply = c->needs->multiply_cycles, lds = c->needs->lds_cycles;
-    const double load = c->load_bytes / LOAD_BYTES_IN_CYCLE, longest = fmax(fmax(multiply, lds), load);
+    const double multiply = c->multiply_cycles, lds = c->needs->lds_cycles;
+    const double load = c->load_bytes / (LOAD_BANDWIDTH * twi_cache_bytes_per_cycle(c->target));
+    const double longest = fmax(fmax(multiply, lds), load);
     return longest + SHARED_ISSUE * (multiply + lds + load - longest);
 }
 
 /* The busiest compute unit runs its blocks a few at a time, and each hides the others' waits. */
 static double compute_seconds(const costing *c, int64_t blocks, const twi_amd_gemm_split *split) {
     const twk_amd_gemm_needs *needs = c->needs;
-    const double turns = (double)twi_ceil_div(blocks, c->target->units);
+    const double turns = twi_waves(c->target, blocks, 1);
     const double together = fmin(turns, needs->resident_blocks);
     const double block_simds = fmin((double)needs->threads / c->instance->arch->wave_size, needs->simds);
 
     const double busy = busy_cycles(c);
-    const double alone = fmax(busy, needs->multiply_cycles * needs->simds / block_simds) + needs->stall_cycles;
+    const double alone = fmax(busy, c->multiply_cycles * needs->simds / block_simds) + needs->stall_cycles;
     const double tiles = (double)split->runs * (double)twi_ceil_div(split->k, c->instance->tile[2]);
     const double block_busy = tiles * busy + c->epilogue_cycles;
     const double block_alone =
-        START_CYCLES + (double)split->runs * MEMORY_CYCLES + tiles * fmax(alone, MEMORY_CYCLES) + c->epilogue_cycles;
-
-    const double busiest = turns * block_busy, slowest = turns / together * block_alone;
-    return (fmax(busiest, slowest) + OVERLAP_LOSS * fmin(busiest, slowest)) / c->target->clock_hz;
+        (BLOCK_TRIPS + (double)split->runs) * c->latency + tiles * fmax(alone, c->latency) + c->epilogue_cycles;
+    return turns * twi_overlap(block_busy, block_alone / together, EXPOSED) / c->target->clock_hz;
 }
 
 /* The blocks that run together on a chiplet cover a square of tiles, and share its rows and columns in their L2. */
@@ -101,7 +94,7 @@ static double memory_seconds(const costing *c, int64_t blocks) {
     const double k_tiles = (double)c->folded->group[TWI_K].size / c->instance->tile[2];
     const double loaded = (double)c->view.tiles * k_tiles * c->load_bytes / sharing;
     const bool cached = c->least_bytes < (double)target->cache_bytes;
-    return (cached ? c->least_bytes : fmax(c->least_bytes, loaded)) / (MEMORY_EFFICIENCY * target->bytes_per_second);
+    return twi_memory_seconds(target, TRAFFIC * (cached ? c->least_bytes : fmax(c->least_bytes, loaded)));
 }
 
 static double sum_bytes(const costing *c) { return (double)tw_dtype_size(twi_accumulator((tw_dtype)c->needs->dtype)); }
@@ -110,19 +103,17 @@ static double sum_bytes(const costing *c) { return (double)tw_dtype_size(twi_acc
 static double reduction_seconds(const costing *c, int64_t splits) {
     const double bytes = 2 * (double)c->view.tiles * c->tile_elements * (double)splits * sum_bytes(c);
     const double lanes = (double)c->needs->passes * c->needs->threads * c->needs->store_vector;
-    const double turns =
-        (double)twi_ceil_div(c->view.tiles * c->needs->passes, (int64_t)c->target->units * c->needs->resident_blocks);
-    const double loads =
-        ceil(c->tile_elements / lanes) * (double)splits / 2; /* they hit in a cache, at half the latency */
-    const double cycles = turns * (START_CYCLES + c->needs->multiply_cycles + loads * MEMORY_CYCLES);
-    return LAUNCH_SECONDS + cycles / c->target->clock_hz + bytes / c->target->bytes_per_second;
+    const double waves = twi_waves(c->target, c->view.tiles * c->needs->passes, c->needs->resident_blocks);
+    const double trips = BLOCK_TRIPS + ceil(c->tile_elements / lanes) * (double)splits * CACHED_TRIPS;
+    return twi_launch_seconds(c->target, TWI_PROLOGUE_TRIPS + waves * trips) +
+           waves * c->multiply_cycles / c->target->clock_hz + twi_memory_seconds(c->target, bytes);
 }
 
 static double seconds(const costing *c, const twi_amd_gemm_split *split) {
     const int64_t blocks = c->view.tiles * split->count;
     const double compute = compute_seconds(c, blocks, split), memory = memory_seconds(c, blocks);
     const double reduction = split->count > 1 ? reduction_seconds(c, split->count) : 0;
-    return LAUNCH_SECONDS + fmax(compute, memory) + OVERLAP_LOSS * fmin(compute, memory) + reduction;
+    return twi_launch_seconds(c->target, TWI_PROLOGUE_TRIPS) + twi_overlap(compute, memory, EXPOSED) + reduction;
 }
 
 static twi_choice choice_of(const costing *c, const twi_amd_gemm_split *split) {
@@ -162,7 +153,7 @@ int twi_amd_gemm_choices(const tw_instance *instance, const twi_folded *folded, 
     if (order_matters && c.view.tiles > target->units) { /* its tiles are less square, but it may suit a tall tile */
         choices[count] = choices[0];
         choices[count].value[TWI_AMD_GEMM_BAND] = NARROW_BAND;
-        choices[count++].seconds += OVERLAP_LOSS * memory_seconds(&c, c.view.tiles);
+        choices[count++].seconds += EXPOSED * memory_seconds(&c, c.view.tiles);
     }
     return count + add_splits(&c, workspace_limit, choices + count);
 }

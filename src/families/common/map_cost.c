@@ -1,9 +1,8 @@
 #include "families/common/map_cost.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "base/arith.h"
+#include "families/common/cost.h"
 
 twi_map_work twi_box_work(const twi_box *box) {
     return (twi_map_work){.blocks = (double)twi_box_count(box),
@@ -12,24 +11,19 @@ twi_map_work twi_box_work(const twi_box *box) {
                           .lead = box->lead};
 }
 
-/* Fitted to an H100. */
-static const double LAUNCH_SECONDS = 2e-6;
-static const double INSTRUCTIONS_PER_CYCLE = 84; /* in a unit */
-static const double ONE_SIDED_PATH_PENALTY = 1.004;
-enum { SECTOR_BYTES = 32, BURST_BYTES = 64 };
-
 /* What a run costs beyond its own bytes, as bytes that could have been moved: for starting it, and for starting or
  * ending it inside a burst. */
 typedef struct run_costs {
     double start, misalignment;
 } run_costs;
 
-static const run_costs READ_COSTS = {11, 5};
-static const run_costs WRITE_COSTS = {2, 14};
+/* Fitted. */
+static const run_costs READ_COSTS = {11, 5}, WRITE_COSTS = {2, 14};
+static const double ISSUE_SHARE = 0.656, ONE_SIDED_PATH_PENALTY = 1.004;
 
 static double wasted_share(twi_runs runs, run_costs costs) {
-    const double misalignment = 1 - (double)twi_min(runs.alignment, BURST_BYTES) / BURST_BYTES;
-    return ((double)twi_max(SECTOR_BYTES - runs.bytes, 0) + costs.start + costs.misalignment * misalignment) /
+    const double misalignment = 1 - (double)twi_min(runs.alignment, TWI_BURST_BYTES) / TWI_BURST_BYTES;
+    return ((double)twi_max(TWI_SECTOR_BYTES - runs.bytes, 0) + costs.start + costs.misalignment * misalignment) /
            (double)runs.bytes;
 }
 
@@ -41,11 +35,9 @@ double twi_map_seconds(const twi_map_work *work, const twi_folded *folded, const
     double traffic = twi_folded_bytes(folded) + tensor_bytes(folded, TWK_E) * wasted_share(work->e_runs, WRITE_COSTS);
     if (work->lead != TWK_MAP_E)
         traffic += tensor_bytes(folded, work->lead) * wasted_share(work->lead_runs, READ_COSTS);
-    const double units = fmin(work->blocks, target->units);
-    const double memory = traffic * (1 + work->scatter) / target->bytes_per_second;
-    const double issue = work->instructions / (units * INSTRUCTIONS_PER_CYCLE * target->clock_hz);
-    return LAUNCH_SECONDS +
-           sqrt(hypot(memory * memory, issue * issue)); /* they overlap less well when they are close */
+    const double memory = twi_memory_seconds(target, traffic * (1 + work->scatter));
+    const double issue = twi_issue_seconds(target, work->instructions / fmin(work->blocks, target->units), ISSUE_SHARE);
+    return twi_launch_seconds(target, TWI_PROLOGUE_TRIPS) + twi_soft_max(memory, issue, 0, 0);
 }
 
 static int add_paths(const twi_box *box, twi_choice choice, twi_choice *found) {

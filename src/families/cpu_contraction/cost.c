@@ -1,22 +1,30 @@
-/* Counts a task's cycles in the kernel, in packing and in write-back, and its time waiting for memory. The figures are
+/* Counts a task's cycles in the kernel, in packing and in write-back, and its time waiting for memory. The cycles are
  * those of a core with two vector multipliers and two vector loads in a cycle. */
 #include "families/cpu_contraction/cost.h"
 
-#include "base/arith.h"
+#include "families/common/cost.h"
 
-static const double loads_per_cycle = 2;
-static const double instructions_per_cycle = 5;
-static const double multiply_latency = 4;
-static const double l2_bytes_per_cycle = 32;
-static const double l3_bytes_per_cycle = 14;
-static const double memory_bytes_per_cycle = 6; /* for one core */
+static const double LOADS_PER_CYCLE = 2, INSTRUCTIONS_PER_CYCLE = 5, MULTIPLY_LATENCY = 4, L2_BYTES_PER_CYCLE = 32;
+static const double LOOP_INSTRUCTIONS = 3,
+                    POINTER_LOADS = 2; /* in a step, and for each row that is not in a register */
 
-/* Cycles to start each. */
-static const double tile_cycles = 16, strip_cycles = 30, slab_cycles = 60, block_cycles = 150, lookahead_cycles = 120;
+/* The rest are fitted. These are cycles to start each, and for each of its rows, accumulators or vectors. */
+static const double TILE_CYCLES = 16, WORD_TILE_CYCLES = 96, STRIP_CYCLES = 30, SLAB_CYCLES = 60, BLOCK_CYCLES = 150;
+static const double LOOKAHEAD_CYCLES = 120, RUN_CYCLES = 4, ROW_CYCLES = 2, LOAD_CYCLES = 0.04;
+static const double DOT_REDUCTION_CYCLES = 3.5, WORD_STORE_CYCLES = 3, EPILOGUE_CYCLES = 3; /* and as many for each D */
 
-static const double prefetching_factor = 1.05; /* an outer product's loop is broken up for its prefetches */
+/* Cycles to move a scalar, a vector and a transposed vector: with a conversion, and without. */
+static const double SCALAR_CYCLES[] = {5, 2}, VECTOR_CYCLES[] = {3, 2}, TRANSPOSE_CYCLES[] = {12, 2};
+static const double TRANSPOSE_LANE_CYCLES = 0.125, RAGGED_WASTE = 1.2, RAGGED_FACTOR = 1.5;
 
-static const double run_seconds = 0.15e-6, team_seconds = 0.9e-6, seconds_per_thread = 0.12e-6;
+/* What slows a kernel. Those of an operand in place are without aliasing, and with it. */
+static const double TALL_FACTOR = 1.05, PREFETCHING_FACTOR = 1.05, DOT_FACTOR = 1.1, DOT_L2_FACTOR = 1.2;
+static const double STRIDED_FACTOR[] = {1.03, 1.15}, SPARSE_FACTOR[] = {1.04, 1.25};
+
+static const double USABLE_L2 = 0.75, USABLE_L3 = 0.6, ACCUMULATORS_L2 = 0.5; /* shares of each */
+static const double L3_BANDWIDTH = 2;                                         /* as a multiple of a copy's */
+static const double WRITE_TRAFFIC = 1.5, REDUCTION_TRAFFIC = 3, REDUCTION_TEAMS = 1.5;
+static const double EXPOSED = 0.5, PREFETCHED_EXPOSED = 0.3; /* of the lesser of kernel and memory time */
 
 enum {
     LINE = TWK_CPU_LINE_BYTES,
@@ -51,11 +59,11 @@ static double bytes_of(const task *t, int tensor) { return twk_dtype_bytes(t->se
 static double outer_tile(const task *t, double rows, double vectors) {
     const twk_cpu_contraction_needs *needs = t->setting->needs;
     const double sums = rows * vectors;
-    const double loads = rows + vectors + 2 * larger(0, rows - ROWS_IN_REGISTERS);
-    const double issue = larger(loads / loads_per_cycle, (sums + loads + 3) / instructions_per_cycle);
-    const double latency = t->blocking->streams_right ? 0 : multiply_latency;
-    const double step = larger(larger(sums * needs->cycles_per_multiply, latency), issue) + 0.04 * loads;
-    return t->k * step * (rows > ROWS_IN_REGISTERS ? 1.05 : 1) + t->depth_blocks * (tile_cycles + sums);
+    const double loads = rows + vectors + POINTER_LOADS * larger(0, rows - ROWS_IN_REGISTERS);
+    const double issue = larger(loads / LOADS_PER_CYCLE, (sums + loads + LOOP_INSTRUCTIONS) / INSTRUCTIONS_PER_CYCLE);
+    const double latency = t->blocking->streams_right ? 0 : MULTIPLY_LATENCY;
+    const double step = larger(larger(sums * needs->cycles_per_multiply, latency), issue) + LOAD_CYCLES * loads;
+    return t->k * step * (rows > ROWS_IN_REGISTERS ? TALL_FACTOR : 1) + t->depth_blocks * (TILE_CYCLES + sums);
 }
 
 static double dot_tile(const task *t, double rows, double columns) {
@@ -63,19 +71,21 @@ static double dot_tile(const task *t, double rows, double columns) {
     const double sums = rows * columns;
     const double vector_bytes = needs->lanes * twk_dtype_bytes(needs->sum_dtype);
     const bool fits_l1 = (t->n + rows) * t->k / needs->lanes * vector_bytes < (double)t->setting->target->l1_bytes;
-    const double loads =
-        larger((rows + columns) / loads_per_cycle, fits_l1 ? 0 : 1.2 * columns * vector_bytes / l2_bytes_per_cycle);
-    const double step = larger(larger(1.1 * sums * needs->cycles_per_multiply, multiply_latency), loads);
-    return pieces(t->k, needs->lanes) * step + t->depth_blocks * (tile_cycles + 2 * (rows + columns) + 3.5 * sums);
+    const double loads = larger((rows + columns) / LOADS_PER_CYCLE,
+                                fits_l1 ? 0 : DOT_L2_FACTOR * columns * vector_bytes / L2_BYTES_PER_CYCLE);
+    const double step = larger(larger(DOT_FACTOR * sums * needs->cycles_per_multiply, MULTIPLY_LATENCY), loads);
+    return pieces(t->k, needs->lanes) * step +
+           t->depth_blocks * (TILE_CYCLES + ROW_CYCLES * (rows + columns) + DOT_REDUCTION_CYCLES * sums);
 }
 
 static double word_tile(const task *t, double rows, double columns) {
     const twk_cpu_contraction_needs *needs = t->setting->needs;
     const double row_tiles = pieces(rows, needs->lanes);
     const double tile_bytes = needs->lanes * LINE;
-    const double loads = (columns + row_tiles / 2) * tile_bytes / l2_bytes_per_cycle;
+    const double loads = (columns + row_tiles / 2) * tile_bytes / L2_BYTES_PER_CYCLE;
     const double step = larger(row_tiles * columns * needs->cycles_per_multiply, loads);
-    return pieces(t->k, needs->k_multiple) * step + t->depth_blocks * (6 * tile_cycles + 3 * rows * columns);
+    return pieces(t->k, needs->k_multiple) * step +
+           t->depth_blocks * (WORD_TILE_CYCLES + WORD_STORE_CYCLES * rows * columns);
 }
 
 /* One strip of rows across all of the task's columns. */
@@ -88,7 +98,7 @@ static double strip(const task *t, double rows) {
     const double vectors = pieces(t->n, lanes);
     const double whole = pieces(vectors, width) - 1;
     return (whole > 0 ? whole * tile(t, rows, width) : 0) + tile(t, rows, vectors - whole * width) +
-           t->column_blocks * t->depth_blocks * (strip_cycles + 2 * rows);
+           t->column_blocks * t->depth_blocks * (STRIP_CYCLES + ROW_CYCLES * rows);
 }
 
 /* How much reading an operand in place slows the kernel, when its steps along K are `stride_bytes` apart. */
@@ -97,8 +107,7 @@ static double in_place_factor(const task *t, int64_t stride_bytes, double used_b
     if (stride * (double)t->blocking->block_depth <= (double)t->setting->target->l1_bytes || stride <= used_bytes)
         return 1;
     const bool aliases = stride_bytes % ALIASING_BYTES == 0;
-    const double factor = aliases ? 1.15 : 1.03;
-    return stride > ALIASING_BYTES || used_bytes < LINE ? factor * (aliases ? 1.25 : 1.04) : factor;
+    return STRIDED_FACTOR[aliases] * (stride > ALIASING_BYTES || used_bytes < LINE ? SPARSE_FACTOR[aliases] : 1);
 }
 
 static double kernel_cycles(const task *t) {
@@ -115,7 +124,7 @@ static double kernel_cycles(const task *t) {
     if (!t->method->pack_left)
         cycles *= in_place_factor(t, layout->left_depth.stride * left_bytes, (double)(tile[0] * left_bytes));
     if (t->blocking->streams_right) return cycles;
-    if (t->blocking->prefetches) cycles *= prefetching_factor;
+    if (t->blocking->prefetches) cycles *= PREFETCHING_FACTOR;
     if (!t->method->pack_right)
         cycles *= in_place_factor(t, layout->right_depth.stride * right_bytes, (double)(tile[1] * right_bytes));
     return cycles;
@@ -140,14 +149,14 @@ static double move_cycles(const task *t, int tensor, side rows, side columns) {
     const double lanes =
         is_native ? (double)(needs->lanes * twk_dtype_bytes(needs->sum_dtype)) / bytes_of(t, tensor) : needs->lanes;
     const double run = larger(run_in(rows.walk, rows.count), run_in(columns.walk, columns.count));
-    const double scalar = is_native ? 2 : 5;
-    if (run < 2) return scalar;
+    if (run < 2) return SCALAR_CYCLES[is_native];
     const double vectors = pieces(run, lanes) / run;
-    if (columns.walk->distance == 1) return vectors * (is_native ? 2 : 3) + 4 / run;
+    if (columns.walk->distance == 1) return vectors * VECTOR_CYCLES[is_native] + RUN_CYCLES / run;
     const double width = columns.walk->distance > 1 ? (double)columns.walk->distance : (double)columns.count;
     const double waste = pieces(width, needs->lanes) * needs->lanes / width;
-    const double ragged = waste * vectors * lanes > 1.2 ? 1.5 : 1;
-    return smaller(scalar, vectors * waste * ragged * (is_native ? 2 + needs->lanes / 8.0 : 12));
+    const double ragged = waste * vectors * lanes > RAGGED_WASTE ? RAGGED_FACTOR : 1;
+    const double transposing = TRANSPOSE_CYCLES[is_native] + is_native * needs->lanes * TRANSPOSE_LANE_CYCLES;
+    return smaller(SCALAR_CYCLES[is_native], vectors * waste * ragged * transposing);
 }
 
 static double copying_cycles(const task *t) {
@@ -168,11 +177,11 @@ static double copying_cycles(const task *t) {
     if (blocking->sums_home == TWI_SUMS_IN_E || (setting->e_takes_results && blocking->sums_home != TWI_SUMS_SHARED))
         return cycles;
     const double vectors = pieces(t->n, setting->needs->lanes) * t->m;
-    const int passes = twi_has_plain_store(setting->folded) ? 0 : 2 + 2 * setting->folded->d_count;
+    const int passes = twi_has_plain_store(setting->folded) ? 0 : 1 + setting->folded->d_count;
     const double store = move_cycles(t, TWK_E, (side){&layout->e_rows, blocking->slab_rows},
                                      (side){&layout->e_columns, blocking->block_columns});
-    return cycles + t->m * t->n * store / (double)blocking->parts[TWI_DEPTH] + vectors * passes * 1.5 +
-           t->slabs * t->column_blocks * slab_cycles;
+    return cycles + t->m * t->n * store / (double)blocking->parts[TWI_DEPTH] + vectors * passes * EPILOGUE_CYCLES +
+           t->slabs * t->column_blocks * SLAB_CYCLES;
 }
 
 /* What fetching a tensor's elements costs, in bytes for each, when a block holds short runs of them. */
@@ -186,13 +195,13 @@ static double fetched_bytes(const task *t, int tensor, side one, side other) {
     return bytes + smaller(LINE, RESTART_BYTES / run);
 }
 
-static double memory_seconds(const task *t, double tasks, double clock_hz) {
+static double memory_seconds(const task *t, double tasks) {
     const twi_cpu_layout *layout = &t->setting->layout;
     const twi_cpu_blocking *blocking = t->blocking;
     const twi_target *target = t->setting->target;
     const double footprint = tasks * (t->k * (t->m * bytes_of(t, layout->left) + t->n * bytes_of(t, layout->right)) +
                                       t->m * t->n * bytes_of(t, TWK_E));
-    if (footprint < 0.75 * (double)target->l2_bytes) return 0;
+    if (footprint < USABLE_L2 * (double)target->l2_bytes) return 0;
     const int64_t depth = blocking->streams_right ? blocking->part[TWI_DEPTH] : blocking->block_depth;
     const double left = fetched_bytes(t, layout->left, (side){&layout->left_rows, blocking->slab_rows},
                                       (side){&layout->left_depth, depth});
@@ -200,26 +209,26 @@ static double memory_seconds(const task *t, double tasks, double clock_hz) {
                                        (side){&layout->right_columns, blocking->block_columns});
     const double e = fetched_bytes(t, TWK_E, (side){&layout->e_rows, blocking->slab_rows},
                                    (side){&layout->e_columns, blocking->block_columns});
-    const double first = t->k * (t->m * left + t->n * right) + 1.5 * t->m * t->n * e;
+    const double first = t->k * (t->m * left + t->n * right) + WRITE_TRAFFIC * t->m * t->n * e;
     const double sums = t->m * (double)blocking->region_columns * bytes_of(t, TWK_E);
-    const double again = t->k * (t->m * left * (t->column_blocks - 1) + t->n * right * (t->row_regions - 1)) +
-                         (sums > (double)target->l2_bytes / 2 ? t->m * t->n * e * (t->depth_blocks - 1) : 0);
-    const double l3_rate = l3_bytes_per_cycle * clock_hz;
+    const double again =
+        t->k * (t->m * left * (t->column_blocks - 1) + t->n * right * (t->row_regions - 1)) +
+        (sums > ACCUMULATORS_L2 * (double)target->l2_bytes ? t->m * t->n * e * (t->depth_blocks - 1) : 0);
+    const double l3_rate = L3_BANDWIDTH * target->figures[TWI_UNIT_CACHE_BANDWIDTH];
     const double memory_rate =
-        smaller(memory_bytes_per_cycle * clock_hz, target->bytes_per_second / t->method->threads);
-    const bool is_cached = footprint * t->method->threads < 0.6 * (double)target->cache_bytes;
+        TWI_CPU_MEMORY_GAIN *
+        smaller(target->figures[TWI_UNIT_MEMORY_BANDWIDTH], target->figures[TWI_MEMORY_BANDWIDTH] / t->method->threads);
+    const bool is_cached = footprint * t->method->threads < USABLE_L3 * (double)target->cache_bytes;
     return tasks * (first / (is_cached ? l3_rate : memory_rate) + again / l3_rate);
 }
 
-static double teamwork_seconds(const task *t, double clock_hz) {
-    const int threads = t->method->threads;
-    if (threads == 1) return run_seconds;
-    const double team = team_seconds + seconds_per_thread * threads;
+/* In split-K, each sum moves to the core that adds it up, and its line moves back for the next run. */
+static double teamwork_seconds(const task *t) {
+    const twi_target *target = t->setting->target;
+    const double team = twi_team_seconds(target, t->method->threads);
     if (t->blocking->sums_home != TWI_SUMS_SHARED) return team;
-
-    /* Each sum moves to the core that adds it up, and its line moves back for the next run. */
-    const double bytes = (double)t->blocking->shared_bytes / threads;
-    return 1.5 * team + 3 * bytes / (l3_bytes_per_cycle * clock_hz);
+    const double bytes = REDUCTION_TRAFFIC * (double)t->blocking->shared_bytes / t->method->threads;
+    return REDUCTION_TEAMS * team + bytes / (L3_BANDWIDTH * target->figures[TWI_UNIT_CACHE_BANDWIDTH]);
 }
 
 double twi_cpu_seconds(const twi_cpu_setting *setting, const twi_cpu_method *method, const twi_cpu_blocking *blocking) {
@@ -235,22 +244,24 @@ double twi_cpu_seconds(const twi_cpu_setting *setting, const twi_cpu_method *met
     t.row_regions = (double)blocking->regions[TWI_ROWS];
     t.column_regions = (double)blocking->regions[TWI_COLUMNS];
 
-    const double clock_hz = setting->target->clock_hz > 0 ? setting->target->clock_hz : 3e9;
+    const twi_target *target = setting->target;
     const int64_t *parts = blocking->parts;
     const double all_tasks =
         (double)setting->layout.batch * (double)(parts[TWI_ROWS] * parts[TWI_COLUMNS] * parts[TWI_DEPTH]);
     const double tasks = pieces(all_tasks, method->threads);
     const double bookkeeping =
         t.column_blocks * t.depth_blocks *
-        (t.row_regions * block_cycles + t.slabs * (slab_cycles + blocking->prefetches * lookahead_cycles));
-    const double kernel = tasks * kernel_cycles(&t) / clock_hz;
-    const double rest = tasks * (copying_cycles(&t) + bookkeeping) / clock_hz;
-    const double memory = memory_seconds(&t, tasks, clock_hz);
+        (t.row_regions * BLOCK_CYCLES + t.slabs * (SLAB_CYCLES + blocking->prefetches * LOOKAHEAD_CYCLES));
+    const double kernel = tasks * kernel_cycles(&t) *
+                          twi_math_slowdown(target, (tw_dtype)setting->needs->packed_dtype) / target->clock_hz;
+    const double rest =
+        tasks * (copying_cycles(&t) + bookkeeping) * twi_math_slowdown(target, TW_F32) / target->clock_hz;
+    const double memory = memory_seconds(&t, tasks);
     /* In a rolled loop, one load steps from row to row, and the hardware prefetches rows that are not next. */
     const bool misleads = blocking->streams_right && blocking->part[TWI_ROWS] > TWK_CPU_STREAMED_ROWS &&
                           blocking->block_depth < twi_min(setting->instance->tile[2], blocking->part[TWI_DEPTH]);
     const bool is_foreseen =
         blocking->prefetches || (double)blocking->block_depth * bytes_of(&t, setting->layout.left) >= LONG_RUN_BYTES;
-    const double exposed = misleads ? 1 : (is_foreseen ? 0.3 : 0.5); /* of the shorter, that the longer fails to hide */
-    return larger(kernel, memory) + exposed * smaller(kernel, memory) + rest + teamwork_seconds(&t, clock_hz);
+    const double exposed = misleads ? 1 : (is_foreseen ? PREFETCHED_EXPOSED : EXPOSED);
+    return twi_overlap(kernel, memory, exposed) + rest + teamwork_seconds(&t);
 }

@@ -1,21 +1,18 @@
 /* The time of a transpose or an elementwise problem on the CPU. */
-#include <math.h>
-
-#include "base/arith.h"
+#include "families/common/cost.h"
 #include "families/cpu_map/map.h"
 
 enum {
-    SECTOR_BYTES = 256,       /* streaming pays only for runs of E that are mostly whole lines */
+    STREAM_BYTES = 256,       /* streaming pays only for runs of E that are mostly whole lines */
     THREAD_BYTES = 128 * 1024 /* less work than this is not worth waking a thread for */
 };
 
-static const double WAKE_SECONDS = 1.5e-6;
-static const double BOX_CYCLES = 200;
-static const double RUN_CYCLES = 40;
-static const double GENERAL_ELEMENT_CYCLES = 6;
-static const double READ_START_BYTES = 16; /* what starting a run costs memory, as bytes that could have been moved */
-static const double WRITE_START_BYTES = 48;
-static const double DIRECT_CORE_SHARE = 0.5;
+/* Fitted. Cycles are for each element, but for a box's and a run's. */
+static const double BOX_CYCLES = 200, RUN_CYCLES = 40, STAGED_RUN_CYCLES = 3;
+static const double GENERAL_CYCLES = 6, STRIDED_CYCLES = 2, GATHERED_CYCLES = 1.5, COMPUTING_VECTOR_CYCLES = 2;
+static const double DIRECT_CORE_SHARE = 0.5; /* of the cycles, when E is streamed with no buffer */
+static const double READ_START_BYTES = 16, WRITE_START_BYTES = 48;    /* what starting a run costs memory */
+static const double MAY_STREAM_CACHES = 0.25, MUST_STREAM_CACHES = 4; /* the problem's size, in last-level caches */
 
 /* For one element. */
 static double staging_cycles(const twi_cpu_map *map, int input, int vector_bytes) {
@@ -28,9 +25,9 @@ static double staging_cycles(const twi_cpu_map *map, int input, int vector_bytes
         return size / TWK_CPU_MAP_TURN_BYTES + (1 + log2(TWK_CPU_MAP_TURN_BYTES / size)) * size / vector_bytes;
     case TWI_BY_RUNS:
         if (fastest->stride[input] == 0 || fastest->stride[input] == 1)
-            return 3.0 / (double)fastest->extent + size / vector_bytes;
-        return 2;
-    default: return 1.5;
+            return STAGED_RUN_CYCLES / (double)fastest->extent + size / vector_bytes;
+        return STRIDED_CYCLES;
+    default: return GATHERED_CYCLES;
     }
 }
 
@@ -42,8 +39,9 @@ static double core_cycles(const twi_cpu_map *map, const tw_instance *instance, c
     double element = RUN_CYCLES / run + (double)box->bytes[TWK_MAP_E] / needs->vector_bytes;
     if (box->modes[0].stride[TWK_MAP_E] != 1) element += 1;
     if (!map->is_plain)
-        element += instance->general ? GENERAL_ELEMENT_CYCLES
-                                     : 2.0 * (double)tw_dtype_size(folded->math) / needs->vector_bytes;
+        element += instance->general
+                       ? GENERAL_CYCLES
+                       : COMPUTING_VECTOR_CYCLES * (double)tw_dtype_size(folded->math) / needs->vector_bytes;
     for (int t = 0; t < TWI_MAP_INPUTS; t++) element += staging_cycles(map, t, needs->vector_bytes);
     return element * (double)folded->group[TWI_G].size + BOX_CYCLES * (double)twi_box_count(box);
 }
@@ -76,15 +74,17 @@ int twi_cpu_map_choices(const twi_cpu_map *map, const tw_instance *instance, con
     const twk_cpu_map_needs *needs = instance->needs;
     const twi_box *box = &map->box;
     const int threads = usual_threads(box, folded, target);
-    const double core = core_cycles(map, instance, folded) / (threads * target->clock_hz);
+    const double core =
+        core_cycles(map, instance, folded) * twi_math_slowdown(target, TW_F32) / (threads * target->clock_hz);
     const double cache_share = twi_folded_bytes(folded) / (double)target->cache_bytes;
-    const bool may_stream = needs->streams && cache_share > 0.25 && box->modes[0].stride[TWK_MAP_E] == 1 &&
-                            twi_box_runs(box, TWK_MAP_E).bytes >= SECTOR_BYTES;
+    const bool may_stream = needs->streams && cache_share > MAY_STREAM_CACHES && box->modes[0].stride[TWK_MAP_E] == 1 &&
+                            twi_box_runs(box, TWK_MAP_E).bytes >= STREAM_BYTES;
     int count = 0;
-    for (int streams = may_stream && cache_share > 4; streams <= may_stream; streams++) {
-        const double memory = memory_bytes(map, folded, target, streams) / target->bytes_per_second;
+    for (int streams = may_stream && cache_share > MUST_STREAM_CACHES; streams <= may_stream; streams++) {
+        const double memory =
+            twi_memory_seconds(target, memory_bytes(map, folded, target, streams)) / TWI_CPU_MEMORY_GAIN;
         const double share = streams && map->direct_modes ? DIRECT_CORE_SHARE : 1;
-        const double seconds = (threads > 1 ? WAKE_SECONDS : 0) + hypot(core * share, memory);
+        const double seconds = twi_team_seconds(target, threads) + hypot(core * share, memory);
         found[count++] = (twi_choice){.value = {volume, e_run, streams, threads}, .seconds = seconds};
     }
     return count;

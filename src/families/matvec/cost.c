@@ -1,25 +1,30 @@
 #include "families/matvec/cost.h"
 
-#include <math.h>
-
-#include "base/arith.h"
+#include "families/common/cost.h"
 #include "matvec/args.h"
 
-/* Memory, issuing the instructions, and the trips to memory that each block makes in turn overlap, but not perfectly.
- * The constants are a fit to an H100. */
+enum { REDUCTION_INSTRUCTIONS = 2 }; /* a shuffle and an add, for each accumulator in each round */
+
+/* Fitted. */
+static const double PROLOGUE_TRIPS = 5.23, LOADED_LATENCY = 1.76; /* in idle memory's latencies */
+static const double ISSUE_SHARE = 0.426, THREAD_INSTRUCTIONS = 57.2, TRIP_INSTRUCTIONS = 20;
+static const double TRAFFIC = 1.05, PASS_TRAFFIC = 0.102; /* for each byte, and each further pass over the matrix */
+static const double SECTOR_TRAFFIC = 6.11, LINE_TRAFFIC = 0.12; /* lost when few lanes share a row */
+
+/* Memory, issuing the instructions, and the trips to memory that each block makes in turn. */
 double twi_matvec_seconds(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                           int64_t vectors, int64_t block_count, int lanes) {
-    const double launch_seconds = 2.42e-6, trip_cycles = 834, instructions_per_cycle = 54.5;
     const int *tile = instance->tile;
-    const double blocks = (double)twi_ceil_div(block_count, target->units);
-    const double trips = (double)twi_ceil_div(folded->group[TWI_K].size, (int64_t)lanes * tile[2]),
-                 sums = tile[0] * tile[1];
-    const double instructions = 57.2 + 2 * sums * log2(lanes) + trips * (20 + tile[2] * (sums + tile[0] + tile[1]));
-    const double issuing = blocks * TWK_MATVEC_THREADS * instructions / instructions_per_cycle;
-    const double waiting = ceil(blocks / TWI_MATVEC_RESIDENT_BLOCKS) * (trips + 1) * trip_cycles;
-    const double passes = (double)twi_ceil_div(vectors, tile[0]);
-    const double moving = twi_folded_bytes(folded) / target->bytes_per_second *
-                          (1.05 + 0.102 * (passes - 1) + 6.11 / (lanes * lanes) + 0.12 / lanes);
-    return launch_seconds + sqrt(hypot(moving * moving, hypot(issuing * issuing, waiting * waiting) /
-                                                            (target->clock_hz * target->clock_hz)));
+    const double trips = (double)twi_ceil_div(folded->group[TWI_K].size, (int64_t)lanes * tile[2]);
+    const double accumulators = tile[0] * tile[1], passes = (double)twi_ceil_div(vectors, tile[0]);
+    const double instructions = THREAD_INSTRUCTIONS + REDUCTION_INSTRUCTIONS * accumulators * log2(lanes) +
+                                trips * (TRIP_INSTRUCTIONS + tile[2] * (accumulators + tile[0] + tile[1]));
+    const double traffic = TRAFFIC + PASS_TRAFFIC * (passes - 1) + (SECTOR_TRAFFIC / lanes + LINE_TRAFFIC) / lanes;
+
+    const double memory = twi_memory_seconds(target, twi_folded_bytes(folded) * traffic);
+    const double issue =
+        twi_waves(target, block_count, 1) * twi_issue_seconds(target, TWK_MATVEC_THREADS * instructions, ISSUE_SHARE);
+    const double waiting = twi_waves(target, block_count, TWI_MATVEC_RESIDENT_BLOCKS) * (trips + 1) * LOADED_LATENCY *
+                           target->figures[TWI_LATENCY_SECONDS];
+    return twi_launch_seconds(target, PROLOGUE_TRIPS) + twi_soft_max(memory, issue, waiting, 0);
 }

@@ -1,22 +1,24 @@
 /* The cost model of the mma.sync and FMA contractions, in cycles of one multiprocessor. */
-#include <math.h>
-
-#include "base/arith.h"
+#include "families/common/cost.h"
+#include "base/dtype.h"
 #include "families/mma_sync/tiling.h"
 
-enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
+enum { WIDE_COPY_BYTES = 16, WORD_BYTES = 4 };
 
-/* The L2 cache's work in moving pieces of this size, relative to whole lines. */
+/* Fitted. Bandwidths are multiples of a copy's through the cache, and trips are idle memory's latencies. */
+static const double LOAD_BANDWIDTH = 1.849, STORE_BANDWIDTH = 1.233;
+static const double BLOCK_TRIPS = 5.28, PERSISTENT_BLOCK_TRIPS = 2.11, STAGE_TRIPS = 1.48, REDUCTION_TRIPS = 7.66;
+static const double READ_START_BYTES = 12, WRITE_START_BYTES = 24;      /* what starting a run costs memory */
+static const double COPIES_PER_CYCLE = 12, NARROW_COPIES_PER_CYCLE = 2; /* those cannot hide behind multiplications */
+static const double STORE_CYCLES = 0.2, EPILOGUE_CYCLES = 0.4, D_CYCLES = 0.2, ACCUMULATOR_CYCLES = 0.04;
+static const double BLOCK_CYCLES = 300, MAINLOOP_FACTOR = 1.02, FRAGMENT_ROWS = 3; /* loading them is worth this many */
+static const double NARROW_TYPE_FACTOR = 1.35; /* their own instructions, not memory, set the pace */
+static const double EXPOSED = 0.2, WAVE_OVERLAP = 1.1;
+
+/* The L2 cache's work in moving pieces of this size, relative to whole lines: a unit for each sector and each line. */
 static double cache_waste(double piece_bytes) {
-    const double sectors = ceil(piece_bytes / SECTOR_BYTES);
-    return (sectors + ceil(piece_bytes / LINE_BYTES)) * SECTOR_BYTES / (1.25 * piece_bytes);
-}
-
-static double smooth_max(double a, double b) { return fmax(a, b) + 0.2 * fmin(a, b); }
-
-/* The copies of the narrow types cannot hide behind their multiplications. */
-static double copies_per_cycle(const twk_mma_sync_needs *needs, const twi_tiled_side *side) {
-    return side->copy_bytes < 16 && needs->element_bytes < 4 ? 2 : 12;
+    const double work = ceil(piece_bytes / TWI_SECTOR_BYTES) + ceil(piece_bytes / TWI_GPU_LINE_BYTES);
+    return work / (piece_bytes * (1.0 / TWI_SECTOR_BYTES + 1.0 / TWI_GPU_LINE_BYTES));
 }
 
 double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, int splits, bool persistent) {
@@ -27,37 +29,47 @@ double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, in
     int64_t store_piece = 0;
     const twk_mma_sync_store store = twi_plan_store(tiling, splits > 1, &store_piece);
     const double e_bytes = (double)tw_dtype_size(folded->dtype[TWK_E]);
+    const double cache_rate = twi_cache_bytes_per_cycle(target), latency = twi_latency_cycles(target);
+    const bool is_narrow = needs->element_bytes < WORD_BYTES;
 
-    double rows[2], moving = 0, memory_bytes = 0;
+    double rows[2], loading = 0, memory_bytes = 0;
     for (int s = 0; s < 2; s++) {
         const twi_tiled_side *side = &tiling->side[s];
         rows[s] = (double)(side->x.size * side->y.size) / (double)side->tiles;
         const double bytes = rows[s] * (double)k * needs->element_bytes;
         const double piece = (double)side->load_piece * needs->element_bytes;
-        moving += bytes * cache_waste(piece) / 48 + bytes / side->copy_bytes / copies_per_cycle(needs, side);
-        memory_bytes += (double)twi_elements(folded, s ^ tiling->swapped) * needs->element_bytes * (1 + 12 / piece);
+        const double copy_rate =
+            is_narrow && side->copy_bytes < WIDE_COPY_BYTES ? NARROW_COPIES_PER_CYCLE : COPIES_PER_CYCLE;
+        loading += bytes * cache_waste(piece) / (LOAD_BANDWIDTH * cache_rate) + bytes / (side->copy_bytes * copy_rate);
+        memory_bytes +=
+            (double)twi_elements(folded, s ^ tiling->swapped) * needs->element_bytes * (1 + READ_START_BYTES / piece);
     }
-    const double outputs = rows[0] * rows[1];
+    const double e_piece = (double)store_piece * e_bytes;
+    const double element_cycles =
+        store.way == TWK_MMA_SYNC_EPILOGUE ? EPILOGUE_CYCLES + D_CYCLES * folded->d_count : STORE_CYCLES / store.vector;
     const double storing =
-        outputs * e_bytes * cache_waste((double)store_piece * e_bytes) / 32 +
-        outputs * (store.way == TWK_MMA_SYNC_EPILOGUE ? 0.4 + 0.2 * folded->d_count : 0.2 / store.vector) +
-        0.04 * tile[0] * tile[1];
-    memory_bytes +=
-        (double)twi_elements(folded, TWK_E) * e_bytes * (1 + folded->d_count + 24 / ((double)store_piece * e_bytes));
+        rows[0] * rows[1] * (e_bytes * cache_waste(e_piece) / (STORE_BANDWIDTH * cache_rate) + element_cycles) +
+        ACCUMULATOR_CYCLES * tile[0] * tile[1];
+    memory_bytes += (double)twi_elements(folded, TWK_E) * e_bytes * (1 + folded->d_count + WRITE_START_BYTES / e_piece);
     const double columns = fmin(tile[1], ceil(rows[1] / needs->n_step) * needs->n_step);
-    const double math = 2.0 * tile[0] * columns * (double)twi_round_up(k, needs->k_step) / needs->flops_per_cycle *
-                        (1.02 + 3.0 / tile[0] + 3.0 / tile[1]);
-    const double busy = smooth_max(math, moving + storing) + 300;
-    const double alone = (persistent ? 1000 : 2500) + storing +
-                         fmax(smooth_max(math, moving), (double)twi_ceil_div(k, tile[2]) * 700 / (needs->stages - 1));
+    const double flops = 2.0 * tile[0] * columns * (double)twi_round_up(k, needs->k_step);
+    const double math = flops / needs->flops_per_cycle * twi_math_slowdown(target, twi_storage(folded->compute)) *
+                        (MAINLOOP_FACTOR + FRAGMENT_ROWS / tile[0] + FRAGMENT_ROWS / tile[1]);
 
-    const int64_t blocks = twi_ceil_div(twi_tile_count(tiling) * splits, target->units);
+    /* A block keeps its multiprocessor busy for so long, and takes so long from start to end. */
+    const double busy = twi_overlap(math, loading + storing, EXPOSED) + BLOCK_CYCLES;
+    const double waiting = (double)twi_ceil_div(k, tile[2]) * STAGE_TRIPS * latency / (needs->stages - 1);
+    const double alone = (persistent ? PERSISTENT_BLOCK_TRIPS : BLOCK_TRIPS) * latency + storing +
+                         fmax(twi_overlap(math, loading, EXPOSED), waiting);
+
+    const int64_t blocks = twi_tile_count(tiling) * splits;
     const int resident = twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, k, persistent));
-    const double cycles = smooth_max((double)blocks * busy, (double)twi_ceil_div(blocks, resident) * alone) / 1.1;
-    double seconds = 2e-6 + smooth_max(cycles / target->clock_hz, memory_bytes / target->bytes_per_second);
-    if (needs->element_bytes < 4) seconds *= 1.35; /* its own instructions, not memory, set the pace of narrow types */
-    if (splits > 1)
-        seconds +=
-            3e-6 + 2.0 * (double)twi_tile_count(tiling) * splits * store.staging_bytes / target->bytes_per_second;
-    return seconds;
+    const double cycles =
+        twi_overlap(twi_waves(target, blocks, 1) * busy, twi_waves(target, blocks, resident) * alone, EXPOSED) /
+        WAVE_OVERLAP;
+    const double seconds = twi_launch_seconds(target, TWI_PROLOGUE_TRIPS) +
+                           twi_overlap(cycles / target->clock_hz, twi_memory_seconds(target, memory_bytes), EXPOSED);
+    const double reduction = twi_launch_seconds(target, REDUCTION_TRIPS) +
+                             twi_memory_seconds(target, 2.0 * (double)blocks * store.staging_bytes);
+    return seconds * (is_narrow ? NARROW_TYPE_FACTOR : 1) + (splits > 1 ? reduction : 0);
 }

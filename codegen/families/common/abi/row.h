@@ -10,17 +10,34 @@
 
 typedef enum twi_backend_kind { TWI_CPU, TWI_HIP, TWI_CUDA, TWI_BACKENDS } twi_backend_kind;
 
-/* The figures after `shared_bytes` are those of a typical device, for ranking when none is present. */
+/* What the cost models know of a device's speed, in seconds, or in bytes or operations a second. A unit is a compute
+ * unit or a CPU thread, and a bandwidth is a copy's reads and writes together. A figure that does not apply is 0. */
+typedef enum twi_figure {
+    TWI_LAUNCH_SECONDS,  /* the smallest problem, run back to back */
+    TWI_THREAD_SECONDS,  /* CPU: starting and joining one more thread */
+    TWI_LATENCY_SECONDS, /* GPU: what a load waits for memory */
+    TWI_MEMORY_BANDWIDTH,
+    TWI_UNIT_MEMORY_BANDWIDTH, /* CPU */
+    TWI_UNIT_CACHE_BANDWIDTH,  /* of the last level; this and the rest scale with a GPU's clock */
+    TWI_UNIT_F64_FLOPS,        /* of a large matrix product */
+    TWI_UNIT_F32_FLOPS,
+    TWI_UNIT_HALF_FLOPS,
+    TWI_UNIT_I8_FLOPS,
+    TWI_FIGURES
+} twi_figure;
+
+/* The members after `shared_bytes` are those of a typical device, for ranking when none is present. */
 typedef struct twi_arch {
     const char *name;
     twi_backend_kind backend;
     int wave_size;    /* 1 on a CPU */
+    int issue_lanes;  /* the threads for which a GPU's unit issues an instruction in a cycle */
     int shared_bytes; /* the most that a block can have; 0 on a CPU */
     int units;
     int chiplets;
     int64_t cache_bytes;
     double clock_hz;
-    double bytes_per_second;
+    double figures[TWI_FIGURES];
 } twi_arch;
 
 enum { TWI_MAX_ENTRY_POINTS = 3 };
