@@ -22,7 +22,7 @@ def probe(cache_dir, tmp_path_factory):
         folders = [str(toolchain.build_hip_double(cache_dir, rocm).parent) for rocm in installed]
         with machine.emulate(devices, Path(), cache_dir) as environment:
             environment["LD_PRELOAD"] = environment["LD_PRELOAD"].rpartition(":")[0]
-            environment["LD_LIBRARY_PATH"] = ":".join(folders)
+            environment["LD_LIBRARY_PATH"] = ":".join([str(toolchain.build_runtime(cache_dir).parent), *folders])
             return subprocess.check_output([program, *arguments], env=environment, text=True).splitlines()
 
     return run
