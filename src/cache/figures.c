@@ -77,8 +77,10 @@ static bool read_figures(const tw_device *device, twi_root_id id, double figures
         figures[f] = shipped[f] > 0 ? value_of(text, twi_figure_names[f], shipped[f]) : 0;
         sound &= shipped[f] == 0 || twi_is_credible(device, f, figures[f]);
     }
+    double *memory = &figures[TWI_MEMORY_BANDWIDTH];
     if (value_of(text, "units", 0) < device->target.units) /* fewer threads may not have filled the channels */
-        figures[TWI_MEMORY_BANDWIDTH] = fmax(figures[TWI_MEMORY_BANDWIDTH], shipped[TWI_MEMORY_BANDWIDTH]);
+        *memory = fmax(*memory, shipped[TWI_MEMORY_BANDWIDTH]);
+    if (device->kind == TWI_CPU) *memory = fmin(*memory, device->target.units * figures[TWI_UNIT_MEMORY_BANDWIDTH]);
     free(text);
     return sound;
 }

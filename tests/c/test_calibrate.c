@@ -120,6 +120,16 @@ START_TEST(known_figures_are_recovered_and_read_back) {
 }
 END_TEST
 
+START_TEST(memory_bandwidth_follows_a_later_count_of_threads) {
+    assert_ok(calibrate());
+    restart();
+    fake.device.target.units = _i ? 2 * UNITS : 1;
+    double figures[TWI_FIGURES] = {0};
+    twi_recall_figures(&fake.device, figures);
+    ck_assert_double_eq(figures[TWI_MEMORY_BANDWIDTH], _i ? 2e7 : 5e6);
+}
+END_TEST
+
 START_TEST(dear_launches_change_the_pick_unless_frozen) {
     ck_assert_str_eq(pick(), "one_pass");
     assert_ok(calibrate());
@@ -203,6 +213,7 @@ Suite *test_suite(void) {
     Suite *suite = scratch_suite("calibrate", &tests);
     tcase_add_checked_fixture(tests, set_up, NULL);
     tcase_add_test(tests, known_figures_are_recovered_and_read_back);
+    tcase_add_loop_test(tests, memory_bandwidth_follows_a_later_count_of_threads, 0, 2);
     tcase_add_test(tests, dear_launches_change_the_pick_unless_frozen);
     tcase_add_loop_test(tests, a_winner_stands_whose_choice_the_new_figures_do_not_offer, 0, 2);
     tcase_add_test(tests, a_sites_figures_serve_only_their_own_model);

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "cpu/detect.h"
+#include "families/common/cost.h"
 #include "families/cpu_contraction/cost.h"
 #include "families/cpu_contraction/nest.h"
 #include "families/cpu_contraction/prospects.h"
@@ -146,7 +147,7 @@ static void offer_divisions(offers *so_far, const twi_cpu_setting *setting, cons
     if (most_depth_parts % 4 == 0 && sums * 2 <= MOST_SHARED_SUMS)
         offer(so_far, setting, divided(setting, *best, threads, most_depth_parts > 4 ? 4 : 2));
 
-    const double cycles = seconds * setting->instance->arch->clock_hz;
+    const double cycles = (seconds - twi_team_seconds(setting->target, threads)) * setting->target->clock_hz;
     if (threads > 1 && cycles < 16 * CYCLES_FOR_A_THREAD) {
         offer(so_far, setting, divided(setting, *best, 1, 1));
         if (threads >= 8) offer(so_far, setting, divided(setting, *best, threads / 4, 1));
