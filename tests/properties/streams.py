@@ -19,7 +19,9 @@ class Driver:
             self.call("CtxSetCurrent", context)
         else:
             with open("/proc/self/maps") as maps:
-                self.library = ctypes.CDLL(next(line.split()[-1] for line in maps if "libamdhip64" in line))
+                self.library = ctypes.CDLL(
+                    next(line.split(maxsplit=5)[-1].strip() for line in maps if "libamdhip64" in line)
+                )
             self.call("SetDevice", int(ordinal))
 
     def call(self, name, *arguments):
