@@ -69,6 +69,7 @@ static bool read_figures(const tw_device *device, twi_root_id id, double figures
     const twi_text key = heading(device, bytes);
     if (!twi_cache_root(id, root) || twi_read_file(path_of(root, &key, path), FILE_BYTES, &text, &length) != TW_OK)
         return false;
+    twi_tidy_records(text, length);
     const char *end = strstr(text, "\nend ");
     bool sound = end && strncmp(text, bytes, key.length) == 0 &&
                  strtoull(end + strlen("\nend "), NULL, 16) == twi_hash(text, (size_t)(end + 1 - text));

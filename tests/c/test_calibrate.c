@@ -198,6 +198,19 @@ START_TEST(a_damaged_or_absurd_file_is_ignored) {
 }
 END_TEST
 
+START_TEST(a_file_that_an_editor_saved_is_read) {
+    assert_ok(calibrate());
+    char text[1024] = "\xef\xbb\xbf", *at = text + 3;
+    FILE *file = fopen(stored_file(), "rb");
+    for (int c; (c = fgetc(file)) != EOF; *at++ = (char)c)
+        if (c == '\n') *at++ = '\r';
+    fclose(file);
+    write_text(stored_file(), text, strlen(text));
+    restart();
+    ck_assert_str_eq(pick(), "one_launch");
+}
+END_TEST
+
 START_TEST(a_stand_in_cannot_be_calibrated) {
     tw_device *device;
     assert_ok(tw_device_open_arch("generic", &device));
@@ -219,6 +232,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_sites_figures_serve_only_their_own_model);
     tcase_add_loop_test(tests, a_disturbed_or_absurd_device_leaves_the_old_figures, 0, 3);
     tcase_add_loop_test(tests, a_damaged_or_absurd_file_is_ignored, 0, 4);
+    tcase_add_test(tests, a_file_that_an_editor_saved_is_read);
     tcase_add_test(tests, a_stand_in_cannot_be_calibrated);
     return suite;
 }
