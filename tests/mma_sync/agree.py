@@ -66,7 +66,7 @@ def main(count=0, seed=0):
     problems = [*PROBLEMS, *(random_problem(rng) for _ in range(count))]
     kinds = {}
     for each in tw.instances(op="contraction"):
-        if each["family"] in {"mma_sync", "fma"}:
+        if each["family"] in {"mma_sync", "fma"} and each["arch"].startswith("sm_"):
             kinds.setdefault((each["dtype"], each.get("epilogue")), set()).add(each["name"])
     assert kinds, "the build has no mma.sync or FMA instance"
     for (dtype, epilogue), names in kinds.items():

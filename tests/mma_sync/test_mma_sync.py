@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from codegen.families.mma_sync.fma import Fma
-from codegen.families.mma_sync.tensor_cores import MmaSync
+from codegen.families.mma_sync.family import Fma, MmaSync
 from codegen.hardware import ARCHES
 from codegen.hardware.dtypes import DTYPES
 from codegen.kernel import Spec

@@ -23,22 +23,23 @@ typedef struct twk_mode_group {
 #ifdef __cplusplus
 #include "common/gpu.h"
 
-/* Calls visit(mode, coordinate) for each mode. The slowest takes what is left, so one mode needs no division. */
+/* Calls visit(mode, coordinate) for each mode, and returns what is left of the index. The index and the lengths have 32
+ * bits, or both 64. */
 template <typename Divisor, typename Index, typename Visit>
-TWK_FN void twk_for_each_coordinate(const Divisor *length, int first, int end, Index index, Visit visit) {
-    if (first == end) return;
+TWK_FN Index twk_for_each_coordinate(const Divisor *length, int first, int end, Index index, Visit visit) {
     TWK_ROLLED
-    for (int mode = first; mode < end - 1; mode++) visit(mode, (twk_i64)twk_take_digit(&index, length[mode]));
-    visit(end - 1, (twk_i64)index);
+    for (int mode = first; mode < end; mode++) visit(mode, twk_take_digit(&index, length[mode]));
+    return index;
 }
 
-/* The index and the lengths have 32 bits, or both 64. */
+/* The slowest mode takes what the others leave, so one mode needs no division. */
 template <typename Divisor, typename Index>
 TWK_FN twk_i64 twk_group_offset(const Divisor *length, const twk_i64 *stride, int first, int end, Index index) {
+    if (first == end) return 0;
     twk_i64 offset = 0;
-    twk_for_each_coordinate(length, first, end, index,
-                            [&](int mode, twk_i64 coordinate) { offset += coordinate * stride[mode]; });
-    return offset;
+    index = twk_for_each_coordinate(length, first, end - 1, index,
+                                    [&](int mode, Index coordinate) { offset += (twk_i64)coordinate * stride[mode]; });
+    return offset + (twk_i64)index * stride[end - 1];
 }
 
 /* For an index that counts through the whole table. */

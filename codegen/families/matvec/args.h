@@ -3,7 +3,7 @@
 #define TWK_MATVEC_ARGS_H
 
 #include "common/abi/ops.h"
-#include "common/divisor.h"
+#include "common/modes.h"
 
 enum {
     TWK_MATVEC_THREADS = 256,
@@ -18,11 +18,8 @@ typedef struct twk_matvec_needs {
     twk_i32 overlaps;   /* whether it waits for the stream's previous kernel itself */
 } twk_matvec_needs;
 
-/* Strides count elements. Here A is always the vectors, and B the matrix. */
-typedef struct twk_matvec_mode {
-    twk_divisor length;
-    twk_i64 stride[TWK_TENSORS];
-} twk_matvec_mode;
+/* A is always the vectors, and B the matrix. Each has one mode in a tile, and E's other modes are outer ones. */
+enum { TWK_MATVEC_VECTORS, TWK_MATVEC_ROWS, TWK_MATVEC_OUTER };
 
 /* A team of `1 << log2_lanes` threads goes along a tile's rows together, and a block has as many teams as fit. Blocks
  * count through the tiles of vectors, then the rows, then the outer modes. */
@@ -33,9 +30,7 @@ typedef struct twk_matvec_args {
     twk_u32 early_blocks; /* the first so many fetch their rows into L2 while the previous kernel ends */
     twk_u32 early_bytes;  /* of each row */
     twk_divisor vector_tiles, row_blocks;
-    twk_matvec_mode vectors, rows;
-    twk_u32 outer_count;
-    twk_matvec_mode outer[TWK_MATVEC_OUTER_MODES];
+    TWK_MODE_TABLE(TWK_MATVEC_OUTER + TWK_MATVEC_OUTER_MODES, TWK_TENSORS) modes;
 } twk_matvec_args;
 
 #endif

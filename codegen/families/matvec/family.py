@@ -8,7 +8,7 @@ from codegen.hardware.nvidia import NvidiaArch
 from codegen.kernel import CValue, Kernel, Value
 
 PIECE_BYTES = 16  # as in matvec/args.h
-MAX_SUMS = 16
+MAX_ACCUMULATORS = 16
 MAX_LOADS = 16  # in flight, for one thread
 
 _C_TYPES = {"f32": "float", "f64": "double", "i32": "twk_i32"}
@@ -51,8 +51,8 @@ class MatrixVector(Kernel):
         vectors, rows, depth = self.spec.tile
         if depth % self.piece_elements:
             yield f"a tile depth of {depth} is not a multiple of {self.piece_elements}, the elements of one load"
-        if vectors * rows > MAX_SUMS:
-            yield f"a thread would have {vectors * rows} sums; it can have {MAX_SUMS}"
+        if vectors * rows > MAX_ACCUMULATORS:
+            yield f"a thread would have {vectors * rows} sums; it can have {MAX_ACCUMULATORS}"
         if (loads := (vectors + rows) * (depth // self.piece_elements)) > MAX_LOADS:
             yield f"a thread would have {loads} loads in flight; it can have {MAX_LOADS}"
 

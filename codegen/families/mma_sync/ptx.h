@@ -5,7 +5,7 @@
 
 #include "common/stream.h"
 
-#define TWK_CALLED_FN static __device__ __noinline__
+#define TWK_NOINLINE_FN static __device__ __noinline__
 
 TWK_FN twk_u32 twk_shared_address(const void *shared) { return (twk_u32)__cvta_generic_to_shared(shared); }
 
@@ -48,9 +48,9 @@ TWK_FN void twk_commit_copies(void) { asm volatile("cp.async.commit_group;" ::: 
 
 /* Loads four 8 x 8 matrices of 16-bit elements. Lane 8 q + r gives the address of row r of matrix q. */
 TWK_FN void twk_load_matrices(twk_u32 *words, const void *shared, bool transposed) {
-#define TWK_LOAD(turn)                                                                      \
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4" turn ".shared.b16 {%0, %1, %2, %3}, [%4];" \
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])           \
+#define TWK_LOAD(transposition)                                                                      \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" transposition ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])                    \
                  : "r"(twk_shared_address(shared)))
     if (transposed) TWK_LOAD(".trans");
     else TWK_LOAD("");

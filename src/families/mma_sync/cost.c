@@ -25,7 +25,7 @@ double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, in
     const twi_folded *folded = tiling->folded;
     const twk_mma_sync_needs *needs = tiling->needs;
     const int *tile = tiling->instance->tile;
-    const int64_t k = twi_min(twi_split_length(tiling, splits), tiling->sum.size);
+    const int64_t k = twi_min(twi_tiling_slices(tiling, splits).length, tiling->k.size);
     int64_t store_piece = 0;
     const twk_mma_sync_store store = twi_plan_store(tiling, splits > 1, &store_piece);
     const double e_bytes = (double)tw_dtype_size(folded->dtype[TWK_E]);
@@ -41,8 +41,7 @@ double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, in
         const double copy_rate =
             is_narrow && side->copy_bytes < WIDE_COPY_BYTES ? NARROW_COPIES_PER_CYCLE : COPIES_PER_CYCLE;
         loading += bytes * cache_waste(piece) / (LOAD_BANDWIDTH * cache_rate) + bytes / (side->copy_bytes * copy_rate);
-        memory_bytes +=
-            (double)twi_elements(folded, s ^ tiling->swapped) * needs->element_bytes * (1 + READ_START_BYTES / piece);
+        memory_bytes += (double)twi_elements(folded, s) * needs->element_bytes * (1 + READ_START_BYTES / piece);
     }
     const double e_piece = (double)store_piece * e_bytes;
     const double element_cycles =

@@ -1,9 +1,10 @@
 /* The host side of the mma.sync and FMA contractions: what they take, the plan's choices, and their launches. */
 #include <math.h>
-#include <string.h>
 
 #include "base/arith.h"
-#include "base/dtype.h"
+#include "families/common/support.h"
+#include "families/common/swap.h"
+#include "families/common/tile_scheduler.h"
 #include "families/mma_sync/tiling.h"
 
 enum { SPLIT_K, SWAP, M_RUN, N_RUN, PERSISTENT }; /* a choice's values; the runs are those of the kernel's sides */
@@ -19,19 +20,9 @@ typedef struct mma_sync_state {
     twk_mma_sync_args args;
     twk_mma_sync_store last_store; /* of the launch that writes E */
     uint32_t tiles, threads, shared_bytes;
-    uint32_t reduce_parts, reduce_lines, reduce_shared_bytes;
-    bool swapped, overlaps;
+    uint32_t reduce_slices, reduce_lines, reduce_shared_bytes;
+    bool swap, overlaps;
 } mma_sync_state;
-
-static bool supports_types(const twk_mma_sync_needs *needs, const twi_folded *folded, twi_reason *why) {
-    if (!twi_has_plain_inputs(folded))
-        return twi_decline(why, "A and B must be stored as %s, with no input op", tw_dtype_name(folded->compute));
-    for (int t = TWK_D0; t <= TWK_E; t++)
-        if (twi_is_complex(folded->dtype[t])) return twi_decline(why, "E and the D tensors must be real");
-    if (folded->math != TW_F32 && !(folded->math == TW_F64 && needs->takes_f64_math))
-        return twi_decline(why, "its epilogue does not work in %s", tw_dtype_name(folded->math));
-    return true;
-}
 
 static bool supports_sizes(const twi_folded *folded, twi_reason *why) {
     const int most_modes = TWK_MMA_SYNC_MODES - TWI_MMA_SYNC_EXTRA_MODES;
@@ -46,7 +37,10 @@ static bool supports_sizes(const twi_folded *folded, twi_reason *why) {
 }
 
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
-    if (!supports_types(instance->needs, folded, why) || !supports_sizes(folded, why)) return false;
+    const twk_mma_sync_needs *needs = instance->needs;
+    if (!twi_check_plain_inputs(folded, why) || !twi_check_real_epilogue(folded, (tw_dtype)needs->math, why) ||
+        !supports_sizes(folded, why))
+        return false;
     const int shared_bytes = twi_most_shared_bytes(instance, folded->d_count);
     if (shared_bytes > target->shared_bytes)
         return twi_decline(why, "it needs %d bytes of shared memory; a block has %d", shared_bytes,
@@ -71,7 +65,7 @@ static void consider(shortlist *list, twi_choice choice) {
 }
 
 static twi_choice make_choice(const twi_tiling *tiling, const twi_target *target, int splits, bool persistent) {
-    return (twi_choice){.value = {splits, tiling->swapped, tiling->side[0].run, tiling->side[1].run, persistent},
+    return (twi_choice){.value = {splits, tiling->swap, tiling->side[0].run, tiling->side[1].run, persistent},
                         .seconds = twi_tiling_seconds(tiling, target, splits, persistent)};
 }
 
@@ -101,17 +95,17 @@ static bool consider_runs(shortlist *list, twi_tiling *tiling, const twi_target 
 static void consider_splits(shortlist *list, const twi_tiling *tiling, const twi_target *target,
                             size_t workspace_limit) {
     const int64_t tiles = twi_tile_count(tiling);
-    const int64_t most = twi_min(MAX_SPLITS, tiling->sum.size / (2 * tiling->instance->tile[2]));
+    const int64_t most = twi_min(MAX_SPLITS, tiling->k.size / (2 * tiling->instance->tile[2]));
     if (most < 2 || tiles > (int64_t)target->units * tiling->needs->resident * MAX_SPLIT_WAVES / 2) return;
     int64_t piece = 0;
     const twk_mma_sync_store store = twi_plan_store(tiling, true, &piece);
     const int resident =
-        twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, tiling->sum.size, false));
+        twi_resident_blocks(tiling, target, twi_tiling_shared_bytes(tiling, &store, tiling->k.size, false));
     int64_t previous = 1;
     for (int fill = 1; fill <= resident * MAX_SPLIT_WAVES; fill += fill < resident ? 1 : resident) {
         const int64_t wanted = twi_max(1, twi_min(most, (int64_t)fill * target->units / tiles));
-        const int64_t splits = twi_ceil_div(tiling->sum.size, twi_split_length(tiling, wanted));
-        const size_t workspace_bytes = (size_t)(tiles * splits * store.staging_bytes);
+        const int64_t splits = twi_tiling_slices(tiling, wanted).count;
+        const size_t workspace_bytes = twi_split_k_workspace(splits, tiles, store.staging_bytes);
         if (splits == previous || workspace_bytes > workspace_limit) continue;
         twi_choice choice = make_choice(tiling, target, (int)splits, false);
         choice.workspace_bytes = workspace_bytes;
@@ -123,60 +117,45 @@ static void consider_splits(shortlist *list, const twi_tiling *tiling, const twi
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice choices[TWI_MAX_CHOICES]) {
     shortlist list = {choices, 0};
-    for (int swapped = 0; swapped < 2; swapped++) {
-        if (!twi_tiling_suits(instance, folded, swapped)) continue;
+    for (int swap = 0; swap < 2; swap++) {
+        if (!twi_tiling_suits(instance, folded, swap)) continue;
+        twi_folded room;
         twi_tiling tiling;
-        twi_start_tiling(instance, folded, swapped, &tiling);
+        twi_start_tiling(instance, twi_orient(folded, swap, &room), swap, &tiling);
         if (consider_runs(&list, &tiling, target)) consider_splits(&list, &tiling, target, workspace_limit);
         if (instance->tile[0] == instance->tile[1]) break; /* swapping would give the same tiles */
     }
     return list.count;
 }
 
-static twk_mma_sync_group append_modes(const twi_mode_order *order, bool swapped, twk_mma_sync_args *args, int *count) {
-    for (int i = 0; i < order->count; i++) {
-        twk_mma_sync_mode *mode = &args->modes[(*count)++];
-        mode->length = twk_make_divisor((twk_u32)order->mode[i]->length);
-        for (int t = 0; t < TWK_TENSORS; t++) mode->stride[t] = order->mode[i]->stride[t <= TWK_B ? t ^ swapped : t];
-    }
-    return (twk_mma_sync_group){*count - order->count, *count, (twk_i32)order->size};
-}
-
 static void describe_modes(const twi_tiling *tiling, twk_mma_sync_args *args) {
-    int count = 0;
+    const twi_mode_table table = TWI_MODE_TABLE(&args->modes);
     for (int s = 0; s < 2; s++) {
         const twi_tiled_side *side = &tiling->side[s];
-        args->side[s].x = append_modes(&side->x, tiling->swapped, args, &count);
-        args->side[s].y = append_modes(&side->y, tiling->swapped, args, &count);
-        args->side[s].run = twk_make_divisor((twk_u32)side->run);
-        args->side[s].x_tiles = twk_make_divisor((twk_u32)side->x_tiles);
+        args->side[s].x = twi_write_modes(table, &side->x, NULL);
+        args->side[s].y = twi_write_modes(table, &side->y, NULL);
+        args->side[s].run = twi_divisor(side->run);
+        args->side[s].x_tiles = twi_divisor(side->x_tiles);
         args->side[s].height = side->height;
         args->side[s].copy_bytes = side->copy_bytes;
         args->side[s].staging_stride = s == args->store.side ? 1 : args->store.pitch;
     }
-    args->sum = append_modes(&tiling->sum, tiling->swapped, args, &count);
-    twi_mode_order batch = {.count = tiling->folded->group[TWI_G].count, .size = tiling->folded->group[TWI_G].size};
-    for (int i = 0; i < batch.count; i++) batch.mode[i] = twi_modes(tiling->folded, TWI_G) + i;
-    args->batch = append_modes(&batch, tiling->swapped, args, &count);
+    args->k = twi_write_modes(table, &tiling->k, NULL);
+    twi_mode_list batch;
+    twi_clear_modes(&batch);
+    twi_append_group(&batch, tiling->folded, TWI_G, NULL);
+    args->batch = twi_write_modes(table, &batch, NULL);
 }
 
 /* The tiles that run at once should form a square, to share their inputs in the L2 cache. If the inputs stay there in
  * any case, the tiles follow E instead. */
-static void order_tiles(const twi_tiling *tiling, const twi_target *target, twk_mma_sync_args *args) {
+static int64_t band_rows(const twi_tiling *tiling, const twi_target *target) {
     const int *tile = tiling->instance->tile;
-    const int64_t rows = tiling->side[0].tiles;
-    const int64_t columns = tiling->side[1].tiles;
     const twi_group *group = tiling->folded->group;
     const double input_bytes =
         (double)(group[TWI_M].size + group[TWI_N].size) * (double)group[TWI_K].size * tiling->needs->element_bytes;
-    int64_t band = lround(sqrt((double)target->units * tiling->needs->resident * tile[1] / tile[0]));
-    if (input_bytes < (double)target->cache_bytes / 8) band = tiling->store_side == 1 ? 1 : rows;
-    band = twi_max(1, twi_min(band, rows));
-    args->tiles = twk_make_divisor((twk_u32)(rows * columns));
-    args->band = twk_make_divisor((twk_u32)band);
-    args->band_tiles = twk_make_divisor((twk_u32)(band * columns));
-    args->last_band_start = (twk_i32)((rows - 1) / band * band);
-    args->last_band = twk_make_divisor((twk_u32)(rows - args->last_band_start));
+    if (input_bytes < (double)target->cache_bytes / 8) return tiling->store_side == 1 ? 1 : tiling->side[0].tiles;
+    return lround(sqrt((double)target->units * tiling->needs->resident * tile[1] / tile[0]));
 }
 
 /* As many blocks as run at once take turns at the tiles. */
@@ -184,9 +163,9 @@ static void plan_rounds(const twi_tiling *tiling, const twi_target *target, mma_
     twk_mma_sync_args *args = &state->args;
     const int resident = twi_resident_blocks(tiling, target, (int)state->shared_bytes);
     args->blocks = (twk_u32)twi_min(args->units, (int64_t)target->units * resident);
-    args->staging_start = (twk_u32)twi_stages_bytes(tiling, tiling->sum.size);
+    args->staging_start = (twk_u32)twi_stages_bytes(tiling, tiling->k.size);
     args->second_table = state->shared_bytes - (twk_u32)tiling->needs->table_bytes;
-    args->fixed_tables = tiling->sum.size <= tiling->needs->k_table_length ? TWK_MMA_SYNC_K_TABLE : 0;
+    args->fixed_tables = tiling->k.size <= tiling->needs->k_table_length ? TWK_MMA_SYNC_K_TABLE : 0;
     for (int s = 0; s < 2; s++) args->fixed_tables |= (tiling->side[s].tiles == 1 && args->batch.size == 1) << s;
 }
 
@@ -196,39 +175,39 @@ static void plan_reduction(const twi_tiling *tiling, const twi_target *target, m
     const int lines = across->run * across->height;
     const int64_t wanted = twi_max(1, (int64_t)target->units * tiling->needs->resident / state->tiles);
     state->reduce_lines = (uint32_t)twi_ceil_div(lines, wanted);
-    state->reduce_parts = (uint32_t)twi_ceil_div(lines, state->reduce_lines);
+    state->reduce_slices = (uint32_t)twi_ceil_div(lines, state->reduce_lines);
     state->reduce_shared_bytes = (uint32_t)twi_tiling_shared_bytes(tiling, &state->last_store, 0, false);
     state->args.store.way = TWK_MMA_SYNC_PARTIAL;
 }
 
 static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                     const twi_choice *choice, void *memory) {
+    twi_folded room;
     twi_tiling tiling;
-    twi_start_tiling(instance, folded, choice->value[SWAP], &tiling);
+    twi_start_tiling(instance, twi_orient(folded, choice->value[SWAP], &room), choice->value[SWAP], &tiling);
     for (int s = 0; s < 2; s++) twi_tile_side(&tiling, s, choice->value[M_RUN + s]);
-    const int64_t part_size = twi_split_length(&tiling, choice->value[SPLIT_K]);
-    const int splits = (int)twi_ceil_div(tiling.sum.size, part_size);
-
+    const twi_slices slices = twi_tiling_slices(&tiling, choice->value[SPLIT_K]);
+    const int splits = (int)slices.count;
     const bool persistent = choice->value[PERSISTENT];
 
     mma_sync_state *state = memory;
     *state = (mma_sync_state){.tiles = (uint32_t)twi_tile_count(&tiling),
                               .threads = (uint32_t)tiling.needs->threads,
-                              .swapped = tiling.swapped,
+                              .swap = tiling.swap,
                               .overlaps = tiling.needs->overlaps};
     int64_t piece = 0;
     state->last_store = twi_plan_store(&tiling, splits > 1, &piece);
     state->last_store.run = twk_make_divisor(state->last_store.run.value);
-    state->shared_bytes = (uint32_t)twi_tiling_shared_bytes(&tiling, &state->last_store, part_size, persistent);
+    state->shared_bytes = (uint32_t)twi_tiling_shared_bytes(&tiling, &state->last_store, slices.length, persistent);
 
     twk_mma_sync_args *args = &state->args;
     args->store = state->last_store;
     args->splits = splits;
-    args->parts = twk_make_divisor((twk_u32)splits);
-    args->part_size = (twk_i32)part_size;
+    args->slice_size = (twk_i32)slices.length;
     args->d_count = folded->d_count;
     describe_modes(&tiling, args);
-    order_tiles(&tiling, target, args);
+    args->scheduler =
+        twi_tile_scheduler(tiling.side[0].tiles, tiling.side[1].tiles, band_rows(&tiling, target), splits);
     args->blocks = args->units = state->tiles * (uint32_t)splits;
     if (persistent) plan_rounds(&tiling, target, state);
     if (splits > 1) plan_reduction(&tiling, target, state);
@@ -237,9 +216,8 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
 static tw_status run(const void *memory, const twi_call *call) {
     const mma_sync_state *state = memory;
     twk_mma_sync_args args = state->args;
-    for (int t = 0; t < TWK_TENSORS; t++) args.tensor[t] = call->tensor[t <= TWK_B ? t ^ state->swapped : t];
+    twi_bind_call(call, state->swap, args.tensor, &args.ops);
     args.workspace = call->workspace;
-    args.ops = call->ops;
     twi_dispatch dispatch = {.kernel = call->code->kernel[0],
                              .grid = {args.blocks, 1, 1},
                              .threads = state->threads,
@@ -252,9 +230,9 @@ static tw_status run(const void *memory, const twi_call *call) {
 
     args.reduces = true;
     args.store = state->last_store;
-    args.parts = twk_make_divisor(state->reduce_parts);
-    args.part_size = (twk_i32)state->reduce_lines;
-    dispatch.grid[0] = args.blocks = args.units = state->tiles * state->reduce_parts;
+    args.scheduler.slices = twk_make_divisor(state->reduce_slices);
+    args.slice_size = (twk_i32)state->reduce_lines;
+    dispatch.grid[0] = args.blocks = args.units = state->tiles * state->reduce_slices;
     dispatch.shared_bytes = state->reduce_shared_bytes;
     return call->backend->launch(&dispatch, call->stream);
 }

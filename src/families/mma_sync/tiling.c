@@ -9,20 +9,6 @@ enum {
     SHORT_K = 256          /* up to here, storing E weighs more than idle rows of a tile */
 };
 
-static int input_of(const twi_tiling *tiling, int side) { return side ^ tiling->swapped; }
-static twi_group_id group_of(int input) { return input == TWK_A ? TWI_M : TWI_N; }
-
-static void append(twi_mode_order *order, const twi_mode *mode) {
-    order->mode[order->count++] = mode;
-    order->size *= mode->length;
-}
-
-static void clear(twi_mode_order *order) {
-    order->count = 0;
-    order->size = 1;
-}
-
-/* A stride of 0 is furthest of all. */
 static uint64_t distance(const twi_mode *mode, int tensor) { return (uint64_t)twi_abs(mode->stride[tensor]) - 1; }
 
 static uint64_t least_distance(const twi_folded *folded, twi_group_id group, int tensor) {
@@ -33,7 +19,7 @@ static uint64_t least_distance(const twi_folded *folded, twi_group_id group, int
     return least;
 }
 
-static void order_group(const twi_folded *folded, twi_group_id group, int tensor, twi_mode_order *order) {
+static void order_group(const twi_folded *folded, twi_group_id group, int tensor, twi_mode_list *order) {
     order->count = folded->group[group].count;
     order->size = folded->group[group].size;
     for (int i = 0; i < order->count; i++) {
@@ -51,7 +37,7 @@ typedef struct chain {
     int64_t length;
 } chain;
 
-static chain find_chain(const twi_mode_order *order, int tensor, int64_t first_stride) {
+static chain find_chain(const twi_mode_list *order, int tensor, int64_t first_stride) {
     chain found = {0, 1};
     for (; found.count < order->count; found.count++) {
         if (order->mode[found.count]->stride[tensor] != first_stride * found.length) break;
@@ -61,7 +47,7 @@ static chain find_chain(const twi_mode_order *order, int tensor, int64_t first_s
 }
 
 /* The low bits of these strides, or-ed together, show what they are all multiples of. */
-static int64_t stride_bits(const twi_mode_order *order, int first, int tensor) {
+static int64_t stride_bits(const twi_mode_list *order, int first, int tensor) {
     int64_t bits = 0;
     for (int i = first; i < order->count; i++) bits |= order->mode[i]->stride[tensor];
     return bits;
@@ -80,13 +66,13 @@ static int widest_access(int alignment, int64_t bits, int element_bytes) {
 }
 
 bool twi_is_k_major(const twi_folded *folded, int input) {
-    return least_distance(folded, TWI_K, input) <= least_distance(folded, group_of(input), input);
+    return least_distance(folded, TWI_K, input) <= least_distance(folded, twi_free_group(input), input);
 }
 
-bool twi_tiling_suits(const tw_instance *instance, const twi_folded *folded, bool swapped) {
+bool twi_tiling_suits(const tw_instance *instance, const twi_folded *folded, bool swap) {
     const twk_mma_sync_needs *needs = instance->needs;
-    return needs->element_bytes == 1 || (needs->k_major[0] == twi_is_k_major(folded, TWK_A ^ swapped) &&
-                                         needs->k_major[1] == twi_is_k_major(folded, TWK_B ^ swapped));
+    return needs->element_bytes == 1 || (needs->k_major[0] == twi_is_k_major(folded, TWK_A ^ swap) &&
+                                         needs->k_major[1] == twi_is_k_major(folded, TWK_B ^ swap));
 }
 
 /* Makes `pieces` the mode's first few values, as many as divide it up to `most`, and the rest. */
@@ -99,59 +85,60 @@ static void split_mode(const twi_mode *mode, int64_t most, twi_mode pieces[2]) {
 }
 
 /* If A and B are contiguous along different modes of K, a tile takes a little of each. */
-static void order_sum(twi_tiling *tiling) {
+static void order_k(twi_tiling *tiling) {
     const twi_folded *folded = tiling->folded;
     const int *k_major = tiling->needs->k_major;
-    const bool b_is_larger = folded->group[TWI_N].size > folded->group[TWI_M].size;
-    const int leader = k_major[0] == k_major[1] ? b_is_larger : input_of(tiling, k_major[1]);
-    order_group(folded, TWI_K, leader, &tiling->sum);
-    if (!k_major[0] || !k_major[1] || tiling->sum.count < 2) return;
+    const int64_t m = folded->group[TWI_M].size, n = folded->group[TWI_N].size;
+    const int larger = m == n ? tiling->swap : n > m;
+    const int leader = k_major[0] == k_major[1] ? larger : k_major[1];
+    order_group(folded, TWI_K, leader, &tiling->k);
+    if (!k_major[0] || !k_major[1] || tiling->k.count < 2) return;
 
-    twi_mode_order other;
+    twi_mode_list other;
     order_group(folded, TWI_K, !leader, &other);
-    const twi_mode_order whole = tiling->sum;
+    const twi_mode_list whole = tiling->k;
     if (other.mode[0] == whole.mode[0]) return;
-    twi_mode *pieces = tiling->sum_pieces;
+    twi_mode *pieces = tiling->k_pieces;
     split_mode(whole.mode[0], twi_max(WIDEST_ACCESS / tiling->needs->element_bytes, 4), pieces);
     split_mode(other.mode[0], 16, pieces + 2);
     const twi_mode *interleaved[] = {&pieces[0], &pieces[2], &pieces[1], &pieces[3]};
-    clear(&tiling->sum);
+    twi_clear_modes(&tiling->k);
     for (size_t i = 0; i < TWI_COUNT(interleaved); i++)
-        if (interleaved[i]->length > 1) append(&tiling->sum, interleaved[i]);
+        if (interleaved[i]->length > 1) twi_append_mode(&tiling->k, interleaved[i]);
     for (int i = 1; i < whole.count; i++)
-        if (whole.mode[i] != other.mode[0]) append(&tiling->sum, whole.mode[i]);
+        if (whole.mode[i] != other.mode[0]) twi_append_mode(&tiling->k, whole.mode[i]);
 }
 
-void twi_start_tiling(const tw_instance *instance, const twi_folded *folded, bool swapped, twi_tiling *tiling) {
+void twi_start_tiling(const tw_instance *instance, const twi_folded *oriented, bool swap, twi_tiling *tiling) {
     tiling->instance = instance;
     tiling->needs = instance->needs;
-    tiling->folded = folded;
-    tiling->swapped = swapped;
-    const bool along_n = least_distance(folded, TWI_N, TWK_E) <= least_distance(folded, TWI_M, TWK_E);
-    tiling->store_side = along_n ^ swapped;
-    order_sum(tiling);
+    tiling->folded = oriented;
+    tiling->swap = swap;
+    const uint64_t m = least_distance(oriented, TWI_M, TWK_E), n = least_distance(oriented, TWI_N, TWK_E);
+    tiling->store_side = m == n ? !swap : n < m;
+    order_k(tiling);
 }
 
 /* Whether the side's input and E are contiguous along different modes, so that a `run` above 1 may pay. */
-static bool has_two_orders(const twi_tiling *tiling, int side) {
-    const int input = input_of(tiling, side);
+static bool has_two_orders(const twi_tiling *tiling, int input) {
     const twi_folded *folded = tiling->folded;
-    return !tiling->needs->k_major[side] && folded->group[group_of(input)].count > 1 &&
-           least_distance(folded, group_of(input), input) < distance(twi_modes(folded, group_of(input)), input);
+    return !tiling->needs->k_major[input] && folded->group[twi_free_group(input)].count > 1 &&
+           least_distance(folded, twi_free_group(input), input) <
+               distance(twi_modes(folded, twi_free_group(input)), input);
 }
 
 /* The side along which E is contiguous wants a box that is about square, or with a long K one that favours the input.
  * The other side follows either its input or E. */
 int twi_list_runs(const twi_tiling *tiling, int side, int runs[TWI_MOST_RUNS]) {
     const int rows = tiling->instance->tile[side];
-    const bool short_k = tiling->sum.size <= SHORT_K, two_orders = has_two_orders(tiling, side);
+    const bool short_k = tiling->k.size <= SHORT_K, two_orders = has_two_orders(tiling, side);
     int count = 0;
     if (short_k || !two_orders) runs[count++] = 1;
     if (!two_orders) return count;
     if (side == tiling->store_side) {
         int square = 4;
         while (square * square < rows) square *= 2;
-        for (int run = tiling->sum.size <= 4 * SHORT_K ? square / 2 : 2 * square; run <= 2 * square; run *= 2)
+        for (int run = tiling->k.size <= 4 * SHORT_K ? square / 2 : 2 * square; run <= 2 * square; run *= 2)
             if (run < rows) runs[count++] = run;
     }
     if (side != tiling->store_side || !short_k) runs[count++] = rows;
@@ -159,41 +146,39 @@ int twi_list_runs(const twi_tiling *tiling, int side, int runs[TWI_MOST_RUNS]) {
 }
 
 /* x takes the input's closest modes until it has `run` values, but leaves E's closest unless the run fills the tile. */
-static void divide_modes(const twi_tiling *tiling, int s, twi_tiled_side *side) {
-    const int input = input_of(tiling, s);
-    const twi_mode *modes = twi_modes(tiling->folded, group_of(input));
-    const bool takes_all = side->run == tiling->instance->tile[s];
-    twi_mode_order closest;
-    order_group(tiling->folded, group_of(input), input, &closest);
+static void divide_modes(const twi_tiling *tiling, int input, twi_tiled_side *side) {
+    const twi_mode *modes = twi_modes(tiling->folded, twi_free_group(input));
+    const bool takes_all = side->run == tiling->instance->tile[input];
+    twi_mode_list closest;
+    order_group(tiling->folded, twi_free_group(input), input, &closest);
     uint64_t taken = 0;
-    clear(&side->x);
+    twi_clear_modes(&side->x);
     for (int i = 0; i < closest.count && (takes_all || (side->x.size < side->run && closest.mode[i] != modes)); i++) {
-        append(&side->x, closest.mode[i]);
+        twi_append_mode(&side->x, closest.mode[i]);
         taken |= (uint64_t)1 << (closest.mode[i] - modes);
     }
-    clear(&side->y);
+    twi_clear_modes(&side->y);
     for (int i = 0; i < closest.count; i++)
-        if (!(taken >> i & 1)) append(&side->y, modes + i);
+        if (!(taken >> i & 1)) twi_append_mode(&side->y, modes + i);
 }
 
 /* The last piece of a line may be partial, so a length matters only where another mode follows. */
-static void choose_copy(const twi_tiling *tiling, int s, twi_tiled_side *side) {
+static void choose_copy(const twi_tiling *tiling, int input, twi_tiled_side *side) {
     const twi_folded *folded = tiling->folded;
     const twk_mma_sync_needs *needs = tiling->needs;
-    const int input = input_of(tiling, s);
-    const twi_mode_order *orders[] = {&side->x, &side->y, &tiling->sum};
+    const twi_mode_list *orders[] = {&side->x, &side->y, &tiling->k};
     const int extents[] = {side->run, side->height, tiling->instance->tile[2]};
-    const int along = needs->k_major[s] ? 2 : side->run == 1;
+    const int along = needs->k_major[input] ? 2 : side->run == 1;
     const chain line = find_chain(orders[along], input, 1);
 
     int64_t bits = group_stride_bits(folded, TWI_G, input) | extents[along];
     if (line.count < orders[along]->count || line.count == 0) bits |= line.length;
     for (int i = 0; i < 3; i++) bits |= stride_bits(orders[i], i == along ? line.count : 0, input);
     side->copy_bytes = widest_access(folded->alignment[input], bits, needs->element_bytes);
-    while (!(side->copy_bytes & needs->copy_widths[s])) side->copy_bytes /= 2;
+    while (!(side->copy_bytes & needs->copy_widths[input])) side->copy_bytes /= 2;
     side->load_piece = twi_min(line.length, extents[along]);
-    if (along == 2 && line.count == 0 && tiling->sum.count > 1 && tiling->sum.mode[1]->stride[input] == 1)
-        side->load_piece = twi_max(1, extents[along] / tiling->sum.mode[0]->length);
+    if (along == 2 && line.count == 0 && tiling->k.count > 1 && tiling->k.mode[1]->stride[input] == 1)
+        side->load_piece = twi_max(1, extents[along] / tiling->k.mode[0]->length);
 }
 
 static int64_t e_bytes(const twi_tiling *tiling) { return (int64_t)tw_dtype_size(tiling->folded->dtype[TWK_E]); }
@@ -206,7 +191,7 @@ void twi_tile_side(twi_tiling *tiling, int s, int run) {
 
     const int64_t e_run = find_chain(&side->y, TWK_E, 1).length;
     if (e_run < side->height && e_run < side->y.size && e_run * e_bytes(tiling) < SHORT_RUN_BYTES &&
-        tiling->sum.size <= SHORT_K)
+        tiling->k.size <= SHORT_K)
         side->height -= side->height % (int)e_run;
     side->x_tiles = twi_ceil_div(side->x.size, run);
     side->tiles = side->x_tiles * twi_ceil_div(side->y.size, side->height);
@@ -216,7 +201,7 @@ void twi_tile_side(twi_tiling *tiling, int s, int run) {
 static int store_way(const twi_tiling *tiling, bool reduces) {
     const twi_folded *folded = tiling->folded;
     if (!twi_has_plain_store(folded)) return TWK_MMA_SYNC_EPILOGUE;
-    if ((int)folded->dtype[TWK_E] == tiling->needs->sum_dtype) return TWK_MMA_SYNC_COPY;
+    if ((int)folded->dtype[TWK_E] == tiling->needs->staged_dtype) return TWK_MMA_SYNC_COPY;
     const bool narrows = !reduces && tiling->needs->element_bytes == 2 && folded->dtype[TWK_E] == folded->compute;
     return narrows ? TWK_MMA_SYNC_NARROW : TWK_MMA_SYNC_EPILOGUE;
 }
@@ -227,7 +212,8 @@ static int widest_staged_vector(const twi_tiling *tiling, int bytes) {
     return tiling->store_side == 0 && rows->run > 1 && rows->height > 1 && bytes < 8 ? 8 : WIDEST_ACCESS;
 }
 
-/* Padding keeps the lanes that stage sums, and if possible those that read short runs back, in different banks. */
+/* Padding keeps the lanes that stage accumulators, and if possible those that read short runs back, in different banks.
+ */
 static int staging_pitch(const twi_tiling *tiling, int bytes, int widest_vector, int short_run) {
     const int length = tiling->instance->tile[tiling->store_side];
     const int bank_row = BANK_ROW_BYTES / bytes;
@@ -246,7 +232,7 @@ twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_
     const twi_folded *folded = tiling->folded;
     const twi_tiled_side *along = &tiling->side[tiling->store_side];
     const twi_tiled_side *across = &tiling->side[!tiling->store_side];
-    const int bytes = way == TWK_MMA_SYNC_NARROW ? 2 : (int)tw_dtype_size((tw_dtype)tiling->needs->sum_dtype);
+    const int bytes = way == TWK_MMA_SYNC_NARROW ? 2 : (int)tw_dtype_size((tw_dtype)tiling->needs->staged_dtype);
     const int widest_vector = reduces ? WIDEST_ACCESS : widest_staged_vector(tiling, bytes);
     const chain line = find_chain(&along->y, TWK_E, 1);
 
@@ -287,23 +273,19 @@ int twi_tiling_shared_bytes(const twi_tiling *tiling, const twk_mma_sync_store *
 }
 
 bool twi_can_persist(const twi_tiling *tiling, const twi_target *target) {
-    if (tiling->sum.size > 4 * SHORT_K || twi_tile_count(tiling) < 2 * target->units * tiling->needs->resident)
+    if (tiling->k.size > 4 * SHORT_K || twi_tile_count(tiling) < 2 * target->units * tiling->needs->resident)
         return false;
     int64_t piece = 0;
     const twk_mma_sync_store store = twi_plan_store(tiling, false, &piece);
-    return 2 * twi_tiling_shared_bytes(tiling, &store, tiling->sum.size, true) <= target->shared_bytes;
+    return 2 * twi_tiling_shared_bytes(tiling, &store, tiling->k.size, true) <= target->shared_bytes;
 }
 
 int twi_most_shared_bytes(const tw_instance *instance, int d_count) {
     const twk_mma_sync_needs *needs = instance->needs;
     const int *tile = instance->tile;
-    const int64_t staging = (int64_t)tile[0] * tile[1] * (int64_t)tw_dtype_size((tw_dtype)needs->sum_dtype) +
+    const int64_t staging = (int64_t)tile[0] * tile[1] * (int64_t)tw_dtype_size((tw_dtype)needs->staged_dtype) +
                             twi_max(tile[0], tile[1]) * BANK_ROW_BYTES + d_table_bytes(instance, d_count);
     return needs->table_bytes + (int)twi_max(needs->stages * needs->stage_bytes, staging);
-}
-
-int64_t twi_split_length(const twi_tiling *tiling, int64_t splits) {
-    return twi_round_up(twi_ceil_div(tiling->sum.size, splits), tiling->instance->tile[2]);
 }
 
 int twi_resident_blocks(const twi_tiling *tiling, const twi_target *target, int shared_bytes) {

@@ -2,21 +2,16 @@
 #ifndef TWI_FAMILIES_MMA_SYNC_TILING_H
 #define TWI_FAMILIES_MMA_SYNC_TILING_H
 
+#include "families/common/modes.h"
+#include "families/common/split_k.h"
 #include "mma_sync/args.h"
 #include "registry/family.h"
 
 /* K's modes may be split in up to this many more. */
 enum { TWI_MMA_SYNC_EXTRA_MODES = 2 };
 
-/* Modes in the order that an index counts through them. They point into the folded problem or into a tiling. */
-typedef struct twi_mode_order {
-    const twi_mode *mode[TWK_MMA_SYNC_MODES];
-    int count;
-    int64_t size;
-} twi_mode_order;
-
 typedef struct twi_tiled_side {
-    twi_mode_order x, y;
+    twi_mode_list x, y;
     int run, height;
     int64_t x_tiles, tiles;
     int copy_bytes;
@@ -26,28 +21,28 @@ typedef struct twi_tiled_side {
 typedef struct twi_tiling {
     const tw_instance *instance;
     const twk_mma_sync_needs *needs;
-    const twi_folded *folded;
-    bool swapped; /* the kernel's A is the folded problem's B */
+    const twi_folded *folded; /* as twi_orient gave it */
+    bool swap;
     int store_side;
     twi_tiled_side side[2];
-    twi_mode_order sum;
-    twi_mode sum_pieces[2 * TWI_MMA_SYNC_EXTRA_MODES];
+    twi_mode_list k;
+    twi_mode k_pieces[2 * TWI_MMA_SYNC_EXTRA_MODES];
 } twi_tiling;
 
 /* Whether the instance reads each input along its closest mode, with A and B exchanged or not. */
-bool twi_tiling_suits(const tw_instance *instance, const twi_folded *folded, bool swapped);
+bool twi_tiling_suits(const tw_instance *instance, const twi_folded *folded, bool swap);
 bool twi_is_k_major(const twi_folded *folded, int input);
 
 /* Orders K. The sides are then tiled, and may be tiled again, by twi_tile_side. */
-void twi_start_tiling(const tw_instance *instance, const twi_folded *folded, bool swapped, twi_tiling *tiling);
+void twi_start_tiling(const tw_instance *instance, const twi_folded *oriented, bool swap, twi_tiling *tiling);
 
 /* The runs worth trying; returns how many. */
 enum { TWI_MOST_RUNS = 4 };
 int twi_list_runs(const twi_tiling *tiling, int side, int runs[TWI_MOST_RUNS]);
 void twi_tile_side(twi_tiling *tiling, int side, int run);
 
-/* How the sums reach E, in the only launch or in the one that `reduces` the splits. `piece` receives the elements that
- * a tile writes to consecutive addresses. */
+/* How the accumulators reach E, in the only launch or in the one that `reduces` the splits. `piece` receives the
+ * elements that a tile writes to consecutive addresses. */
 twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_t *piece);
 
 /* Dynamic shared memory for a block that sums `k` products and then stores as `store` says. */
@@ -62,8 +57,9 @@ static inline int64_t twi_tile_count(const twi_tiling *tiling) {
     return tiling->side[0].tiles * tiling->side[1].tiles * tiling->folded->group[TWI_G].size;
 }
 
-/* The length of each of `splits` parts of K, but for the last. */
-int64_t twi_split_length(const twi_tiling *tiling, int64_t splits);
+static inline twi_slices twi_tiling_slices(const twi_tiling *tiling, int64_t wanted) {
+    return twi_split_k(tiling->k.size, wanted, tiling->instance->tile[2]);
+}
 
 /* The blocks that a multiprocessor runs at once, each with this much shared memory. */
 int twi_resident_blocks(const twi_tiling *tiling, const twi_target *target, int shared_bytes);

@@ -9,7 +9,7 @@ void double_load_matrices(twk_u32 *words, const void *shared, bool transposed);
 void double_mma(const char *name, double *sums, const double *inputs);
 }
 
-#define TWK_CALLED_FN static
+#define TWK_NOINLINE_FN static
 #define TWK_WAIT_FOR_COPIES double_wait_for_copies
 #define twk_commit_copies double_commit_copies
 #define twk_copy_part_async double_copy_async

@@ -1,11 +1,11 @@
-"""The family that multiplies with mma.sync."""
+"""NVIDIA contractions that gather their tiles with cp.async, and multiply them with mma.sync or with plain FMAs."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import cast
 
-from codegen.families.mma_sync.gathering import STAGES, WAVES, Gathering
+from codegen.families.mma_sync.multistage import STAGES, WAVES, Multistage
 from codegen.families.mma_sync.operand import BANK_ROW_BYTES, LANES, WIDEST_COPY, Operand
 from codegen.hardware import mma
 from codegen.hardware.arch import Arch
@@ -17,7 +17,7 @@ _NARROWER_COPIES = {1: (4, 1), 2: (8, 4, 2), 4: (4,), 8: (8,)}  # by element siz
 _MMA = Key("mma", "shape", "the matrix instruction's M, N and K", rank=3)
 
 
-class MmaSync(Gathering):
+class MmaSync(Multistage):
     """f32 inputs are widened and go to the f64 tensor cores, which on A100 and H100 are as fast as the f32 FMAs."""
 
     family = "mma_sync"
@@ -106,3 +106,54 @@ class MmaSync(Gathering):
 
     def name_parts(self) -> Sequence[str]:
         return *super().name_parts(), f"m{shape_text(self.instruction.shape)}"
+
+
+class Fma(Multistage):
+    """Each thread multiplies 4 x 4 patches, so K-major inputs are transposed as they are copied."""
+
+    family = "fma"
+    priority = 1
+    multiplier = "mma_sync/fma.cu.j2"
+    keys = (WAVES, STAGES)
+
+    @classmethod
+    def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
+        return op == "contraction" and arch.backend == "cuda" and dtype.name == "f32"
+
+    @property
+    def accumulator(self) -> DType:
+        return self.spec.dtype
+
+    @property
+    def granule(self) -> Shape:
+        return 8 * 4, 4 * 4, 1
+
+    @property
+    def most_warp_accumulators(self) -> int:
+        """Half as many leave room for a second block, unless the tile is large."""
+        return super().most_warp_accumulators // (2 if self.spec.tile[0] * self.spec.tile[1] <= 128 * 128 else 1)
+
+    @property
+    def fragment_registers(self) -> int:
+        return self.warp_tile[0] // 8 + self.warp_tile[1] // 4
+
+    @property
+    def flops_per_cycle(self) -> int:
+        """Loads and copies take about a fifth of the slots in which an FMA could be issued."""
+        fma_lanes = 64 if self.arch.capability == 80 else 128
+        return 2 * fma_lanes * 4 // 5
+
+    def _operand(self, name: str, side: int, k_major: bool) -> Operand:
+        """Padding spreads the copies that transpose over the banks."""
+        pitch = self.spec.tile[side] * 4 + (16 if k_major else 0)
+        return Operand(
+            name=name,
+            side=side,
+            k_major=k_major,
+            copy_widths=(4,) if k_major else (WIDEST_COPY, 4),
+            lines_are_rows=False,
+            lines=self.spec.tile[2],
+            line_bytes=pitch,
+            panel_bytes=pitch,
+            swizzle_bytes=pitch,
+        )

@@ -10,7 +10,7 @@ from codegen.hardware.dtypes import DTYPES, DType
 from codegen.hardware.nvidia import NvidiaArch
 from codegen.kernel import CValue, Kernel, Key, Shape, Value, shape_text
 
-_ROW_TABLE_BYTES = 8 + 8 + 4 + 1  # an input's address, E's offset, a place among the staged sums, and room for a copy
+_ROW_TABLE_BYTES = 8 + 8 + 4 + 1  # an input's address, E's offset, a place in staging, and room for a copy
 _WORK_BYTES = 64
 _MOST_STAGING_PAD = 128
 _LEAST_REGISTERS = 96  # with fewer, the epilogue spills
@@ -24,7 +24,7 @@ def _power_of_two_from(value: int) -> int:
     return 1 << (value - 1).bit_length()
 
 
-class Gathering(Kernel):
+class Multistage(Kernel):
     """What the two ways of multiplying share: the tables, the copies, the pipeline and the epilogue."""
 
     template = "mma_sync/kernel.cu.j2"
@@ -65,7 +65,7 @@ class Gathering(Kernel):
         return False
 
     @property
-    def most_warp_sums(self) -> int:
+    def most_warp_accumulators(self) -> int:
         """As many as take half a warp's registers."""
         return 512 * LANES // self.accumulator.bytes
 
@@ -75,7 +75,7 @@ class Gathering(Kernel):
 
     @cached_property
     def waves(self) -> Shape:
-        """The fewest warps, and four if they divide the tile, that hold its sums."""
+        """The fewest warps, and four if they divide the tile, that hold its accumulators."""
         if "waves" in self.spec.options:
             return cast("Shape", self.spec.options["waves"])
         m, n, _ = self.spec.tile
@@ -84,7 +84,13 @@ class Gathering(Kernel):
 
         def merit(grid: Shape) -> tuple[int, ...]:
             warps = grid[0] * grid[1]
-            return m * n > warps * self.most_warp_sums, max(4 - warps, 0), warps, m // grid[0] + n // grid[1], grid[0]
+            return (
+                m * n > warps * self.most_warp_accumulators,
+                max(4 - warps, 0),
+                warps,
+                m // grid[0] + n // grid[1],
+                grid[0],
+            )
 
         return min(fitting, key=merit, default=(1, 1))
 
@@ -131,15 +137,15 @@ class Gathering(Kernel):
     @property
     def shared_bytes(self) -> int:
         m, n, _ = self.spec.tile
-        staging = m * n * self.sum_dtype.bytes + max(m, n) * _MOST_STAGING_PAD
+        staging = m * n * self.staged_dtype.bytes + max(m, n) * _MOST_STAGING_PAD
         return self.table_bytes + max(self.stages * self.stage_bytes, staging)
 
     @property
     def registers(self) -> int:
         """An estimate, for one thread."""
-        sums = self.warp_tile[0] * self.warp_tile[1] // LANES * self.accumulator.bytes // 4
+        accumulators = self.warp_tile[0] * self.warp_tile[1] // LANES * self.accumulator.bytes // 4
         addresses = 16 if self.spec.dtype.bytes <= 2 else 28
-        return sums + 2 * self.fragment_registers + addresses
+        return accumulators + 2 * self.fragment_registers + addresses
 
     @property
     def resident(self) -> int:
@@ -148,13 +154,13 @@ class Gathering(Kernel):
         return max(1, min(by_registers, self.arch.shared_bytes // (self.table_bytes + 2 * self.stage_bytes)))
 
     @property
-    def sum_dtype(self) -> DType:
+    def staged_dtype(self) -> DType:
         return self.spec.dtype.accumulator
 
     @property
     def epilogue_dtypes(self) -> Sequence[DType]:
         """The precisions that its epilogue has, the greatest first."""
-        return (DTYPES["f64"], DTYPES["f32"]) if self.sum_dtype.name == "i32" else (self.sum_dtype,)
+        return (DTYPES["f64"], DTYPES["f32"]) if self.staged_dtype.name == "i32" else (self.staged_dtype,)
 
     @staticmethod
     def c_type(dtype: DType) -> str:
@@ -190,8 +196,8 @@ class Gathering(Kernel):
             "element_bytes": self.spec.dtype.bytes,
             "k_major": [int(operand.k_major) for operand in self.operands],
             "copy_widths": [sum(operand.copy_widths) for operand in self.operands],
-            "sum_dtype": self.sum_dtype.constant,
-            "takes_f64_math": int(self.epilogue_dtypes[0].name == "f64"),
+            "staged_dtype": self.staged_dtype.constant,
+            "math": self.epilogue_dtypes[0].constant,
             "threads": self.threads,
             "stages": self.stages,
             "stage_bytes": self.stage_bytes,
