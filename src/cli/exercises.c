@@ -20,7 +20,7 @@ static const exercise contractions[] = {
     {"mk,kn->mn", "mnk", {19, 21, 17}, .ops = "epilogue=add_relu d0.dtype=f32", .d = {"n"}, .e_dtype = "f16"},
     {"km,nk->mn", "mnk", {19, 21, 17}, .ops = "epilogue=multiply_gelu d0.dtype=bf16", .d = {"m"}, .e_dtype = "f32"},
     {"km,kn->nm", "mnk", {19, 21, 17}, .ops = "epilogue=add_fast_gelu d0.dtype=f16", .d = {"nm"}, .e_dtype = "f32"},
-    {"gmk,gnk->mng", "gmnk", {2, 19, 21, 17}, .ops = "epilogue=silu", .e_dtype = "f32"},
+    {"gmk,gnk->mng", "gmnk", {2, 19, 37, 17}, .ops = "epilogue=silu", .e_dtype = "f32"},
     {"mk,nk->mn", "mnk", {19, 21, 17}, .ops = "a.op=scale b.op=negate", .e_dtype = "bf16"},
     {"mk,kn->mn", "mnk", {19, 21, 17}, .e_dtype = "i8"},
 
