@@ -69,15 +69,12 @@ class Case:
 
 
 def item_size(dtype: str) -> int:
-    return {"c128": 16, "c64": 8, "f64": 8, "f32": 4, "i32": 4, "f16": 2, "bf16": 2}.get(dtype, 1)
+    return tw.DTYPES[dtype].size
 
 
 def array_type_name(dtype: str) -> str:
     """The type's name in NumPy or ml_dtypes, in PyTorch and in JAX."""
-    if dtype[0] == "e":
-        return "float8_e4m3fn" if dtype == "e4m3" else f"float8_{dtype}"
-    prefix, bits = dtype.rstrip("0123456789"), dtype.lstrip("bfic")
-    return {"f": "float", "bf": "bfloat", "i": "int", "c": "complex"}[prefix] + bits
+    return tw.DTYPES[dtype].array_name
 
 
 def make_case(text: str, dtype: str, workload: str = "", number: int = 0) -> Case:

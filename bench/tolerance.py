@@ -3,16 +3,17 @@
 import math
 import re
 
+import tilewright as tw
+
 from .cases import Case
 
-_EPSILON = {"f64": 2**-52, "c128": 2**-52, "f32": 2**-23, "c64": 2**-23, "tf32": 2**-10, "f16": 2**-10, "bf16": 2**-7}
-_EPSILON |= {"e4m3": 2**-3, "e4m3fnuz": 2**-3, "e5m2": 2**-2, "e5m2fnuz": 2**-2, "i8": 0, "i32": 0}
+_EPSILON = {name: 0 if row.kind == "integer" else 2.0 ** (1 - row.digits) for name, row in tw.DTYPES.items()}
+_EPSILON["tf32"] = 2**-10
 _ROUNDED_INTEGER_EPSILON = {"i8": 2**-6, "i32": 2**-13}  # one unit, for inputs of the range used here
 _FP8_SUM_EPSILON = 2**-13  # what Hopper's 8-bit instructions keep
 
 # The types whose stores saturate.
-LIMITS = {"i8": (-128, 127), "e4m3": (-448, 448), "e4m3fnuz": (-240, 240), "e5m2": (-57344, 57344)}
-LIMITS |= {"e5m2fnuz": (-57344, 57344), "i32": (-(2**31), 2**31 - 1)}
+LIMITS = {name: (-row.largest - (name == "i8"), row.largest) for name, row in tw.DTYPES.items() if row.bits == 8}
 
 # A peer that does not fuse also rounds its intermediate results.
 PEER_ROUNDINGS = 3

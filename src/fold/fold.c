@@ -113,9 +113,8 @@ void twi_fold(const tw_problem *problem, size_t alignment, twi_folded *folded) {
     const twi_element_ops *ops = &problem->ops;
     memset(folded, 0, offsetof(twi_folded, modes));
     folded->op = problem->op;
-    folded->compute = problem->compute;
-    folded->math =
-        twi_math_dtype(problem->op, problem->compute, problem->tensor[TWK_E].dtype, ops->a_op, ops->b_op, ops->e_op);
+    folded->compute = problem->kernel_compute;
+    folded->math = problem->math;
     folded->d_count = problem->d_count;
     folded->scaled = ops->uses_alpha;
     folded->a_op = fold_input_op(folded, ops->a_op);

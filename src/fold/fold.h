@@ -38,7 +38,9 @@ typedef struct twi_folded {
      * For a transpose it is A's type, and for an elementwise problem the common type of A and B, or the one asked for.
      */
     tw_dtype compute;
-    tw_dtype math; /* the least precision for element ops: f32, f64, c64, c128 or, for elementwise only, i32 */
+
+    /* The least precision for element ops: f32, f64, c64, c128, i32 for a map, or bigint, which the sums then need too. */
+    tw_dtype math;
 
     int d_count;
     int a_op, b_op, e_op, step[TW_MAX_D], activation; /* as in twk_ops, before beta is known */

@@ -52,6 +52,6 @@ double twi_folded_flops(const twi_folded *folded) {
 double twi_folded_bytes(const twi_folded *folded) {
     double bytes = 0;
     for (int t = 0; t < TWK_TENSORS; t++)
-        if (folded->dtype[t]) bytes += (double)twi_elements(folded, t) * (double)tw_dtype_size(folded->dtype[t]);
+        bytes += (double)twi_elements(folded, t) * twi_dtypes[folded->dtype[t]].bits / 8;
     return bytes;
 }

@@ -1,5 +1,6 @@
 #include "launch/call.h"
 
+#include <math.h>
 #include <string.h>
 
 void twi_outline_call(const twi_step *step, size_t workspace_offset, twi_call_outline *outline) {
@@ -34,9 +35,13 @@ static tw_scalar whole_alpha(const twi_arguments *arguments) {
 
 static tw_scalar factor_value(const twi_factor *factor, const twi_arguments *arguments) {
     if (factor->alpha == TWI_NO_ALPHA) return factor->constant;
-    tw_scalar alpha = whole_alpha(arguments);
-    if (factor->alpha == TWI_CONJUGATE_ALPHA) alpha.imag = -alpha.imag;
-    return times(alpha, factor->constant);
+    const tw_scalar alpha = whole_alpha(arguments);
+    if (factor->alpha == TWI_ALPHA) return times(alpha, factor->constant);
+    const double magnitude = alpha.imag == 0 ? alpha.real : exp2(ceil(log2(hypot(alpha.real, alpha.imag))));
+    if (factor->alpha == TWI_MAGNITUDE) return (tw_scalar){magnitude, 0};
+    if (alpha.imag == 0) return factor->constant;
+    const double imag = factor->alpha == TWI_PHASE ? alpha.imag : -alpha.imag;
+    return times((tw_scalar){alpha.real / magnitude, imag / magnitude}, factor->constant);
 }
 
 static void set_pair(double wide[2], float narrow[2], tw_scalar value) {

@@ -1,5 +1,6 @@
 #include "problem/arguments.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/dtype.h"
@@ -41,6 +42,19 @@ static tw_status read_scalar(const tw_problem *problem, const tw_scalar *given, 
                     strcmp(name, "beta") == 0 ? "bilinear" : "scale");
 }
 
+static double size_of(tw_scalar x) { return fmax(fabs(x.real), fabs(x.imag)); }
+
+/* A contraction's kernels get one factor for alpha and both scales. */
+static tw_status check_scalar_range(const twi_arguments *arguments) {
+    const double limit = twi_dtypes[arguments->problem->math].largest;
+    double alpha = size_of(arguments->alpha), scales[] = {size_of(arguments->a_scale), size_of(arguments->b_scale)};
+    if (arguments->problem->op == TW_CONTRACTION) alpha *= scales[0] * scales[1], scales[0] = scales[1] = 0;
+    const double largest = fmax(fmax(alpha, size_of(arguments->beta)), fmax(scales[0], scales[1]));
+    if (largest <= limit || isinf(largest)) return TW_OK;
+    return twi_fail(TW_ERROR_ARGUMENT, "a scalar of %g is past the range of this problem's arithmetic, f32; give %s",
+                    largest, arguments->problem->op == TW_TRANSPOSE ? "E a wider type" : "compute a wider type");
+}
+
 static tw_status read_scalars(twi_arguments *arguments) {
     const tw_problem *problem = arguments->problem;
     const tw_run_args *given = &arguments->given;
@@ -57,7 +71,7 @@ static tw_status read_scalars(twi_arguments *arguments) {
         if (!has_yaml_scalar(ops, name))
             return twi_fail(TW_ERROR_ARGUMENT, "no op of this problem has a scalar called '%.40s'", name);
     }
-    return TW_OK;
+    return check_scalar_range(arguments);
 }
 
 /* A real D0 that beta = 0 leaves unread. */

@@ -5,6 +5,7 @@
 
 #include "base/dtype.h"
 #include "base/sized.h"
+#include "problem/precision.h"
 
 static tw_status read_tensor(const tw_tensor_desc *theirs, int tensor, twi_draft *draft) {
     tw_tensor_desc *ours = &draft->tensor[tensor];
@@ -65,7 +66,6 @@ static tw_status set_dtypes(const twi_draft *draft, tw_problem *problem) {
                             twi_tensor_name(t));
         problem->tensor[t].dtype = dtype;
     }
-    problem->compute = draft->compute ? draft->compute : twi_default_compute(problem);
     return TW_OK;
 }
 
@@ -169,7 +169,10 @@ static tw_status build(const twi_draft *draft, tw_problem *problem) {
         problem->d_count += twi_is_d(t);
     }
     TWI_TRY(set_element_ops(draft, problem));
-    return twi_check_problem(problem);
+    problem->compute = draft->compute ? draft->compute : twi_default_compute(problem);
+    TWI_TRY(twi_check_problem(problem));
+    twi_choose_precision(problem);
+    return TW_OK;
 }
 
 tw_status twi_create_from_draft(const twi_draft *draft, tw_problem **problem) {

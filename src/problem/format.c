@@ -1,7 +1,7 @@
 /* Writes the text form, leaving out every default. */
 #include <string.h>
 
-#include "problem/problem.h"
+#include "problem/precision.h"
 
 /* The caller's labels if they are all letters, and otherwise the alphabet. */
 static void choose_letters(const tw_problem *problem, char letters[TW_MAX_MODES]) {

@@ -83,23 +83,6 @@ twi_span twi_tensor_span(const tw_problem *problem, int tensor) {
     return span;
 }
 
-tw_dtype twi_default_compute(const tw_problem *problem) {
-    const tw_dtype a = problem->tensor[TWK_A].dtype, b = problem->tensor[TWK_B].dtype;
-    if (problem->op == TW_TRANSPOSE) return a;
-    const tw_dtype common = twi_common_dtype(a, b);
-    return twi_is_complex(problem->tensor[TWK_E].dtype) ? twi_common_dtype(common, TW_C64) : common;
-}
-
-static bool keeps_integers(int input_op) { return input_op != TWK_SCALE && input_op < TWK_YAML_OP; }
-
-tw_dtype twi_math_dtype(tw_op op, tw_dtype compute, tw_dtype e_dtype, int a_op, int b_op, int e_op) {
-    if (op == TW_TRANSPOSE) return twi_common_dtype(twi_common_dtype(compute, TW_F32), e_dtype);
-    if (!twi_is_integer(compute)) return twi_accumulator(compute);
-    if (op == TW_CONTRACTION) return twi_needs_f64(e_dtype) ? TW_F64 : TW_F32;
-    const bool whole = e_op != TWK_DIVIDE && e_op != TWK_BILINEAR && e_op < TWK_YAML_OP;
-    return whole && keeps_integers(a_op) && keeps_integers(b_op) ? TW_I32 : TW_F64;
-}
-
 static double distinct_elements(const tw_problem *problem, const twi_tensor *tensor) {
     double count = 1;
     for (int mode = 0; mode < problem->mode_count; mode++) {

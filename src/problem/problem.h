@@ -25,6 +25,7 @@ enum { TWI_NO_RANGE = -1 };
 struct tw_problem {
     tw_op op;
     tw_dtype compute;
+    tw_dtype kernel_compute, math; /* twi_folded's `compute` and `math` */
     twi_element_ops ops;
     int d_count;
     int mode_count; /* E's modes come first, in its order */
@@ -69,12 +70,6 @@ typedef struct twi_span {
 } twi_span;
 
 twi_span twi_tensor_span(const tw_problem *problem, int tensor);
-
-/* What `compute` is when the caller does not say. */
-tw_dtype twi_default_compute(const tw_problem *problem);
-
-/* The type of the element ops' arithmetic, as twi_folded describes it. */
-tw_dtype twi_math_dtype(tw_op op, tw_dtype compute, tw_dtype e_dtype, int a_op, int b_op, int e_op);
 
 /* Checks the rules that concern more than one tensor. */
 tw_status twi_check_problem(const tw_problem *problem);

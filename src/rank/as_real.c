@@ -23,6 +23,7 @@ static bool apply_d(twi_route *route, int d, const twi_mode *modes, int count) {
         elements *= modes[i].length;
     }
     step->folded.e_op = ops[main->folded.step[d]];
+    step->folded.math = main->folded.math;
     twi_pass_tensor(step, TWK_E, main, TWK_E);
     if (last && !twi_make_scratch(route, main, TWK_E, main->folded.compute, elements)) return false;
     twi_pass_tensor(step, TWK_A, main, TWK_E);
@@ -55,7 +56,7 @@ static bool split_off_epilogue(twi_route *route) {
     return true;
 }
 
-/* Lays the blocks out as [G, N, row, K], in complex elements, and folds alpha and both conjugations into them. */
+/* Lays the blocks out as [G, N, row, K], in complex elements, with alpha's phase and both conjugations. */
 static bool expand_b(twi_route *route, int64_t *row_stride) {
     twi_folded *folded = &twi_main_step(route)->folded;
     static const twi_group_id order[] = {TWI_K, TWI_N, TWI_G};
@@ -85,7 +86,7 @@ static bool expand_b(twi_route *route, int64_t *row_stride) {
         step->operand[TWK_E].offset += (size_t)(row * *row_stride) * tw_dtype_size(main->folded.compute);
         step->folded.conjugate ^= !conjugate_a;
         step->folded.a_op = TWK_SCALE;
-        step->factor.alpha = conjugate_a ? TWI_ALPHA : TWI_CONJUGATE_ALPHA;
+        step->factor.alpha = conjugate_a ? TWI_PHASE : TWI_CONJUGATE_PHASE;
         if (row == 1) step->factor.constant = (tw_scalar){0, conjugate_a ? -1 : 1};
         twi_finish_step(step, modes, count);
     }
@@ -110,8 +111,8 @@ bool twi_make_real(twi_route *route) {
     for (int t = 0; t < TWK_TENSORS; t++) folded->dtype[t] = twi_real_part(folded->dtype[t]);
     folded->compute = twi_real_part(folded->compute);
     folded->conjugate = 0;
-    folded->scaled = false;
-    main->factor.alpha = TWI_NO_ALPHA;
+    folded->math = folded->compute;
+    main->factor.alpha = TWI_MAGNITUDE;
     twi_finish_step(main, folded->modes, count);
     return true;
 }

@@ -3,7 +3,7 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/scratch.h"
-#include "problem/problem.h"
+#include "problem/precision.h"
 #include "rank/builder.h"
 
 #define MAX_SCRATCH_BYTES (INT64_C(1) << 46)
@@ -31,7 +31,7 @@ void twi_pass_tensor(twi_step *step, int to, const twi_step *source, int from) {
 }
 
 bool twi_make_scratch(twi_route *route, twi_step *step, int tensor, tw_dtype dtype, int64_t elements) {
-    const int64_t size = (int64_t)tw_dtype_size(dtype);
+    const int64_t size = twi_bytes_of(dtype, 1);
     if (elements > MAX_SCRATCH_BYTES / size) return false;
     step->operand[tensor] = (twi_operand){TWI_IN_WORKSPACE, route->scratch_bytes};
     step->folded.dtype[tensor] = dtype;
@@ -57,8 +57,7 @@ void twi_finish_step(twi_step *step, const twi_mode *modes, int count) {
     twi_mode copy[TWI_MAX_FOLDED_MODES];
     memcpy(copy, modes, (size_t)count * sizeof *modes);
     if (!folded->compute) folded->compute = folded->dtype[TWK_A];
-    folded->math =
-        twi_math_dtype(folded->op, folded->compute, folded->dtype[TWK_E], folded->a_op, folded->b_op, folded->e_op);
+    if (!folded->math) folded->math = twi_conversion_math(folded->compute, folded->dtype[TWK_E]);
     const bool was_swapped = folded->swapped;
     twi_fold_modes(folded, copy, count);
     if (folded->swapped != was_swapped) exchange_inputs(step);
@@ -86,7 +85,7 @@ bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route)
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
     return (!(parts & TWI_SUM_FIRST) || twi_sum_first(route)) && (!(parts & TWI_AS_REAL) || twi_make_real(route)) &&
            (!(parts & TWI_WIDEN) || widen(&twi_main_step(route)->folded)) &&
-           (parts < TWI_PACK_A || twi_repack(route, parts));
+           (parts < TWI_PACK_A || (folded->math != TWI_BIGINT && twi_repack(route, parts)));
 }
 
 /* Summing first and going real always save work, so the repacks are tried only on top of them. */
@@ -101,6 +100,7 @@ int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned
         routes[count++] = base;
         folded = &twi_main_step(route)->folded;
     }
+    if (folded->math == TWI_BIGINT) return count;
     const unsigned useful = twi_useful_repacks(folded, backend);
     for (unsigned parts = TWI_PACK_A; parts <= useful; parts += TWI_PACK_A)
         if ((parts & useful) == parts) routes[count++] = base | parts;

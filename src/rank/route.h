@@ -27,9 +27,10 @@ typedef struct twi_operand {
     size_t offset; /* in the workspace */
 } twi_operand;
 
-/* What a step multiplies by: `constant`, times the run's alpha or its conjugate or neither. */
+/* What a step multiplies by: `constant`, times the run's alpha or a part of it. Alpha is a real magnitude, which could
+ * take an input out of its range, times a phase of about 1. */
 typedef struct twi_factor {
-    enum { TWI_NO_ALPHA, TWI_ALPHA, TWI_CONJUGATE_ALPHA } alpha;
+    enum { TWI_NO_ALPHA, TWI_ALPHA, TWI_MAGNITUDE, TWI_PHASE, TWI_CONJUGATE_PHASE } alpha;
     tw_scalar constant;
 } twi_factor;
 

@@ -38,13 +38,14 @@ static bool sum_input(twi_route *route, int input) {
         }
         used++;
     }
-    const tw_dtype accumulator = twi_accumulator(folded->compute);
+    const tw_dtype accumulator = folded->math == TWI_BIGINT ? TWI_BIGINT : twi_accumulator(folded->compute);
     int *op = input == TWK_A ? &folded->a_op : &folded->b_op;
     sum->folded.a_op = *op;
     *op = TWK_IDENTITY;
     sum->folded.compute = folded->compute;
+    sum->folded.math = accumulator == TW_I32 ? TW_F64 : accumulator;
     sum->operand[TWK_B].source = TWI_THE_NUMBER_ONE;
-    sum->folded.dtype[TWK_B] = accumulator;
+    sum->folded.dtype[TWK_B] = twi_accumulator(folded->compute);
     sum->folded.alignment[TWK_B] = 16;
     twi_pass_tensor(sum, TWK_A, main, input);
     if (!twi_make_scratch(route, main, input, accumulator, elements)) return false;

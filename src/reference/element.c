@@ -12,8 +12,7 @@ void twi_reference_init(twi_reference *reference, const twi_arguments *arguments
     const tw_problem *problem = arguments->problem;
     memset(reference, 0, sizeof *reference);
     reference->arguments = arguments;
-    reference->math = twi_math_dtype(problem->op, problem->compute, problem->tensor[TWK_E].dtype, problem->ops.a_op,
-                                     problem->ops.b_op, problem->ops.e_op);
+    reference->math = problem->math == TWI_BIGINT ? TW_F64 : problem->math;
     reference->elements = reference->terms = 1;
     for (int mode = 0; mode < problem->mode_count; mode++)
         *(mode < problem->tensor[TWK_E].rank ? &reference->elements : &reference->terms) *= problem->length[mode];
@@ -36,47 +35,38 @@ void twi_reference_locate(const twi_reference *reference, int64_t element, int64
     }
 }
 
-static tw_scalar real(double value) { return (tw_scalar){value, 0}; }
-static tw_scalar plus(tw_scalar x, tw_scalar y) { return (tw_scalar){x.real + y.real, x.imag + y.imag}; }
-static tw_scalar negated(tw_scalar x) { return (tw_scalar){-x.real, -x.imag}; }
-static double size_of(tw_scalar x) { return fabs(x.real) + fabs(x.imag); }
-
-static tw_scalar times(tw_scalar x, tw_scalar y) {
-    if (x.imag == 0 && y.imag == 0) return real(x.real * y.real);
-    return (tw_scalar){x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real};
+static twi_number number(const twi_reference *reference, tw_scalar value) {
+    return twi_number_of(value, twi_is_integer(reference->arguments->problem->compute));
 }
 
-static tw_scalar over(tw_scalar x, tw_scalar y) {
-    if (y.imag == 0) return (tw_scalar){x.real / y.real, x.imag == 0 ? 0 : x.imag / y.real};
-    const double norm = y.real * y.real + y.imag * y.imag;
-    return times(x, (tw_scalar){y.real / norm, -y.imag / norm});
+static twi_number real(const twi_reference *reference, double value) { return number(reference, (tw_scalar){value, 0}); }
+static double size_of(twi_number x) { return fabs(x.value.real) + fabs(x.value.imag); }
+
+static twi_number scaled(const twi_reference *reference, tw_scalar scalar, twi_number x) {
+    return twi_times(number(reference, scalar), x);
 }
 
-/* Integer arithmetic wraps at 32 bits. */
-static uint32_t as_word(tw_scalar x) { return (uint32_t)(int64_t)x.real; }
-static tw_scalar from_word(uint32_t word) { return real((int32_t)word); }
-
-static double evaluate(const twi_reference *reference, int op, int role, const double *inputs) {
+static twi_number evaluate(const twi_reference *reference, int op, int role, const double *inputs) {
     const bool single = reference->math == TW_F32;
-    return twi_yaml_op_of(op)->evaluate(inputs, reference->yaml_scalars[role], single);
+    return real(reference, twi_yaml_op_of(op)->evaluate(inputs, reference->yaml_scalars[role], single));
 }
 
-static tw_scalar load(const twi_reference *reference, int tensor, int64_t offset) {
+static twi_number load(const twi_reference *reference, int tensor, int64_t offset) {
     tw_scalar x = reference->load(reference->context, tensor, offset);
     if (reference->arguments->problem->tensor[tensor].conjugate) x.imag = -x.imag;
-    return x;
+    return number(reference, x);
 }
 
-static tw_scalar apply_input_op(const twi_reference *reference, int input, int op, tw_scalar x) {
+static twi_number apply_input_op(const twi_reference *reference, int input, int op, twi_number x) {
     const twi_arguments *arguments = reference->arguments;
     switch (op) {
     case TWK_IDENTITY: return x;
-    case TWK_SCALE: return times(x, input == TWK_A ? arguments->a_scale : arguments->b_scale);
-    case TWK_NEGATE: return negated(x);
-    case TWK_ABS: return real(fabs(x.real));
-    case TWK_SQUARE: return reference->math == TW_I32 ? from_word(as_word(x) * as_word(x)) : times(x, x);
-    case TWK_INPUT_RELU: return x.real < 0 ? real(0) : x;
-    default: return real(evaluate(reference, op, input, &x.real));
+    case TWK_SCALE: return scaled(reference, input == TWK_A ? arguments->a_scale : arguments->b_scale, x);
+    case TWK_NEGATE: return twi_negated(x);
+    case TWK_ABS: return real(reference, fabs(x.value.real));
+    case TWK_SQUARE: return twi_times(x, x);
+    case TWK_INPUT_RELU: return x.value.real < 0 ? real(reference, 0) : x;
+    default: return evaluate(reference, op, input, &x.value.real);
     }
 }
 
@@ -86,31 +76,29 @@ static int input_op(const tw_problem *problem, int input) {
 
 static bool scales_the_sum(int op) { return op == TWK_SCALE || op == TWK_NEGATE; }
 
-/* One factor of a contraction's term: rounded to the compute type, and not yet scaled. */
-static tw_scalar factor(const twi_reference *reference, int input, int64_t offset) {
+/* One factor of a contraction's term: rounded to the compute type, and not yet scaled. i32 takes any integer. */
+static twi_number factor(const twi_reference *reference, int input, int64_t offset) {
     const tw_problem *problem = reference->arguments->problem;
     const int op = input_op(problem, input);
     const tw_dtype compute = twi_storage(problem->compute);
-    const tw_scalar x = load(reference, input, offset);
-    if (op != TWK_IDENTITY && !scales_the_sum(op))
-        return twi_round_number(compute, apply_input_op(reference, input, op, x));
-    return problem->tensor[input].dtype == compute ? x : twi_round_number(compute, x);
+    twi_number x = load(reference, input, offset);
+    if (op != TWK_IDENTITY && !scales_the_sum(op)) x = apply_input_op(reference, input, op, x);
+    else if (problem->tensor[input].dtype == compute) return x;
+    if (compute == TW_I32 && isfinite(x.value.real)) return x.exact ? x : real(reference, nearbyint(x.value.real));
+    return number(reference, twi_round_number(compute, x.value));
 }
 
 twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[TWK_TENSORS]) {
     const tw_problem *problem = reference->arguments->problem;
     if (problem->op != TW_CONTRACTION) {
-        const tw_scalar x = apply_input_op(reference, TWK_A, problem->ops.a_op, load(reference, TWK_A, offset[TWK_A]));
+        const twi_number x = apply_input_op(reference, TWK_A, problem->ops.a_op, load(reference, TWK_A, offset[TWK_A]));
         return (twi_sum){x, size_of(x)};
     }
-    const bool integer = twi_is_integer(problem->compute);
     int64_t index[TW_MAX_MODES] = {0}, a = offset[TWK_A], b = offset[TWK_B];
-    twi_sum sum = {0};
-    uint32_t word = 0;
+    twi_sum sum = {.value = real(reference, 0)};
     for (int64_t term = 0; term < reference->terms; term++) {
-        const tw_scalar x = factor(reference, TWK_A, a), y = factor(reference, TWK_B, b);
-        if (integer) word += as_word(x) * as_word(y);
-        else sum.value = plus(sum.value, times(x, y));
+        const twi_number x = factor(reference, TWK_A, a), y = factor(reference, TWK_B, b);
+        sum.value = twi_plus(sum.value, twi_times(x, y));
         sum.magnitude += size_of(x) * size_of(y);
         for (int mode = problem->mode_count - 1; mode >= problem->tensor[TWK_E].rank; mode--) {
             const int64_t steps = ++index[mode] < problem->length[mode] ? 1 : 1 - problem->length[mode];
@@ -120,7 +108,6 @@ twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[T
             index[mode] = 0;
         }
     }
-    if (integer) sum.value = from_word(word);
     return sum;
 }
 
@@ -137,58 +124,57 @@ static double activate(int activation, double x) {
 
 static bool is_zero(tw_scalar x) { return x.real == 0 && x.imag == 0; }
 
-static tw_scalar apply_epilogue(const twi_reference *reference, const int64_t *offset, tw_scalar x, double *largest) {
+static twi_number apply_epilogue(const twi_reference *reference, const int64_t *offset, twi_number x, double *largest) {
     const twi_arguments *arguments = reference->arguments;
     const tw_problem *problem = arguments->problem;
     for (int input = TWK_A; input <= TWK_B; input++)
         if (scales_the_sum(input_op(problem, input))) x = apply_input_op(reference, input, input_op(problem, input), x);
-    x = times(arguments->alpha, x);
-    double inputs[1 + TW_MAX_D] = {x.real};
+    x = scaled(reference, arguments->alpha, x);
+    double inputs[1 + TW_MAX_D] = {x.value.real};
     for (int d = 0; d < problem->d_count; d++) {
         const int step = problem->ops.step[d];
         *largest = fmax(*largest, size_of(x));
         if (step == TWK_STEP_ADD_BETA && is_zero(arguments->beta)) continue;
-        const tw_scalar y = load(reference, TWK_D0 + d, offset[TWK_D0 + d]);
-        inputs[1 + d] = y.real;
-        if (step == TWK_STEP_ADD) x = plus(x, y);
-        if (step == TWK_STEP_ADD_BETA) x = plus(x, times(arguments->beta, y));
-        if (step == TWK_STEP_MULTIPLY) x = times(x, y);
+        const twi_number y = load(reference, TWK_D0 + d, offset[TWK_D0 + d]);
+        inputs[1 + d] = y.value.real;
+        if (step == TWK_STEP_ADD) x = twi_plus(x, y);
+        if (step == TWK_STEP_ADD_BETA) x = twi_plus(x, scaled(reference, arguments->beta, y));
+        if (step == TWK_STEP_MULTIPLY) x = twi_times(x, y);
     }
     *largest = fmax(*largest, size_of(x));
-    const int op = problem->ops.e_op;
-    x.real = twi_yaml_op_of(op) ? evaluate(reference, op, E_OP, inputs) : activate(problem->ops.activation, x.real);
-    return x;
+    if (twi_yaml_op_of(problem->ops.e_op)) return evaluate(reference, problem->ops.e_op, E_OP, inputs);
+    if (!problem->ops.activation) return x;
+    const double activated = activate(problem->ops.activation, x.value.real);
+    return activated == x.value.real ? x : real(reference, activated);
 }
 
-static tw_scalar combine(const twi_reference *reference, tw_scalar x, tw_scalar y) {
+static twi_number combine(const twi_reference *reference, twi_number x, twi_number y) {
     const twi_arguments *arguments = reference->arguments;
     const int op = arguments->problem->ops.e_op;
-    const bool integer = reference->math == TW_I32;
-    if (integer) x = from_word(as_word(x));
-    if (integer) y = from_word(as_word(y));
     switch (op) {
-    case TWK_ADD: return integer ? from_word(as_word(x) + as_word(y)) : plus(x, y);
-    case TWK_SUBTRACT: return integer ? from_word(as_word(x) - as_word(y)) : plus(x, negated(y));
-    case TWK_MULTIPLY: return integer ? from_word(as_word(x) * as_word(y)) : times(x, y);
-    case TWK_DIVIDE: return over(x, y);
-    case TWK_MIN: return isnan(x.real) || x.real < y.real ? x : y;
-    case TWK_MAX: return isnan(x.real) || x.real > y.real ? x : y;
+    case TWK_ADD: return twi_plus(x, y);
+    case TWK_SUBTRACT: return twi_plus(x, twi_negated(y));
+    case TWK_MULTIPLY: return twi_times(x, y);
+    case TWK_DIVIDE: return twi_over(x, y);
+    case TWK_MIN: return isnan(x.value.real) || x.value.real < y.value.real ? x : y;
+    case TWK_MAX: return isnan(x.value.real) || x.value.real > y.value.real ? x : y;
     case TWK_BILINEAR:
-        x = times(arguments->alpha, x);
-        return is_zero(arguments->beta) ? x : plus(x, times(arguments->beta, y));
-    default: return real(evaluate(reference, op, E_OP, (double[]){x.real, y.real}));
+        x = scaled(reference, arguments->alpha, x);
+        return is_zero(arguments->beta) ? x : twi_plus(x, scaled(reference, arguments->beta, y));
+    default: return evaluate(reference, op, E_OP, (double[]){x.value.real, y.value.real});
     }
 }
 
-tw_scalar twi_reference_finish(const twi_reference *reference, const int64_t offset[TWK_TENSORS], tw_scalar sum,
+tw_scalar twi_reference_finish(const twi_reference *reference, const int64_t offset[TWK_TENSORS], twi_number sum,
                                double *largest) {
     const tw_problem *problem = reference->arguments->problem;
-    tw_scalar x = sum;
+    twi_number x = sum;
     *largest = size_of(sum);
     if (problem->op == TW_CONTRACTION) x = apply_epilogue(reference, offset, sum, largest);
     if (problem->op == TW_ELEMENTWISE)
         x = combine(reference, sum,
                     apply_input_op(reference, TWK_B, problem->ops.b_op, load(reference, TWK_B, offset[TWK_B])));
     *largest = fmax(*largest, size_of(x));
-    return x;
+    if (x.exact && problem->tensor[TWK_E].dtype == TW_I32) x.value.real = (int32_t)(uint32_t)x.bits;
+    return x.value;
 }

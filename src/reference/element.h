@@ -3,6 +3,7 @@
 #define TWI_REFERENCE_ELEMENT_H
 
 #include "problem/arguments.h"
+#include "reference/arithmetic.h"
 
 typedef struct twi_reference {
     const twi_arguments *arguments; /* the problem and its scalars */
@@ -24,7 +25,7 @@ void twi_reference_init(twi_reference *reference, const twi_arguments *arguments
 void twi_reference_locate(const twi_reference *reference, int64_t element, int64_t offset[TWK_TENSORS]);
 
 typedef struct twi_sum {
-    tw_scalar value;
+    twi_number value;
     double magnitude; /* the sum of its terms' sizes, which bounds rounding errors */
 } twi_sum;
 
@@ -32,7 +33,7 @@ typedef struct twi_sum {
 twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[TWK_TENSORS]);
 
 /* The rest of the way to E, before it is rounded. `largest` receives the size of the largest value on the way. */
-tw_scalar twi_reference_finish(const twi_reference *reference, const int64_t offset[TWK_TENSORS], tw_scalar sum,
+tw_scalar twi_reference_finish(const twi_reference *reference, const int64_t offset[TWK_TENSORS], twi_number sum,
                                double *largest);
 
 #endif

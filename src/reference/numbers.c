@@ -31,12 +31,12 @@ static double decode(const small_float *format, unsigned code) {
 static unsigned encode(const small_float *format, double value) {
     if (isnan(value)) return format->nan;
     const unsigned sign = 1U << (format->bits - 1), overflow = format->largest + (format->bits == 16);
-    unsigned magnitude = overflow;
+    unsigned magnitude = format->largest + format->has_infinity;
     if (!isinf(value)) {
         const int exponent = fabs(value) < ldexp(1, 1 - format->bias) ? 1 - format->bias : ilogb(value);
         const double code = ldexp(exponent + format->bias - 1, format->mantissa_bits) +
                             nearbyint(ldexp(fabs(value), format->mantissa_bits - exponent));
-        if (code < overflow) magnitude = (unsigned)code;
+        magnitude = code < overflow ? (unsigned)code : overflow;
     }
     const bool negative = signbit(value) && !(magnitude == 0 && format->nan == sign);
     return magnitude | (negative ? sign : 0);
@@ -58,12 +58,17 @@ static double saturate(double value, double low, double high) {
     return isnan(value) ? 0 : fmin(fmax(nearbyint(value), low), high);
 }
 
+static int32_t wrap(double value) {
+    if (!isfinite(value)) return (int32_t)saturate(value, INT32_MIN, INT32_MAX);
+    return (int32_t)(uint32_t)(int64_t)fmod(nearbyint(value), 0x1p32);
+}
+
 static void store_real(tw_dtype dtype, double value, void *element) {
     switch (dtype) {
     case TW_F64: *(double *)element = value; break;
     case TW_F32: *(float *)element = (float)value; break;
     case TW_I8: *(int8_t *)element = (int8_t)saturate(value, INT8_MIN, INT8_MAX); break;
-    case TW_I32: *(int32_t *)element = (int32_t)saturate(value, INT32_MIN, INT32_MAX); break;
+    case TW_I32: *(int32_t *)element = wrap(value); break;
     case TW_F16:
     case TW_BF16: *(uint16_t *)element = (uint16_t)encode(&formats[dtype], value); break;
     default: *(uint8_t *)element = (uint8_t)encode(&formats[dtype], value); break;
@@ -94,8 +99,6 @@ tw_scalar twi_round_number(tw_dtype dtype, tw_scalar value) {
 }
 
 double twi_unit_roundoff(tw_dtype dtype) {
-    const tw_dtype part = twi_real_part(dtype);
-    if (twi_is_integer(part)) return 0;
-    if (part == TW_TF32) return 0x1p-10; /* it may be cut, not rounded */
-    return part == TW_F64 ? 0x1p-53 : part == TW_F32 ? 0x1p-24 : ldexp(1, -1 - formats[part].mantissa_bits);
+    if (twi_is_integer(dtype)) return 0;
+    return ldexp(dtype == TW_TF32 ? 2 : 1, -twi_dtypes[dtype].digits); /* tf32 may be cut, not rounded */
 }

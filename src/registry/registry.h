@@ -2,6 +2,7 @@
 #ifndef TWI_REGISTRY_REGISTRY_H
 #define TWI_REGISTRY_REGISTRY_H
 
+#include "base/dtype.h"
 #include "device/device.h"
 #include "registry/family.h"
 
@@ -12,7 +13,8 @@ bool twi_runs_on(const tw_instance *instance, const tw_device *device, twi_reaso
 
 /* A quick first sieve, before twi_supports. */
 static inline bool twi_may_serve(const tw_instance *instance, const twi_folded *folded) {
-    const uint32_t wanted = 1U << folded->compute | (folded->compute == TW_TF32 ? 1U << TW_F32 : 0);
+    const tw_dtype dtype = folded->math == TWI_BIGINT ? TWI_BIGINT : folded->compute;
+    const uint32_t wanted = 1U << dtype | 1U << twi_storage(dtype);
     return instance->op == (int)folded->op && (instance->dtypes & wanted);
 }
 

@@ -27,6 +27,8 @@ static bool has_op(const char *compiled, int code, const char *role, twi_reason 
 bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reason *why) {
     if (instance->op != (int)folded->op)
         return twi_decline(why, "its op is %s, not %s", tw_op_name((tw_op)instance->op), tw_op_name(folded->op));
+    if (!twi_may_serve(instance, folded) && folded->math == TWI_BIGINT)
+        return twi_decline(why, "the integers can outgrow i32 and f64, which only a bigint or general instance allows");
     if (!twi_may_serve(instance, folded))
         return twi_decline(why, "its type is %s, not %s", tw_instance_parameter(instance, "dtype"),
                            tw_dtype_name(folded->compute));

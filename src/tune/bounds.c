@@ -54,8 +54,9 @@ twi_bounds twi_element_bounds(const twi_reference *reference, const twi_arch *ar
     const bool complex_sum = twi_is_complex(problem->compute);
     twi_bounds bounds = {element, offset[TWK_E], {NAN, NAN}, {NAN, NAN}};
     for (int i = 0; i < (error == 0 ? 1 : complex_sum ? 5 : 3); i++) {
-        const tw_scalar moved = {sum.value.real + corners[i].real * error,
-                                 sum.value.imag + corners[i].imag * error * complex_sum};
+        twi_number moved = sum.value;
+        moved.value.real += corners[i].real * error;
+        moved.value.imag += corners[i].imag * error * complex_sum;
         double largest;
         const tw_scalar value = twi_reference_finish(reference, offset, moved, &largest);
         widen(&bounds, value, finish_error(reference, largest));

@@ -60,13 +60,14 @@ def widen(values):
 
 
 def store(values, dtype):
-    """Rounds to nearest even, and saturates for integers and 8-bit floats."""
+    """Rounds to nearest even. i32 wraps, and i8 and 8-bit floats saturate, though e5m2 keeps an infinity."""
     if dtype in INTEGERS:
-        limits = np.iinfo(DTYPES[dtype])
-        values = np.clip(np.rint(np.nan_to_num(values)), limits.min, limits.max)
+        limits, nearest = np.iinfo(DTYPES[dtype]), np.rint(np.nan_to_num(np.asarray(values, float)))
+        wrapped = (nearest % 2**32 + 2**31) % 2**32 - 2**31
+        values = np.where(np.isfinite(values) & (dtype == "i32"), wrapped, np.clip(nearest, limits.min, limits.max))
     elif dtype in BYTE_FLOATS:
         largest = float(ml_dtypes.finfo(DTYPES[dtype]).max)
-        values = np.clip(values, -largest, largest)
+        values = np.where(np.isinf(values) & (dtype == "e5m2"), values, np.clip(values, -largest, largest))
     with np.errstate(over="ignore"):
         return np.asarray(values).astype(DTYPES[dtype])
 

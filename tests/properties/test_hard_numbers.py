@@ -92,3 +92,78 @@ def test_activations_of_large_values_and_nan(activation, dtype):
 def test_elementwise_ops_on_zero_infinity_and_nan(op, dtype):
     special = [0, 1, -3, 7, np.inf, -np.inf, np.nan, 0.5]
     Trial(f"elementwise m,n->mn m=8 n=8 op={op} dtype={dtype}", values={"a": special, "b": special}).check()
+
+
+TOP, BOTTOM = 2**31 - 1, -(2**31)
+DOT, SUM, MAP, COPY = "contraction i,i-> i=2", "contraction i,-> i=2", "elementwise i,i->i i=2", "transpose i->i i=2"
+
+
+@pytest.mark.parametrize(
+    ("text", "a", "b", "expected"),
+    [
+        (f"{DOT} dtype=i32 e.dtype=f32", 50000, 50000, 5e9),
+        (f"{DOT} dtype=i32 e.dtype=i8", 2**16, 2**16, 127),
+        (f"{DOT} dtype=i32 e.dtype=f64", [TOP, TOP - 1], [TOP - 2, 1 - TOP], -1),
+        (f"{DOT} dtype=i32", 50000, 50000, 5 * 10**9 - 2**32),
+        (f"{DOT} dtype=i32 epilogue=relu", 40000, -40000, 0),
+        (f"{DOT} dtype=i32 a.op=square", [TOP, 1], [3, 4], 7),
+        (f"{DOT} dtype=i8 a.op=abs e.dtype=i32", -128, 1, 256),
+        (f"{DOT} dtype=i8 a.op=square e.dtype=i32", [100, 20], 1, 10400),
+        (f"{DOT} dtype=f32 e.dtype=f64", 2.0**100, 2.0**100, 2.0**201),
+        (f"{DOT} dtype=f32 a.op=square", 2.0**70, 2.0**-70, 2.0**71),
+        (f"{DOT} dtype=f16 e.dtype=i32", [4096, 1], [8192, 1], 2**25 + 1),
+        (f"{SUM} dtype=f16 a.op=square e.dtype=f32", [300, 1], 1, 90001),
+        (f"{SUM} dtype=f16 a.op=square e.dtype=f32 compute=f16", [300, 1], 1, np.inf),
+        (f"{SUM} dtype=bf16 a.op=square e.dtype=f32", [255, 1], 1, 65026),
+        (f"{SUM} dtype=e4m3 a.op=square e.dtype=f32", [448, 1], 1, 200705),
+        (f"{SUM} dtype=c64 b.dtype=f32", [complex(np.inf, 1), 1 + 1j], 1, complex(np.inf, 2)),
+        (f"{MAP} dtype=i32 op=add e.dtype=f64", TOP, TOP, 2 * TOP),
+        (f"{MAP} dtype=i32 op=multiply e.dtype=i8", 2**16, 2**16, 127),
+        (f"{MAP} dtype=i32 op=max a.op=square", [TOP, 2], 5, [1, 5]),
+        (f"{MAP} dtype=i32 op=divide", BOTTOM, -1, BOTTOM),
+        (f"{MAP} dtype=c64 op=divide", 2.0**127 * (1 + 1j), 2.0**127 * (1 - 1j), 1j),
+        (f"{MAP} dtype=c64 b.dtype=f32 op=divide", 1 + 1j, np.inf, 0),
+        (f"{COPY} dtype=i32 a.op=negate", [BOTTOM, TOP], None, [BOTTOM, -TOP]),
+        (f"{COPY} dtype=i32 a.op=square", [BOTTOM, TOP], None, [0, 1]),
+    ],
+)
+def test_a_result_that_e_can_hold_is_right_and_i32_wraps(text, a, b, expected):
+    trial = Trial(text, values={"a": a, "b": b}, expected=expected)
+    wanted = np.broadcast_to(np.asarray(expected).astype(trial.result().dtype), trial.result().shape).tolist()
+    for plan in trial.plans():
+        assert trial.run(plan).tolist() == wanted, plan
+
+
+def test_a_yaml_op_on_integers_keeps_its_fractions():
+    Trial(f"{SUM} dtype=i8 a.op=clamp e.dtype=f32", values={"a": 5, "b": 1}, expected=0.5, high=0.25).check()
+
+
+@large
+@pytest.mark.parametrize(("dtype", "total"), [("f32", 2**31), ("i8", 127), ("i32", BOTTOM)])
+def test_a_long_sum_of_i8_wraps_only_in_an_i32_e(dtype, total):
+    text = f"contraction mk,nk->mn m=2 n=2 k={2**17} dtype=i8 e.dtype={dtype}"
+    Trial(text, values={"a": -128, "b": -128}, expected=total).check(most=12)
+
+
+@large
+def test_a_sum_of_more_ones_than_f32_counts_one_by_one():
+    trial = Trial(f"contraction i,-> i={2**25} a.strides=0 dtype=f32", values=ONES, expected=2**25)
+    trial.check_plan(trial.plan())
+
+
+def test_e5m2_keeps_infinities_and_saturates_the_rest():
+    for plan, stored in stored_by_every_operation([np.inf, -np.inf, 1e30, -1e30], "e5m2"):
+        assert stored.view(np.uint8).tolist() == [0x7C, 0xFC, 0x7B, 0xFB], plan
+
+
+@pytest.mark.parametrize("alpha", [2.0**-100, 2.0**-100 * 1j])
+def test_a_small_alpha_does_not_flush_a_complex_input(alpha):
+    text = "contraction mk,nk->mn m=16 n=16 k=16 dtype=c64 epilogue=scale"
+    Trial(text, values={"a": 2.0**80, "b": 2.0**-80}, expected=16 * alpha, alpha=alpha).check()
+
+
+def test_a_scalar_past_the_range_of_the_arithmetic_is_refused():
+    values = {"a": 2.0**-30, "b": 2.0**-30}
+    with pytest.raises(tw.ArgumentError, match="past the range of this problem's arithmetic"):
+        Trial(f"{DOT} dtype=f32 epilogue=scale", values=values, alpha=2.0**130).check()
+    Trial(f"{DOT} dtype=f32 epilogue=scale compute=f64", values=values, expected=2.0**71, alpha=2.0**130).check()

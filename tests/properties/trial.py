@@ -131,14 +131,17 @@ class Trial:
         if default.workspace_size:
             self.check_plan(default, with_workspace=False)
 
-    def check_reference(self):
+    def run_reference(self):
         arguments = _structs.RunArgs(_structs.RUN_ARGS_SIZE, e=self.e.address)
         for name in self.placed:
             setattr(arguments, name, self.address(name))
         set_scalars(arguments, self.scalars)
         self.reset()
         check(lib.tw_reference_run(self.problem._handle, arguments))
-        self.result()
+        return self.result()
+
+    def check_reference(self):
+        self.run_reference()
         self.judge("the reference")
 
     def describe(self, way):

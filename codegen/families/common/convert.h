@@ -5,9 +5,8 @@
 
 #include "common/formats.h"
 
-TWK_FN int twk_dtype_log2_bytes(int dtype) {
-    return (int)(0x20000432011230ULL >> 4 * dtype & 7); /* a digit for each */
-}
+TWK_FN int twk_dtype_log2_bits(int dtype) { return (int)(TWK_DTYPE_SIZES >> 3 * dtype & 7); }
+TWK_FN int twk_dtype_log2_bytes(int dtype) { return twk_dtype_log2_bits(dtype) - 3; }
 TWK_FN int twk_dtype_bytes(int dtype) { return 1 << twk_dtype_log2_bytes(dtype); }
 TWK_FN int twk_is_complex(int dtype) { return dtype == TWK_C64 || dtype == TWK_C128; }
 

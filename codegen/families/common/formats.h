@@ -1,5 +1,5 @@
 /* Conversions between f32 and each narrower type, which is held as its bits. They round to nearest even and keep NaN.
- * Integers and 8-bit floats saturate, and NaN as an integer is 0. */
+ * i8 and 8-bit floats saturate, though e5m2 keeps an infinity. i32 wraps. NaN as an integer is 0. */
 #ifndef TWK_COMMON_FORMATS_H
 #define TWK_COMMON_FORMATS_H
 
@@ -92,6 +92,9 @@ TWK_FN twk_u32 twk_pack_bf16(float low, float high) {
 
 /* OCP 8-bit floats */
 
+/* In e5m2 the code of infinity follows that of the largest finite value. */
+TWK_FN twk_u32 twk_is_infinite(float x) { return (twk_f32_bits(x) & 0x7fffffffU) == 0x7f800000U; }
+
 TWK_FN float twk_e5m2_to_f32(twk_u8 bits) { return twk_f16_to_f32((twk_u16)(bits << 8)); }
 
 #if defined(TWK_CUDA) && __CUDA_ARCH__ >= 890
@@ -108,7 +111,7 @@ TWK_FN twk_u16 twk_pack_e4m3(float low, float high) {
 TWK_FN twk_u16 twk_pack_e5m2(float low, float high) {
     twk_u16 bits;
     asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(bits) : "f"(high), "f"(low));
-    return bits;
+    return (twk_u16)(bits + twk_is_infinite(low) + (twk_is_infinite(high) << 8));
 }
 TWK_FN twk_u8 twk_f32_to_e4m3(float x) { return (twk_u8)twk_pack_e4m3(x, 0); }
 TWK_FN twk_u8 twk_f32_to_e5m2(float x) { return (twk_u8)twk_pack_e5m2(x, 0); }
@@ -121,7 +124,7 @@ TWK_FN twk_u8 twk_f32_to_e4m3(float x) {
     return (twk_u8)(x != x ? 0x7fU : twk_narrow(x, 3, 7, 0x7eU) | (twk_f32_bits(x) >> 24 & 0x80U));
 }
 TWK_FN twk_u8 twk_f32_to_e5m2(float x) {
-    return (twk_u8)(x != x ? 0x7fU : twk_narrow(x, 2, 15, 0x7bU) | (twk_f32_bits(x) >> 24 & 0x80U));
+    return (twk_u8)(x != x ? 0x7fU : twk_narrow(x, 2, 15, 0x7bU + twk_is_infinite(x)) | (twk_f32_bits(x) >> 24 & 0x80U));
 }
 TWK_FN twk_u16 twk_pack_e4m3(float low, float high) {
     return (twk_u16)(twk_f32_to_e4m3(low) | twk_f32_to_e4m3(high) << 8);
@@ -163,18 +166,21 @@ TWK_FN twk_u8 twk_f32_to_e5m2fnuz(float x) { return twk_f32_to_fnuz(x, 2, 16); }
 
 TWK_FN twk_i8 twk_i32_to_i8(twk_i32 x) { return (twk_i8)twk_min_i32(twk_max_i32(x, -128), 127); }
 
+/* An infinity has no low bits, and becomes the limit on its side. */
 TWK_FN twk_i32 twk_f64_to_i32(double x) {
-    return (twk_i32)twk_rint_f64(twk_clamp_f64(x == x ? x : 0, -0x1p31, 0x1p31 - 1));
+    const double whole = twk_rint_f64(x), low = whole - 0x1p32 * twk_floor_f64(whole * 0x1p-32);
+    return (twk_i32)(twk_u32)(low == low ? low : x > 0 ? 0x1p31 - 1 : x < 0 ? 0x1p31 : 0);
+}
+
+TWK_FN twk_i32 twk_f32_to_i32(float x) {
+    const float whole = twk_rint_f32(twk_fabs_f32(x)), low = whole - 0x1p32F * twk_floor_f32(whole * 0x1p-32F);
+    const twk_u32 magnitude = low == low ? (twk_u32)low : x == x ? 0x7fffffffU + (x < 0) : 0;
+    return (twk_i32)(x < 0 ? 0 - magnitude : magnitude);
 }
 
 #ifdef TWK_CUDA
-TWK_FN twk_i32 twk_f32_to_i32(float x) { return __float2int_rn(x); }
 TWK_FN twk_i8 twk_f32_to_i8(float x) { return twk_i32_to_i8(__float2int_rn(x)); }
 #else
-TWK_FN twk_i32 twk_f32_to_i32(float x) {
-    const twk_i32 nearest = (twk_i32)twk_rint_f32(twk_clamp_f32(x == x ? x : 0, -0x1p31F, 0x1p31F - 128));
-    return x >= 0x1p31F ? 0x7fffffff : nearest;
-}
 TWK_FN twk_i8 twk_f32_to_i8(float x) { return (twk_i8)(twk_i32)twk_rint_f32(twk_clamp_f32(x == x ? x : 0, -128, 127)); }
 #endif
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from math import prod
 from typing import ClassVar
 
-from codegen.hardware.dtypes import DTYPES, DType
+from codegen.hardware.dtypes import ALL_DTYPES, DTYPES, STORED, DType
 from codegen.kernel import CValue, Kernel, Key
 
 MAP_OPS = ("transpose", "elementwise")
-STORED = {name: dtype for name, dtype in DTYPES.items() if name != "tf32"}
 
 B_DTYPE = Key("b_dtype", "word", "the type of an elementwise B, if it is not `dtype`", words=tuple(STORED))
 E_DTYPE = Key("e_dtype", "word", "the type of E; a transpose that has one can scale and convert", words=tuple(STORED))
@@ -20,17 +19,20 @@ class Math:
     """A type that arithmetic is done in."""
 
     name: str
-    c_type: str
     binary_ops: tuple[str, ...]
     input_ops = ("TWK_SCALE", "TWK_NEGATE", "TWK_ABS", "TWK_SQUARE", "TWK_INPUT_RELU")
 
     @property
     def dtype(self) -> DType:
-        return DTYPES[self.name]
+        return ALL_DTYPES[self.name]
+
+    @property
+    def c_type(self) -> str:
+        return self.dtype.c_type
 
     @property
     def is_complex(self) -> bool:
-        return self.name in ("c64", "c128")
+        return self.dtype.is_complex
 
     @property
     def scalar_type(self) -> str:
@@ -51,11 +53,12 @@ _FIELD_OPS = ("TWK_DIVIDE", "TWK_BILINEAR")
 MATHS = {
     math.name: math
     for math in (
-        Math("f32", "float", _RING_OPS + _ORDER_OPS + _FIELD_OPS),
-        Math("f64", "double", _RING_OPS + _ORDER_OPS + _FIELD_OPS),
-        Math("i32", "twk_i32", _RING_OPS + _ORDER_OPS),
-        Math("c64", "twk_c64", _RING_OPS + _FIELD_OPS),
-        Math("c128", "twk_c128", _RING_OPS + _FIELD_OPS),
+        Math("f32", _RING_OPS + _ORDER_OPS + _FIELD_OPS),
+        Math("f64", _RING_OPS + _ORDER_OPS + _FIELD_OPS),
+        Math("i32", _RING_OPS + _ORDER_OPS),
+        Math("bigint", _RING_OPS + _ORDER_OPS),
+        Math("c64", _RING_OPS + _FIELD_OPS),
+        Math("c128", _RING_OPS + _FIELD_OPS),
     )
 }
 
@@ -104,11 +107,16 @@ class MapKernel(Kernel):
     @property
     def math(self) -> Math:
         """The arithmetic that a problem of these types has unless it asks for another."""
+        return self.math_for(self.e_dtype)
+
+    def math_for(self, e_dtype: DType) -> Math:
         names = {dtype.name for dtype in self.inputs.values()}
         if not self.is_elementwise:
-            names |= {"f32", self.e_dtype.name}
+            names |= {"f32", e_dtype.name}
         if names <= {"i8", "i32"}:
-            return MATHS["f64" if self.has_yaml_op else "i32"]
+            can_overflow = "i32" in names and e_dtype.name != "i32"
+            return MATHS["f64" if self.has_yaml_op or can_overflow else "i32"]
+        names.add(e_dtype.name)
         is_double = bool(names & {"f64", "i32", "c128"})
         if names & {"c64", "c128"}:
             return MATHS["c128" if is_double else "c64"]
@@ -133,12 +141,8 @@ class MapKernel(Kernel):
             yield "a transpose has no B, so it takes no b_dtype"
         if self.is_plain:
             return
-        if any(dtype.name in ("c64", "c128") for dtype in tensors) and (len(tensors) > 1 or self.has_yaml_op):
+        if any(dtype.is_complex for dtype in tensors) and (len(tensors) > 1 or self.has_yaml_op):
             yield "a complex instance has one type and no YAML op; the general instance takes the rest"
-        elif self.math.name == "i32" and self.e_dtype.name not in ("i8", "i32"):
-            yield f"integer arithmetic is stored as i8 or i32, not {self.e_dtype}; the general instance takes the rest"
-        elif self.math.name == "f32" and self.e_dtype.name == "f64":
-            yield "f32 arithmetic is not stored as f64; the general instance does that"
 
     def type_parameters(self) -> dict[str, str]:
         if self.is_plain:

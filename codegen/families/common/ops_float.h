@@ -84,27 +84,31 @@ TWK_FN TWK_REAL TWK_R(epilogue)(const twk_ops *ops, TWK_REAL sum, const TWK_REAL
 
 TWK_FN TWK_COMPLEX TWK_C(add)(TWK_COMPLEX a, TWK_COMPLEX b) { return TWK_C(make)(a.re + b.re, a.im + b.im); }
 
-TWK_FN TWK_COMPLEX TWK_C(multiply)(TWK_COMPLEX a, TWK_COMPLEX b) {
-    return TWK_C(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
-}
-
-/* a * b + c */
+/* a * b + c. A real number has no imaginary part that could meet an infinity and make NaN. */
 TWK_FN TWK_COMPLEX TWK_C(mad)(TWK_COMPLEX a, TWK_COMPLEX b, TWK_COMPLEX c) {
-    return TWK_C(make)(TWK_R(mad)(-a.im, b.im, TWK_R(mad)(a.re, b.re, c.re)),
-                       TWK_R(mad)(a.im, b.re, TWK_R(mad)(a.re, b.im, c.im)));
+    c.re = TWK_R(mad)(a.re, b.re, c.re);
+    if (b.im != 0) c.im = TWK_R(mad)(a.re, b.im, c.im);
+    if (a.im != 0) c.im = TWK_R(mad)(a.im, b.re, c.im);
+    if (a.im != 0 && b.im != 0) c.re = TWK_R(mad)(-a.im, b.im, c.re);
+    return c;
 }
 
-/* A real factor leaves the parts apart, so that an infinite one does not make the other NaN. */
+TWK_FN TWK_COMPLEX TWK_C(multiply)(TWK_COMPLEX a, TWK_COMPLEX b) {
+    const TWK_REAL both = (a.im != 0) & (b.im != 0) ? a.im * b.im : 0;
+    return TWK_C(make)(a.re * b.re - both, (b.im != 0 ? a.re * b.im : 0) + (a.im != 0 ? a.im * b.re : 0));
+}
+
 TWK_FN TWK_COMPLEX TWK_C(scaled)(TWK_COMPLEX z, const TWK_REAL factor[2]) {
-    if (factor[1] == 0) return TWK_C(make)(factor[0] * z.re, factor[0] * z.im);
+    if (factor[1] == 0) return TWK_C(make)(factor[0] * z.re, z.im != 0 ? factor[0] * z.im : z.im);
     return TWK_C(multiply)(z, TWK_C(make)(factor[0], factor[1]));
 }
 
 /* Division and magnitude scale by the larger part first, so that no square overflows. */
 TWK_FN TWK_COMPLEX TWK_C(divide)(TWK_COMPLEX a, TWK_COMPLEX b) {
-    const TWK_REAL size = TWK_R(fmax)(TWK_R(fabs)(b.re), TWK_R(fabs)(b.im));
-    if (size == 0) return TWK_C(make)(a.re / size, a.im / size);
-    const TWK_COMPLEX unit = TWK_C(make)(b.re / size, -b.im / size);
+    if (b.im == 0) return TWK_C(make)(a.re / b.re, a.im != 0 ? a.im / b.re : 0);
+    const TWK_REAL size = TWK_R(fmax)(TWK_R(fabs)(b.re), TWK_R(fabs)(b.im)), half = size > 1 ? 0.5F : 1;
+    if (size == (TWK_REAL)twk_infinity()) return TWK_C(make)(0 * a.re, 0 * a.im);
+    const TWK_COMPLEX unit = TWK_C(make)(b.re / size * half, -b.im / size * half);
     const TWK_COMPLEX product = TWK_C(multiply)(a, unit);
     const TWK_REAL norm = b.re * unit.re - b.im * unit.im;
     return TWK_C(make)(product.re / norm, product.im / norm);

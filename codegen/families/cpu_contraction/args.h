@@ -93,7 +93,7 @@ typedef struct twk_cpu_contraction_functions {
     void (*enter)(void);
     void (*leave)(void);
 
-    const twk_cpu_tools *tools[TWK_TF32]; /* indexed by the type of the sums, or of an epilogue's arithmetic */
+    const twk_cpu_tools *tools[TWK_DTYPES]; /* indexed by the type of the sums, or of an epilogue's arithmetic */
 } twk_cpu_contraction_functions;
 
 #endif

@@ -7,12 +7,12 @@ from typing import ClassVar, cast
 from codegen.families.cpu_contraction.simd import Simd
 from codegen.hardware.arch import Arch
 from codegen.hardware.cpu import CpuArch
-from codegen.hardware.dtypes import DTYPES, DType
+from codegen.hardware.dtypes import ALL_DTYPES, DTYPES, DType
 from codegen.kernel import CValue, Kernel, Key, Value
 
 PREFETCH = Key("prefetch", "bool", "fetch the next block's data from within the loop over K; true by default")
 MAX_KC = 16384
-ACCUMULATORS = tuple(DTYPES[name] for name in ("f64", "f32", "i32", "c64", "c128"))
+ACCUMULATORS = tuple(ALL_DTYPES[name] for name in ("f64", "f32", "i32", "c64", "c128", "bigint"))
 REAL_ACCUMULATORS = ACCUMULATORS[:3]
 
 
@@ -77,7 +77,7 @@ class MicroKernel(Kernel):
     @property
     def cycles_per_multiply(self) -> float:
         """Two units, each of which takes one fused multiply-add, or its two halves, in a cycle."""
-        if self.simd.is_complex:
+        if self.simd.is_pair:
             return 3.0
         return 1.0 if self.simd.dtype.name == "i32" or not self.arch.has_fma else 0.5
 
@@ -119,7 +119,7 @@ class MicroKernel(Kernel):
     @property
     def dtypes(self) -> Sequence[DType]:
         """A kernel of an accumulator type serves every type that is summed in it, widened as it is packed."""
-        return [dtype for dtype in DTYPES.values() if self.spec.dtype in (dtype, dtype.accumulator)]
+        return [dtype for dtype in ALL_DTYPES.values() if self.spec.dtype in (dtype, dtype.accumulator)]
 
     @property
     def flags(self) -> Sequence[str]:

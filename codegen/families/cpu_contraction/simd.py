@@ -7,13 +7,13 @@ from codegen.hardware.cpu import CpuArch
 from codegen.hardware.dtypes import DTYPES, DType
 
 _F32, _F16, _BF16, _I8, _I32 = (DTYPES[name] for name in ("f32", "f16", "bf16", "i8", "i32"))
-_ELEMENTS = {"f32": "float", "f64": "double", "i32": "twk_u32", "c64": "twk_c64", "c128": "twk_c128"}
 _EXACTNESS_TESTS = {
     "f32": "dtype == TWK_F32 || twk_dtype_bytes(dtype) < 4",
     "f64": "!twk_is_complex(dtype)",
     "i32": "dtype == TWK_I32 || dtype == TWK_I8",
     "c64": "dtype == TWK_C64 || dtype == TWK_F32 || twk_dtype_bytes(dtype) < 4",
     "c128": "dtype != 0",
+    "bigint": "dtype != 0",
 }
 _SHUFFLE_BYTES = 16  # shuffles are cheapest within parts of this size
 
@@ -34,8 +34,9 @@ class Simd:
     dtype: DType  # an accumulator type
 
     @property
-    def is_complex(self) -> bool:
-        return self.dtype.name in ("c64", "c128")
+    def is_pair(self) -> bool:
+        """A complex number or a bigint has two parts, and is a whole vector."""
+        return self.dtype.is_complex or self.dtype.name == "bigint"
 
     @property
     def is_float(self) -> bool:
@@ -47,7 +48,7 @@ class Simd:
 
     @property
     def bytes(self) -> int:
-        return self.dtype.bytes if self.is_complex else self.arch.vector_bytes
+        return self.dtype.bytes if self.is_pair else self.arch.vector_bytes
 
     @property
     def lanes(self) -> int:
@@ -56,11 +57,11 @@ class Simd:
     @property
     def element(self) -> str:
         """The C type of a lane. Integers are unsigned, so that their sums wrap."""
-        return _ELEMENTS[self.dtype.name]
+        return "twk_u32" if self.dtype == _I32 else self.dtype.c_type
 
     @property
     def number_kind(self) -> str:
-        return "complex" if self.is_complex else "real"
+        return "pair" if self.is_pair else "real"
 
     @property
     def instruction_set(self) -> str:

@@ -28,7 +28,7 @@ def _has_vector_kernels(op: str, arch: Arch, dtype: DType) -> bool:
 
 
 def _built_in_tile(simd: Simd) -> Shape:
-    if simd.is_complex:
+    if simd.is_pair:
         return (2, 2, 128)
     rows = 6 if simd.arch.has_fma else 4
     vectors = 4 if simd.arch.registers >= 32 else 2

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, cast
 
-from codegen.families.common.map_kernel import E_DTYPE, MAP_OPS, MATHS, STORED, MapKernel, Math
+from codegen.families.common.map_kernel import E_DTYPE, MAP_OPS, MATHS, MapKernel, Math
 from codegen.hardware.arch import Arch
 from codegen.hardware.cpu import CpuArch
-from codegen.hardware.dtypes import DTYPES, DType
+from codegen.hardware.dtypes import BIGINT, DTYPES, STORED, DType
 from codegen.kernel import CValue, Spec, Value
 
 SQUARE_BYTES = 16  # TWK_CPU_MAP_TURN_BYTES
@@ -93,6 +93,11 @@ class Staged(MapKernel):
         return self.is_elementwise and not self.has_yaml_op and self.math.name in ("f32", "f64")
 
     @property
+    def math(self) -> Math:
+        """An elementwise instance stores any type, so its inputs alone decide."""
+        return self.math_for(self.a_dtype if self.is_elementwise else self.e_dtype)
+
+    @property
     def maths(self) -> Sequence[Math]:
         return (self.math,)
 
@@ -156,7 +161,7 @@ class General(Staged):
     general = True
     is_plain = False
     dtype_name = "any"
-    dtypes = tuple(STORED.values())
+    dtypes = (*STORED.values(), BIGINT)
     maths = tuple(MATHS.values())
     converted_dtypes = ()
     turns = ()

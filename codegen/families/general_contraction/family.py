@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
 from codegen.hardware.arch import Arch
-from codegen.hardware.dtypes import DTYPES, DType
+from codegen.hardware.dtypes import ALL_DTYPES, DType
 from codegen.kernel import CValue, Kernel, Shape, Spec, Value, shape_text
 
-_C_TYPES = {"f32": "float", "f64": "double", "i32": "twk_i32", "c64": "twk_c64", "c128": "twk_c128"}
 
 
 def _tile(accumulator: DType) -> Shape:
@@ -29,19 +28,19 @@ class GeneralContraction(Kernel):
 
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
-        return op == "contraction" and arch.backend != "cpu" and dtype.name in _C_TYPES
+        return op == "contraction" and arch.backend != "cpu" and dtype.accumulator == dtype
 
     @classmethod
     def general_kernels(cls, op: str, arch: Arch) -> Iterator[Self]:
-        return (cls(Spec(op, arch, dtype, _tile(dtype))) for dtype in DTYPES.values() if cls.serves(op, arch, dtype))
+        return (cls(Spec(op, arch, dtype, _tile(dtype))) for dtype in ALL_DTYPES.values() if cls.serves(op, arch, dtype))
 
     @property
     def c_type(self) -> str:
-        return _C_TYPES[self.spec.dtype.name]
+        return self.spec.dtype.c_type
 
     @property
     def is_complex(self) -> bool:
-        return self.spec.dtype.name in {"c64", "c128"}
+        return self.spec.dtype.is_complex
 
     @property
     def general(self) -> bool:
@@ -49,7 +48,7 @@ class GeneralContraction(Kernel):
 
     @property
     def dtypes(self) -> Sequence[DType]:
-        return [dtype for dtype in DTYPES.values() if dtype.accumulator == self.spec.dtype]
+        return [dtype for dtype in ALL_DTYPES.values() if dtype.accumulator == self.spec.dtype]
 
     @property
     def flags(self) -> Sequence[str]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Self
 
 from codegen.families.common.gpu_map import USUAL_THREADS, GpuMap
-from codegen.families.common.map_kernel import MAP_OPS, MATHS, STORED, Math
+from codegen.families.common.map_kernel import MAP_OPS, MATHS, Math
 from codegen.hardware.arch import Arch
-from codegen.hardware.dtypes import DTYPES, DType
+from codegen.hardware.dtypes import BIGINT, DTYPES, STORED, DType
 from codegen.kernel import Spec
 
 
@@ -19,8 +19,7 @@ class General(GpuMap):
     vector = 1
     threads = USUAL_THREADS
     dtype_name = "any"
-    dtypes = tuple(STORED.values())
-    maths: Sequence[Math] = tuple(MATHS.values())
+    dtypes = (*STORED.values(), BIGINT)
     compile_seconds = 1.5
 
     @classmethod
@@ -31,6 +30,10 @@ class General(GpuMap):
     def general_kernels(cls, op: str, arch: Arch) -> Iterator[Self]:
         if op in MAP_OPS and arch.backend != "cpu":
             yield cls(Spec(op, arch, DTYPES["f32"], (32, 64)))
+
+    @property
+    def maths(self) -> Sequence[Math]:
+        return [math for math in MATHS.values() if self.is_elementwise or math.dtype != BIGINT]
 
     def tile_faults(self) -> Iterator[str]:
         return iter(())

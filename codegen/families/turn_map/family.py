@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from codegen.families.common.gpu_map import THREADS, USUAL_THREADS, VECTOR_BYTES, GpuMap
-from codegen.families.common.map_kernel import STORED
 from codegen.hardware.arch import Arch
-from codegen.hardware.dtypes import DType
+from codegen.hardware.dtypes import STORED, DType
 from codegen.kernel import Key
 
 VECTOR = Key("vector", "int", "elements in one access to global memory")

@@ -7,7 +7,7 @@
  *   x = step[i](x, Di) for each D, then x = activation(x); or, if e_op is a YAML op, x = e_op(x, D0, D1, ...)
  * Transpose:    x = a_op(A)
  * Elementwise:  x = e_op(a_op(A), b_op(B))
- * E = x, rounded to nearest even, and saturated for integers and 8-bit floats. NaN stored as an integer is 0. */
+ * E = x, converted as common/formats.h says. */
 #ifndef TWK_COMMON_ABI_OPS_H
 #define TWK_COMMON_ABI_OPS_H
 

@@ -2,6 +2,8 @@
 #ifndef TWK_COMMON_ABI_TYPES_H
 #define TWK_COMMON_ABI_TYPES_H
 
+#include "common/abi/dtypes.h"
+
 typedef signed char twk_i8;
 typedef unsigned char twk_u8;
 typedef short twk_i16;
@@ -10,23 +12,6 @@ typedef int twk_i32;
 typedef unsigned int twk_u32;
 typedef long long twk_i64;
 typedef unsigned long long twk_u64;
-
-/* The values of tw_dtype. */
-enum {
-    TWK_F64 = 1,
-    TWK_F32,
-    TWK_F16,
-    TWK_BF16,
-    TWK_I8,
-    TWK_I32,
-    TWK_C64,
-    TWK_C128,
-    TWK_E4M3,
-    TWK_E5M2,
-    TWK_E4M3FNUZ,
-    TWK_E5M2FNUZ,
-    TWK_TF32
-};
 
 /* The values of tw_tensor_id. */
 enum { TWK_A, TWK_B, TWK_D0, TWK_D1, TWK_D2, TWK_D3, TWK_E, TWK_TENSORS };
