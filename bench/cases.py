@@ -69,12 +69,12 @@ class Case:
 
 
 def item_size(dtype: str) -> int:
-    return tw.DTYPES[dtype].size
+    return tilewright.DTYPES[dtype].size
 
 
 def array_type_name(dtype: str) -> str:
     """The type's name in NumPy or ml_dtypes, in PyTorch and in JAX."""
-    return tw.DTYPES[dtype].array_name
+    return tilewright.DTYPES[dtype].array_name
 
 
 def make_case(text: str, dtype: str, workload: str = "", number: int = 0) -> Case:

@@ -3,17 +3,19 @@
 import math
 import re
 
-import tilewright as tw
+import tilewright
 
 from .cases import Case
 
-_EPSILON = {name: 0 if row.kind == "integer" else 2.0 ** (1 - row.digits) for name, row in tw.DTYPES.items()}
+_EPSILON = {name: 0 if row.kind == "integer" else 2.0 ** (1 - row.digits) for name, row in tilewright.DTYPES.items()}
 _EPSILON["tf32"] = 2**-10
 _ROUNDED_INTEGER_EPSILON = {"i8": 2**-6, "i32": 2**-13}  # one unit, for inputs of the range used here
 _FP8_SUM_EPSILON = 2**-13  # what Hopper's 8-bit instructions keep
 
 # The types whose stores saturate.
-LIMITS = {name: (-row.largest - (name == "i8"), row.largest) for name, row in tw.DTYPES.items() if row.bits == 8}
+LIMITS = {
+    name: (-row.largest - (name == "i8"), row.largest) for name, row in tilewright.DTYPES.items() if row.bits == 8
+}
 
 # A peer that does not fuse also rounds its intermediate results.
 PEER_ROUNDINGS = 3

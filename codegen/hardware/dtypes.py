@@ -51,7 +51,9 @@ DTYPES = {
     dtype.name: dtype
     for dtype in (
         DType("f64", 1, 64, "float", 53, _F64_MAX, "f64", "float64", 2, ("fp64", "float64", "double"), "double"),
-        DType("f32", 2, 32, "float", 24, _F32_MAX, "f32", "float32", 2, ("fp32", "float32", "float", "single"), "float"),
+        DType(
+            "f32", 2, 32, "float", 24, _F32_MAX, "f32", "float32", 2, ("fp32", "float32", "float", "single"), "float"
+        ),
         DType("f16", 3, 16, "float", 11, 65504, "f32", "float16", 2, ("fp16", "float16", "half")),
         DType("bf16", 4, 16, "float", 8, _BF16_MAX, "f32", "bfloat16", 4, ("bfloat16",)),
         DType("i8", 5, 8, "integer", 7, 127, "i32", "int8", 0, ("int8",)),

@@ -12,7 +12,8 @@ NUMPY_HOMONYMS = {"i8": ("int8", "int64"), "float": ("float32", "float64")}
 
 # Narrowest first. Two types are never promoted to an 8-bit one.
 _PROMOTIONS = sorted(
-    (name for name, dtype in DTYPES.items() if dtype.bits > 8), key=lambda name: (DTYPES[name].bits, DTYPES[name].largest)
+    (name for name, dtype in DTYPES.items() if dtype.bits > 8),
+    key=lambda name: (DTYPES[name].bits, DTYPES[name].largest),
 )
 
 

@@ -39,7 +39,8 @@ typedef struct twi_folded {
      */
     tw_dtype compute;
 
-    /* The least precision for element ops: f32, f64, c64, c128, i32 for a map, or bigint, which the sums then need too. */
+    /* The least precision for element ops: f32, f64, c64, c128, i32 for a map, or bigint, which the sums then need too.
+     */
     tw_dtype math;
 
     int d_count;

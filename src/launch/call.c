@@ -78,7 +78,7 @@ void twi_fill_call(const twi_call_outline *outline, const twi_arguments *argumen
         if (!call->ops.dtype[t]) call->tensor[t] = NULL;
         else if (operand->source == TWI_IN_WORKSPACE) call->tensor[t] = (void *)(workspace + operand->offset);
         else if (operand->source == TWI_THE_NUMBER_ONE) call->tensor[t] = outline->one;
-        else call->tensor[t] = arguments->tensor[operand->source];
+        else call->tensor[t] = (void *)((uintptr_t)arguments->tensor[operand->source] + operand->offset);
     }
     set_scalars(outline, arguments, &call->ops);
     if (arguments->beta.real != 0 || arguments->beta.imag != 0) return;

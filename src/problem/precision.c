@@ -48,7 +48,9 @@ tw_dtype twi_default_compute(const tw_problem *problem) {
     return !twi_is_integer(compute) && has_wide_output(problem) ? twi_common_dtype(compute, TW_F64) : compute;
 }
 
-tw_dtype twi_conversion_math(tw_dtype from, tw_dtype to) { return twi_common_dtype(twi_common_dtype(from, TW_F32), to); }
+tw_dtype twi_conversion_math(tw_dtype from, tw_dtype to) {
+    return twi_common_dtype(twi_common_dtype(from, TW_F32), to);
+}
 
 static double magnitude(tw_dtype integer) { return twi_dtypes[integer].largest + 1; }
 
@@ -101,7 +103,8 @@ static void choose_for_integer_sums(tw_problem *problem) {
         problem->tensor[TWK_E].dtype != TW_I32 || epilogue_bound(problem, fmin(sum, i32_limit)) <= f64_integer_limit;
     if (widest_input <= i32_limit && (sum < i32_limit || sum_may_wrap(problem)) && keeps_low_bits)
         problem->math = has_wide_output(problem) ? TW_F64 : TW_F32;
-    else if (!cut && epilogue_bound(problem, sum) <= f64_integer_limit) problem->math = problem->kernel_compute = TW_F64;
+    else if (!cut && epilogue_bound(problem, sum) <= f64_integer_limit)
+        problem->math = problem->kernel_compute = TW_F64;
     else problem->math = TWI_BIGINT;
 }
 

@@ -47,11 +47,7 @@ static bool split_off_epilogue(twi_route *route) {
                                       .stride = {modes[i].stride[TWK_A], modes[i].stride[TWK_B], [TWK_E] = elements}};
         elements *= modes[i].length;
     }
-    for (int d = 0; d < folded->d_count; d++) {
-        folded->dtype[TWK_D0 + d] = TW_DTYPE_DEFAULT;
-        folded->step[d] = TWK_STEP_SKIP;
-    }
-    folded->d_count = 0;
+    twi_drop_epilogue(twi_main_step(route));
     twi_finish_step(twi_main_step(route), folded->modes, twi_mode_count(folded));
     return true;
 }
@@ -83,7 +79,7 @@ static bool expand_b(twi_route *route, int64_t *row_stride) {
     for (int row = 0; row < 2; row++) {
         twi_step *step = &rows[row];
         twi_pass_tensor(step, TWK_E, main, TWK_B);
-        step->operand[TWK_E].offset += (size_t)(row * *row_stride) * tw_dtype_size(main->folded.compute);
+        step->operand[TWK_E].offset += twi_bytes_of(main->folded.compute, row * *row_stride);
         step->folded.conjugate ^= !conjugate_a;
         step->folded.a_op = TWK_SCALE;
         step->factor.alpha = conjugate_a ? TWI_PHASE : TWI_CONJUGATE_PHASE;

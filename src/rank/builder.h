@@ -17,6 +17,12 @@ void twi_pass_tensor(twi_step *step, int to, const twi_step *source, int from);
 /* Makes a step's tensor a new one in the workspace. False if it is too large. */
 bool twi_make_scratch(twi_route *route, twi_step *step, int tensor, tw_dtype dtype, int64_t elements);
 
+/* Makes B the number 1, so that the step sums A. */
+void twi_multiply_by_one(twi_step *step, tw_dtype dtype);
+
+/* Takes away the Ds and all of the epilogue but alpha. */
+void twi_drop_epilogue(twi_step *step);
+
 /* Gives a step its modes, once its tensors and ops are set. `modes` may be its own. */
 void twi_finish_step(twi_step *step, const twi_mode *modes, int count);
 
@@ -27,6 +33,8 @@ bool twi_can_sum_first(const twi_folded *folded);
 bool twi_sum_first(twi_route *route);
 bool twi_can_be_real(const twi_folded *folded);
 bool twi_make_real(twi_route *route);
+bool twi_can_split_sum(const twi_folded *folded);
+bool twi_split_sum(twi_route *route);
 
 /* Those of TWI_PACK_A, TWI_PACK_B and TWI_STAGE_E that could let a faster instance in. */
 unsigned twi_useful_repacks(const twi_folded *folded, twi_backend_kind backend);

@@ -228,6 +228,7 @@ tw_status twi_find_candidate(const twi_request *request, const twi_folded *folde
     const bool readable = !choice || twi_parse_choice(choice, &wanted);
     collector c = {.keeps_all = true, .all = found, .capacity = TWI_MAX_CHOICES}; /* one route fills it at most */
     if (readable) rank_route(&only, folded, wanted.route, &c);
+    if (!choice && c.count == 0) rank_route(&only, folded, TWI_SPLIT_SUM, &c);
     if (readable && !wanted.route && c.count == 0) return explain_refusal(&only, folded);
     *candidate = c.best;
     if (!choice || take_choice(&c, &wanted.choice, candidate)) return TW_OK;

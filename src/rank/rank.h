@@ -44,7 +44,8 @@ tw_status twi_rank_best(const twi_request *request, const twi_folded *folded, tw
 /* Every candidate, best first, in memory that the caller frees. There is at least one. */
 tw_status twi_rank_all(const twi_request *request, const twi_folded *folded, twi_candidate **candidates, size_t *count);
 
-/* The candidate of this instance that twi_format_choice gives as `choice`; or, if that is null, its best direct one. */
+/* The candidate of this instance that twi_format_choice gives as `choice`; or, if that is null, its best one that
+ * repacks nothing. */
 tw_status twi_find_candidate(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                              const char *choice, twi_candidate *candidate);
 

@@ -8,7 +8,7 @@
 
 #define MAX_SCRATCH_BYTES (INT64_C(1) << 46)
 
-static const char *const part_names[] = {"sum_first", "as_real", "widen", "pack_a", "pack_b", "stage_e"};
+static const char *const part_names[] = {"sum_first", "as_real", "split_sum", "widen", "pack_a", "pack_b", "stage_e"};
 
 static twi_step *insert_step(twi_route *route, int at, tw_op op) {
     twi_step *step = &route->steps[at];
@@ -33,12 +33,27 @@ void twi_pass_tensor(twi_step *step, int to, const twi_step *source, int from) {
 bool twi_make_scratch(twi_route *route, twi_step *step, int tensor, tw_dtype dtype, int64_t elements) {
     const int64_t size = twi_bytes_of(dtype, 1);
     if (elements > MAX_SCRATCH_BYTES / size) return false;
-    step->operand[tensor] = (twi_operand){TWI_IN_WORKSPACE, route->scratch_bytes};
+    step->operand[tensor] = (twi_operand){TWI_IN_WORKSPACE, (int64_t)route->scratch_bytes};
     step->folded.dtype[tensor] = dtype;
     step->folded.alignment[tensor] = 16;
     step->folded.conjugate &= ~(1U << tensor);
     route->scratch_bytes += (size_t)twi_round_up(elements * size, TWI_WORKSPACE_ALIGNMENT);
     return true;
+}
+
+void twi_multiply_by_one(twi_step *step, tw_dtype dtype) {
+    step->operand[TWK_B] = (twi_operand){.source = TWI_THE_NUMBER_ONE};
+    step->folded.dtype[TWK_B] = dtype;
+    step->folded.alignment[TWK_B] = 16;
+}
+
+void twi_drop_epilogue(twi_step *step) {
+    twi_folded *folded = &step->folded;
+    for (int d = 0; d < folded->d_count; d++) {
+        folded->dtype[TWK_D0 + d] = TW_DTYPE_DEFAULT;
+        folded->step[d] = TWK_STEP_SKIP;
+    }
+    folded->d_count = folded->e_op = folded->activation = 0;
 }
 
 static void exchange_inputs(twi_step *step) {
@@ -84,16 +99,18 @@ bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route)
     if (!parts) return true;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
     return (!(parts & TWI_SUM_FIRST) || twi_sum_first(route)) && (!(parts & TWI_AS_REAL) || twi_make_real(route)) &&
+           (!(parts & TWI_SPLIT_SUM) || twi_split_sum(route)) &&
            (!(parts & TWI_WIDEN) || widen(&twi_main_step(route)->folded)) &&
            (parts < TWI_PACK_A || (folded->math != TWI_BIGINT && twi_repack(route, parts)));
 }
 
-/* Summing first and going real always save work, so the repacks are tried only on top of them. */
+/* Summing first, going real and splitting a sum always pay, so the repacks are tried only on top of them. */
 int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned routes[TWI_MAX_ROUTES]) {
     int count = 0;
     routes[count++] = 0;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return count;
-    const unsigned base = (twi_can_sum_first(folded) ? TWI_SUM_FIRST : 0) | (twi_can_be_real(folded) ? TWI_AS_REAL : 0);
+    unsigned base = (twi_can_sum_first(folded) ? TWI_SUM_FIRST : 0) | (twi_can_be_real(folded) ? TWI_AS_REAL : 0);
+    if (!base && twi_can_split_sum(folded)) base = TWI_SPLIT_SUM;
     TWI_SCRATCH(twi_route, route);
     if (base) {
         if (!twi_build_route(folded, base, route)) return count;

@@ -11,10 +11,11 @@
 enum {
     TWI_SUM_FIRST = 1, /* sums the modes that only one input has */
     TWI_AS_REAL = 2,   /* expands a complex B to 2x2 real blocks, and sees A and E as real */
-    TWI_WIDEN = 4,     /* multiplies 8-bit floats as bf16, for arches with no instruction for them */
-    TWI_PACK_A = 8,    /* copies an input to a plain, aligned matrix of the compute type */
-    TWI_PACK_B = 16,
-    TWI_STAGE_E = 32 /* writes a plain, aligned matrix, and then copies it to E */
+    TWI_SPLIT_SUM = 4, /* cuts a long sum of i8 products into parts that fit i32 */
+    TWI_WIDEN = 8,     /* multiplies 8-bit floats as bf16, for arches with no instruction for them */
+    TWI_PACK_A = 16,   /* copies an input to a plain, aligned matrix of the compute type */
+    TWI_PACK_B = 32,
+    TWI_STAGE_E = 64 /* writes a plain, aligned matrix, and then copies it to E */
 };
 
 enum { TWI_MAX_STEPS = 12, TWI_MAX_ROUTES = 11, TWI_WORKSPACE_ALIGNMENT = 256 };
@@ -24,7 +25,7 @@ enum { TWI_IN_WORKSPACE = TWK_TENSORS, TWI_THE_NUMBER_ONE };
 
 typedef struct twi_operand {
     int source;
-    size_t offset; /* in the workspace */
+    int64_t offset; /* in bytes */
 } twi_operand;
 
 /* What a step multiplies by: `constant`, times the run's alpha or a part of it. Alpha is a real magnitude, which could

@@ -44,9 +44,7 @@ static bool sum_input(twi_route *route, int input) {
     *op = TWK_IDENTITY;
     sum->folded.compute = folded->compute;
     sum->folded.math = accumulator == TW_I32 ? TW_F64 : accumulator;
-    sum->operand[TWK_B].source = TWI_THE_NUMBER_ONE;
-    sum->folded.dtype[TWK_B] = twi_accumulator(folded->compute);
-    sum->folded.alignment[TWK_B] = 16;
+    twi_multiply_by_one(sum, twi_accumulator(folded->compute));
     twi_pass_tensor(sum, TWK_A, main, input);
     if (!twi_make_scratch(route, main, input, accumulator, elements)) return false;
     twi_pass_tensor(sum, TWK_E, main, input);

@@ -39,7 +39,9 @@ static twi_number number(const twi_reference *reference, tw_scalar value) {
     return twi_number_of(value, twi_is_integer(reference->arguments->problem->compute));
 }
 
-static twi_number real(const twi_reference *reference, double value) { return number(reference, (tw_scalar){value, 0}); }
+static twi_number real(const twi_reference *reference, double value) {
+    return number(reference, (tw_scalar){value, 0});
+}
 static double size_of(twi_number x) { return fabs(x.value.real) + fabs(x.value.imag); }
 
 static twi_number scaled(const twi_reference *reference, tw_scalar scalar, twi_number x) {

@@ -72,7 +72,8 @@ static const struct limit {
     {MK_NK, "bmk,bnk->bmn b=16777215 m=2 n=2 k=8", "bmk,bnk->bmn b=16777216 m=2 n=2 k=8", "more than a grid holds"},
     {LARGEST, "mpk,npk->mn m=9 n=9 p=3 k=9", "pmk,pnk->mn m=9 n=9 p=3 k=9", "k has 2 modes that do not merge"},
     {MK_NK, "pmk,pnk->mn m=9 n=9 p=3 k=9", "mk,nk->mn m=9 n=9 k=9 a.op=relu", "with no element op"},
-    {MK_NK, "mk,nk->mn m=9 n=9 k=9 e.dtype=f64", "mk,nk->mn m=9 n=9 k=9 b.dtype=e4m3", "must be stored as f16"},
+    {MK_NK, "mk,nk->mn m=9 n=9 k=9 e.dtype=f64 compute=f16", "mk,nk->mn m=9 n=9 k=9 b.dtype=e4m3",
+     "must be stored as f16"},
     {MATVEC, "mk,nk->mn m=2 n=9 k=8 a.strides=16,1", "mk,nk->mn m=2 n=9 k=8 a.strides=9,1", "A's rows are not aligned"},
     {MATVEC, "mk,nk->nm m=2 n=9 k=8 a.strides=16,1", "mk,nk->nm m=2 n=9 k=8 a.strides=9,1", "A's rows are not aligned"},
 };

@@ -48,7 +48,7 @@ END_TEST
 START_TEST(overflow_saturates_or_is_infinite_and_nan_stays) {
     const format *f = &formats[_i];
     expect_encoding(f, 1e300, f->largest + !f->saturates);
-    expect_encoding(f, INFINITY, f->largest + !f->saturates);
+    expect_encoding(f, INFINITY, f->largest + (!f->saturates || f->dtype == TWK_E5M2));
     expect_encoding(f, 1e-300, 0);
     ck_assert(isnan(twk_round_f32(twk_f32_from_bits(0x7f800001), f->dtype)));
     ck_assert(isnan(twk_round_f32(twk_f32_from_bits(0xffffffff), f->dtype)));
@@ -56,16 +56,19 @@ START_TEST(overflow_saturates_or_is_infinite_and_nan_stays) {
 }
 END_TEST
 
-START_TEST(integers_round_to_even_and_saturate) {
+START_TEST(integers_round_to_even_and_saturate_or_wrap) {
     ck_assert_int_eq(twk_f32_to_i8(2.5F), 2);
     ck_assert_int_eq(twk_f32_to_i8(-3.5F), -4);
     ck_assert_int_eq(twk_f32_to_i8(127.5F), 127);
     ck_assert_int_eq(twk_f32_to_i8(-INFINITY), -128);
     ck_assert_int_eq(twk_f32_to_i8(NAN), 0);
-    ck_assert_int_eq(twk_f32_to_i32(0x1p31F), INT32_MAX);
+    ck_assert_int_eq(twk_f32_to_i32(0x1p31F), INT32_MIN);
+    ck_assert_int_eq(twk_f32_to_i32(-0x1p32F - 512), -512);
+    ck_assert_int_eq(twk_f32_to_i32(INFINITY), INT32_MAX);
     ck_assert_int_eq(twk_f32_to_i32(0x1p31F - 128), INT32_MAX - 127);
     ck_assert_int_eq(twk_f32_to_i32(NAN), 0);
-    ck_assert_int_eq(twk_f64_to_i32(-1e300), INT32_MIN);
+    ck_assert_int_eq(twk_f64_to_i32(-0x1p40 - 2.5), -2);
+    ck_assert_int_eq(twk_f64_to_i32(-INFINITY), INT32_MIN);
     ck_assert_double_eq(twk_round_f64(16790289, TWK_I32), 16790289);
     ck_assert_double_eq(twk_round_f64(2.5 + 1e-12, TWK_I8), 3);
 }
@@ -82,7 +85,7 @@ Suite *test_suite(void) {
     TCase *tests = tcase_create("conversions");
     tcase_add_loop_test(tests, every_value_and_every_tie_converts_exactly, 0, TWI_COUNT(formats));
     tcase_add_loop_test(tests, overflow_saturates_or_is_infinite_and_nan_stays, 0, TWI_COUNT(formats));
-    tcase_add_test(tests, integers_round_to_even_and_saturate);
+    tcase_add_test(tests, integers_round_to_even_and_saturate_or_wrap);
     tcase_add_test(tests, sizes_are_the_librarys);
     suite_add_tcase(suite, tests);
     return suite;

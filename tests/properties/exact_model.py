@@ -158,7 +158,10 @@ class ExactModel(Model):
         exact = Value(*(part / divisor for part in x.parts))
         relative = np.where(y.error < y.size / 4, 8 * y.error / y.size, np.where(y.size == 0, 0, np.inf))
         exact.error = np.where(divisor == 0, 0, 2 * x.error / abs(divisor)) + relative * exact.size
-        if y.is_integer and self.key("b.op") in ("negate", "scale"):  # an integer zero has no sign to say which infinity
+        if y.is_integer and self.key("b.op") in (
+            "negate",
+            "scale",
+        ):  # an integer zero has no sign to say which infinity
             exact.error = np.where(divisor == 0, np.inf, exact.error)
         return self.rounded(exact, 8)
 
@@ -185,7 +188,9 @@ def is_right(got, x, dtype):
     wanted = [*x.parts, LONG(0)][: 1 + (dtype in COMPLEX)]
     with np.errstate(all="ignore"):
         error = x.error + 2 * limits("f64")[2] * x.size
-        right = [_is_stored(part, exact, error, dtype) for part, exact in zip((got.real, got.imag), wanted, strict=False)]
+        right = [
+            _is_stored(part, exact, error, dtype) for part, exact in zip((got.real, got.imag), wanted, strict=False)
+        ]
     return np.logical_and.reduce(right) | ~np.isfinite(error)
 
 

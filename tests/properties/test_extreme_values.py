@@ -36,14 +36,22 @@ class HardDraw(random.Random):
     def ops(self):
         for name in "ab":
             if name in self.types and self.random() < 0.4:
-                self.keys[f"{name}.op"] = self.choice(["square", "negate", "scale", *["abs", "relu"] * (not self.is_complex)])
+                self.keys[f"{name}.op"] = self.choice(
+                    ["square", "negate", "scale", *["abs", "relu"] * (not self.is_complex)]
+                )
                 if self.keys[f"{name}.op"] == "scale":
                     self.scalar(f"{name}_scale")
         words, d_types = [], [dtype for dtype in self.pool if self.is_complex or dtype not in COMPLEX]
         if self.operation == "elementwise":
-            words = [self.choice(["add", "subtract", "multiply", "divide", "bilinear", *["min", "max"] * (not self.is_complex)])]
+            words = [
+                self.choice(
+                    ["add", "subtract", "multiply", "divide", "bilinear", *["min", "max"] * (not self.is_complex)]
+                )
+            ]
         elif self.operation == "contraction":
-            words = self.choice([[], [], ["scale"], ["bilinear"], self.choices(["add", "multiply"], k=self.randint(1, 3))])
+            words = self.choice(
+                [[], [], ["scale"], ["bilinear"], self.choices(["add", "multiply"], k=self.randint(1, 3))]
+            )
             for index in range(len(words) - words.count("scale")):
                 self.keys[f"d{index}"], self.types[f"d{index}"] = "mn", self.choice(d_types)
             words = words + ["relu"] * (not self.is_complex and self.random() < 0.2)

@@ -167,3 +167,18 @@ def test_a_scalar_past_the_range_of_the_arithmetic_is_refused():
     with pytest.raises(tw.ArgumentError, match="past the range of this problem's arithmetic"):
         Trial(f"{DOT} dtype=f32 epilogue=scale", values=values, alpha=2.0**130).check()
     Trial(f"{DOT} dtype=f32 epilogue=scale compute=f64", values=values, expected=2.0**71, alpha=2.0**130).check()
+
+
+@large
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"mk,nk->mn m=3 n=5 k={2**17 + 3} d0=n epilogue=bilinear_relu",
+        f"km,kn->nm m=3 n=5 k={2**18} a.strides=-3,1",
+        "bpmk,bnpk->bmn b=2 m=2 n=3 p=700 k=201 d0=bm epilogue=add_leaky",
+    ],
+)
+def test_a_long_sum_of_i8_runs_in_parts_on_the_i8_kernels(text):
+    scalars = {"alpha": 0.5, "beta": 2} if "bilinear" in text else {}
+    trial = Trial(f"contraction {text} dtype=i8 e.dtype=f32", **scalars)
+    trial.check(most=8, keep=lambda candidate: "split_sum" in candidate.choice)

@@ -45,7 +45,9 @@ TWK_FN twk_bigint twk_combine_bigint(int op, twk_bigint a, twk_bigint b) {
     const double x = twk_bigint_to_f64(a), y = twk_bigint_to_f64(b), estimate = twk_binary_f64(op, x, y, 1, 1);
     if (!twk_is_whole(x) || !twk_is_whole(y)) return twk_bigint_of(estimate);
     if (op == TWK_MIN || op == TWK_MAX) return estimate == x ? a : b;
-    return twk_make_bigint(estimate, op == TWK_MULTIPLY ? a.low * b.low : op == TWK_ADD ? a.low + b.low : a.low - b.low);
+    return twk_make_bigint(estimate, op == TWK_MULTIPLY ? a.low * b.low
+                                     : op == TWK_ADD    ? a.low + b.low
+                                                        : a.low - b.low);
 }
 
 TWK_FN twk_bigint twk_scaled_bigint(twk_bigint x, const double *factor) {

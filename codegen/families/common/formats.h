@@ -124,7 +124,8 @@ TWK_FN twk_u8 twk_f32_to_e4m3(float x) {
     return (twk_u8)(x != x ? 0x7fU : twk_narrow(x, 3, 7, 0x7eU) | (twk_f32_bits(x) >> 24 & 0x80U));
 }
 TWK_FN twk_u8 twk_f32_to_e5m2(float x) {
-    return (twk_u8)(x != x ? 0x7fU : twk_narrow(x, 2, 15, 0x7bU + twk_is_infinite(x)) | (twk_f32_bits(x) >> 24 & 0x80U));
+    return (twk_u8)(x != x ? 0x7fU
+                           : twk_narrow(x, 2, 15, 0x7bU + twk_is_infinite(x)) | (twk_f32_bits(x) >> 24 & 0x80U));
 }
 TWK_FN twk_u16 twk_pack_e4m3(float low, float high) {
     return (twk_u16)(twk_f32_to_e4m3(low) | twk_f32_to_e4m3(high) << 8);

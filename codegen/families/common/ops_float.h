@@ -94,7 +94,7 @@ TWK_FN TWK_COMPLEX TWK_C(mad)(TWK_COMPLEX a, TWK_COMPLEX b, TWK_COMPLEX c) {
 }
 
 TWK_FN TWK_COMPLEX TWK_C(multiply)(TWK_COMPLEX a, TWK_COMPLEX b) {
-    const TWK_REAL both = (a.im != 0) & (b.im != 0) ? a.im * b.im : 0;
+    const TWK_REAL both = ((a.im != 0) & (b.im != 0)) ? a.im * b.im : 0;
     return TWK_C(make)(a.re * b.re - both, (b.im != 0 ? a.re * b.im : 0) + (a.im != 0 ? a.im * b.re : 0));
 }
 

@@ -8,7 +8,6 @@ from codegen.hardware.dtypes import ALL_DTYPES, DType
 from codegen.kernel import CValue, Kernel, Shape, Spec, Value, shape_text
 
 
-
 def _tile(accumulator: DType) -> Shape:
     """Its sums must fit the 48 KiB of shared memory that every GPU gives without being asked."""
     side = 32 if accumulator.bytes > 8 else 64
@@ -32,7 +31,9 @@ class GeneralContraction(Kernel):
 
     @classmethod
     def general_kernels(cls, op: str, arch: Arch) -> Iterator[Self]:
-        return (cls(Spec(op, arch, dtype, _tile(dtype))) for dtype in ALL_DTYPES.values() if cls.serves(op, arch, dtype))
+        return (
+            cls(Spec(op, arch, dtype, _tile(dtype))) for dtype in ALL_DTYPES.values() if cls.serves(op, arch, dtype)
+        )
 
     @property
     def c_type(self) -> str:
