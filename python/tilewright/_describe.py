@@ -48,8 +48,7 @@ def describe(request: Request, arrays: Arrays) -> Described:
     if not is_plain_i8:  # whose products are the same under either reading
         check_unambiguous(arrays, "compute", request.compute)
 
-    is_double = request.operation != "transpose" and dtype in ("f64", "c128")
-    compute = dtype_code(request.compute or (dtype if is_double else None))
+    compute = dtype_code(request.compute)
     desc = c.ProblemDesc(op_code(request.operation), compute, element_op=encode(request.op))
     desc.e = pointer(_tensor(result, labels.output))
     terms, ops = dict(zip("ab", labels.inputs, strict=False)), {"a": request.a_op, "b": request.b_op}

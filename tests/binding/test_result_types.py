@@ -58,6 +58,33 @@ def test_arithmetic_on_8_bit_floats_gives_f32():
     assert tw.transpose(a).dtype == a.dtype
 
 
+def test_a_complex_sum_keeps_an_infinite_part_apart():
+    for dtype in (np.complex64, np.complex128):
+        got = tw.einsum("i->", np.array([complex(np.inf, 1), 1 + 1j], dtype))
+        assert (got.dtype, got.real, got.imag) == (dtype, np.inf, 2)
+
+
+def test_a_result_that_the_named_type_holds_is_right():
+    a = np.array([50000, 50000], np.int32)
+    assert_is(tw.einsum("i,i->", a, a, dtype="f32"), 5e9, np.float32)
+    assert_is(tw.einsum("i->", np.float16([300, 1]), a_op="square", dtype="f32"), 90001, np.float32)
+    assert_is(tw.einsum("i->", X, a_op="square"), 26384, np.int32)
+    assert_is(tw.einsum("i->", X, a_op="abs"), 228, np.int32)
+    assert_is(tw.einsum("i->", X, a_op="clamp", high=0.5), -0.5, np.float64)
+    assert_is(tw.elementwise("i,i", a, a, "multiply", dtype="f64"), [2.5e9, 2.5e9], np.float64)
+
+
+def test_e5m2_keeps_infinity_and_saturates_the_rest():
+    got = tw.transpose(np.float32([np.inf, -np.inf, 1e9]), dtype="e5m2")
+    assert_is(got.astype(float), [np.inf, -np.inf, 57344], float)
+
+
+def test_i32_wraps_whatever_the_op():
+    a = np.array([-(2**31), 2**16 + 1], np.int32)
+    assert_is(tw.transpose(a, a_op="negate"), -a, np.int32)
+    assert_is(tw.transpose(a, a_op="square"), a * a, np.int32)
+
+
 CALLS = {
     "einsum": lambda a, *extra, **keywords: tw.einsum("i,i->i", a, a, *extra, **keywords),
     "tensordot": lambda a, *extra, **keywords: tw.tensordot(a, np.ones((), a.dtype), 0, *extra, **keywords),
