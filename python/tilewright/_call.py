@@ -17,12 +17,6 @@ _BUILT_IN_SCALARS = frozenset(("alpha", "beta", "a_scale", "b_scale"))
 _Pair = c_double * 2
 
 
-class ScalarRules(NamedTuple):
-    is_bilinear: bool
-    has_addend: bool  # a D tensor or an elementwise B, which a beta of 0 would be meant to leave out
-    whole_only: bool = False
-
-
 class Prepared(NamedTuple):
     function: Callable[[Any, RunArgs], int]  # tw_plan_run or tw_reference_run
     handle: object
@@ -31,7 +25,7 @@ class Prepared(NamedTuple):
     kind: Kind
     new_result: Callable[[Any], Any] | None
     check_mode: Callable[[], None] | None
-    scalar_rules: ScalarRules
+    whole_only: bool  # a fractional scalar would be lost in an integer result
     length: object = None
 
 
@@ -66,7 +60,7 @@ def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Any
         signature, out_address, owner = out_kind.output_view(out)
         address_bits |= out_address
     prepared = prepare(request, address_bits & -address_bits, *key, signature)
-    function, handle, workspace_size, device, kind, new_result, check_mode, scalar_rules, length = prepared
+    function, handle, workspace_size, device, kind, new_result, check_mode, whole_only, length = prepared
     if check_mode:
         check_mode()
     if new_result:
@@ -83,7 +77,7 @@ def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Any
         )
         args.workspace_size = workspace_size
     if scalars:
-        set_scalars(args, scalars, scalar_rules)
+        set_scalars(args, scalars, whole_only)
     if length:
         args.length = length
     if status := function(handle, args):
@@ -134,13 +128,13 @@ def d_tensors(d: Any) -> Sequence[Any]:
     return d
 
 
-def set_scalars(args: RunArgs, scalars: Mapping[str, Any], rules: ScalarRules | None = None) -> None:
+def set_scalars(args: RunArgs, scalars: Mapping[str, Any], whole_only: bool = False) -> None:
     named = []
     for name, value in scalars.items():
         number = value if isinstance(value, (float, int)) else _number(name, value)
-        if rules and rules.whole_only and number.real % 1:
+        if whole_only and number.real % 1:
             raise would_round(f"{name} is {number}, but out holds integers")
-        if name in _BUILT_IN_SCALARS and not (name == "beta" and rules and _would_ignore_beta(number, rules)):
+        if name in _BUILT_IN_SCALARS:
             setattr(args, name, _Pair(number.real, number.imag))
         elif number.imag:
             raise ArgumentError(f"the scalar {name!r} must be real")
@@ -148,11 +142,6 @@ def set_scalars(args: RunArgs, scalars: Mapping[str, Any], rules: ScalarRules | 
             named.append(NamedScalar(encode(name), number.real))
     if named:
         args.scalars, args.scalar_count = (NamedScalar * len(named))(*named), len(named)
-
-
-def _would_ignore_beta(beta: complex, rules: ScalarRules) -> bool:
-    """The library lets an unused beta of 0 or 1 pass. Given by name, it is refused unless a YAML op has it."""
-    return not rules.is_bilinear and (beta == 1 or (beta == 0 and rules.has_addend))
 
 
 def _number(name: str, value: Any) -> complex:

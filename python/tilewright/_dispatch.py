@@ -20,6 +20,5 @@ def prepare(request: tuple[Any, ...], alignment: int, *key: Any) -> Prepared:
     new_result = None if arrays.out else arrays.kind.allocator(result)
     stream = None if arrays.device == "cpu" else arrays.kind.stream(arrays.device)
     plan = Plan(from_desc(desc, arrays.device), alignment=alignment, stream=stream)
-    rules = plan.problem._scalar_rules._replace(whole_only=whole_only)
     target = lib.tw_plan_run, plan._handle, plan.workspace_size, arrays.device
-    return Prepared(*target, arrays.kind, new_result, arrays.check_mode, rules)
+    return Prepared(*target, arrays.kind, new_result, arrays.check_mode, whole_only)

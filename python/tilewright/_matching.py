@@ -36,7 +36,7 @@ def prepare(target: Target, _request: None, _alignment: int, *key: Any) -> Prepa
         _check_layout(name, layout, problem.tensors[name])
     new_result = None if arrays.out else arrays.kind.allocator(_result_layout(problem.tensors["e"], arrays.device))
     run = target.function, target.handle, target.workspace_size, target.device
-    return Prepared(*run, arrays.kind, new_result, arrays.check_mode, target.problem._scalar_rules, length)
+    return Prepared(*run, arrays.kind, new_result, arrays.check_mode, False, length)
 
 
 def _check_names(problem: Problem, given: Mapping[str, Layout]) -> None:

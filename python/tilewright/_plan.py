@@ -85,7 +85,7 @@ class Plan:
             setattr(args, name, address)
         if length is not None:
             args.length = pointer(c_int64(in_range("length", length, 63)))
-        set_scalars(args, scalars, self._problem._scalar_rules)
+        set_scalars(args, scalars)
         run, handle, address_of_args = lib.tw_plan_run, self._handle, pointer(args)
 
         def bound() -> None:

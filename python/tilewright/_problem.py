@@ -11,11 +11,10 @@ from types import MappingProxyType
 from typing import Any, Never
 
 from . import _structs as c
-from ._call import ScalarRules, d_tensors, make_key, read_key, too_many_arguments
+from ._call import d_tensors, make_key, read_key, too_many_arguments
 from ._describe import Request, describe
 from ._errors import would_round
 from ._library import Handle, check, decode, dtype_code, dtype_name, encode, lib
-from ._ops import parse_epilogue
 
 
 @dataclass(frozen=True)
@@ -73,13 +72,6 @@ class Problem:
         info = c.ProblemInfo()
         check(lib.tw_problem_get_info(self._handle, info))
         return info
-
-    @functools.cached_property
-    def _scalar_rules(self) -> ScalarRules:
-        found = re.search(r" (?:op|epilogue)=(\w+)", str(self))
-        parts = parse_epilogue(found[1] if found else None)
-        has_addend = self._info.d_count > 0 or self.operation == "elementwise"
-        return ScalarRules(parts is not None and parts.first == "bilinear_", has_addend)
 
     @property
     def operation(self) -> str:

@@ -29,6 +29,12 @@ static bool has_yaml_scalar(const twi_element_ops *ops, const char *name) {
     return false;
 }
 
+/* The beta that describes what a problem without one does; NaN if none does. */
+static double implied_beta(const tw_problem *problem) {
+    if (problem->op == TW_ELEMENTWISE) return problem->ops.e_op == TWK_ADD ? 1 : NAN;
+    return problem->d_count == 0 ? 0 : problem->ops.step[0] == TWK_STEP_ADD ? 1 : NAN;
+}
+
 /* A scalar that nothing uses is refused, unless it has a value at which it would change nothing. */
 static tw_status read_scalar(const tw_problem *problem, const tw_scalar *given, const char *name, bool used,
                              tw_scalar *value) {
@@ -36,8 +42,9 @@ static tw_status read_scalar(const tw_problem *problem, const tw_scalar *given, 
     if (!given) return TW_OK;
     if (given->imag != 0 && !twi_is_complex(problem->tensor[TWK_E].dtype))
         return twi_fail(TW_ERROR_ARGUMENT, "%s has an imaginary part, but the problem is real", name);
-    const bool harmless = given->imag == 0 && (given->real == 1 || (given->real == 0 && strcmp(name, "beta") == 0));
-    if (used || harmless || has_yaml_scalar(&problem->ops, name)) return TW_OK;
+    if (used || (given->imag == 0 && given->real == (strcmp(name, "beta") == 0 ? implied_beta(problem) : 1)) ||
+        has_yaml_scalar(&problem->ops, name))
+        return TW_OK;
     return twi_fail(TW_ERROR_ARGUMENT, "%s is given, but the problem has no op, such as %s, that uses it", name,
                     strcmp(name, "beta") == 0 ? "bilinear" : "scale");
 }

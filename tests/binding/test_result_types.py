@@ -175,10 +175,9 @@ def test_beta_comes_before_the_activation():
     "call",
     [
         lambda a, out: tw.einsum("i,i->i", a, a, beta=1),
-        lambda a, out: tw.einsum("i,i->i", a, a, out=out, d=a, epilogue="add", beta=1),
         lambda a, out: tw.einsum("i,i->i", a, a, out=out, d=a, epilogue="add", beta=0),
         lambda a, out: tw.einsum("i,i->i", a, a, out=out, a_op="clamp", beta=1),
-        lambda a, out: tw.elementwise("i,i", a, a, out=out, beta=1),
+        lambda a, out: tw.elementwise("i,i", a, a, "multiply", out=out, beta=1),
         lambda a, out: tw.elementwise("i,i", a, a, out=out, beta=0),
         lambda a, out: tw.Plan("contraction i,i->i i=2", "cpu").run(a, a, out=out, beta=1),
         lambda a, out: tw.Plan("transpose i->i i=2", "cpu").launch(a.ctypes.data, out=out.ctypes.data, beta=1),
