@@ -5,8 +5,14 @@
 
 #include "cli/exercises.h"
 
-enum { LONGEST_UNROUNDED = 5, ROW_ALIGNMENT = 16, LARGEST_MULTIPLE = 128, TILES_FOR_A_UNIT = 12, DEEPEST_GPU_TILE = 256 };
-enum { A, B, E, D0 };            /* the order of an exercise's modes */
+enum {
+    LONGEST_UNROUNDED = 5,
+    ROW_ALIGNMENT = 16,
+    LARGEST_MULTIPLE = 128,
+    TILES_FOR_A_UNIT = 12,
+    DEEPEST_GPU_TILE = 256
+};
+enum { A, B, E, D0 }; /* the order of an exercise's modes */
 
 typedef struct attempt {
     const exercise *exercise;
@@ -110,6 +116,8 @@ static void add_own_ops(line *text, const attempt *way) {
     const exercise *wanted = way->exercise;
     const bool converts = instance_op(way->instance) == TW_TRANSPOSE && tw_instance_parameter(way->instance, "e_dtype");
     add(text, " %s", wanted->ops ? wanted->ops : converts ? "a.op=scale" : ""); /* it leaves plain copies to others */
+    if (wanted->ops && strstr(wanted->ops, "square") && instance_op(way->instance) != TW_TRANSPOSE)
+        add(text, " compute=%s", tw_dtype_name(way->dtype)); /* or it would widen, and go to another instance */
     for (int d = 0; d < TW_MAX_D && wanted->d[d]; d++) add_d(text, way, d, wanted->d[d]);
     if (wanted->conjugation && (way->dtype == TW_C64 || way->dtype == TW_C128)) add(text, " %s", wanted->conjugation);
 }
