@@ -21,7 +21,7 @@ TWK_FN twk_i64 twk_row_offset(const twk_amd_gemm_side *side, twk_u32 index, int 
     twk_u32 rest = index;
     const int position = (int)twk_take_digit(&rest, side->modes.length[0]);
     const int overhang = twk_overhang(position, side->first_length, side->vector);
-    const twk_i64 offset = twk_mode_offset(&side->modes, tensor, index) - overhang * side->modes.stride[tensor][0];
+    const twk_i64 offset = twk_wrapped_offset(&side->modes, tensor, index) - overhang * side->modes.stride[tensor][0];
     return index >= side->size || twk_repeats(position, overhang, side->vector) ? TWK_NO_ROW : offset;
 }
 

@@ -63,10 +63,6 @@ class Epilogue:
         return DTYPES["f32" if self.multiplier.dtype.accumulator_name == "f32" else "f64"]
 
     @property
-    def real_ctype(self) -> str:
-        return "float" if self.math.name == "f32" else "double"
-
-    @property
     def has_integer_accumulators(self) -> bool:
         return self.multiplier.dtype.accumulator_name == "i32"
 

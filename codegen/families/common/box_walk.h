@@ -17,7 +17,7 @@ typedef struct twk_place {
 
 /* Every kernel of a map calls this before it touches global memory. On Hopper it may have started while the stream's
  * previous kernel was ending, which hides the launch and the index arithmetic. */
-TWK_FN void twk_await_inputs(void) {
+TWK_FN void twk_sync_dependent_launch(void) {
     twk_launch_dependent_grids();
     twk_grid_dependency_wait();
 }

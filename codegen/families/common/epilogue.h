@@ -22,6 +22,7 @@ enum { TWK_MAX_DS = TWK_E - TWK_D0 };
 TWK_OVERLOAD_REAL(float, f32)
 TWK_OVERLOAD_REAL(double, f64)
 TWK_OVERLOAD(twk_c128, c128)
+TWK_OVERLOAD(twk_bigint, bigint)
 #undef TWK_OVERLOAD
 #undef TWK_OVERLOAD_REAL
 
@@ -35,8 +36,10 @@ TWK_FN void twk_load_ds(const twk_ops *ops, void *const *tensor, Offset offset_i
     for (int t = TWK_D0; t < TWK_E; t++) {
         Value loaded = {};
         if (ops->step[t - TWK_D0] != TWK_STEP_SKIP) twk_load(&loaded, tensor[t], offset_in(t), ops->dtype[t]);
-        TWK_UNROLL /* a run-time index would put the array in scratch memory */
-            for (int i = 0; i < TWK_MAX_DS; i++) d[i] = i + 1 < TWK_MAX_DS ? d[i + 1] : loaded;
+        /* A run-time index would put the array in scratch memory. */
+        TWK_UNROLL
+        for (int i = 1; i < TWK_MAX_DS; i++) d[i - 1] = d[i];
+        d[TWK_MAX_DS - 1] = loaded;
     }
 }
 

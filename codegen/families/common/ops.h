@@ -24,6 +24,10 @@
 
 enum { TWK_YAML_INPUTS = 5 }; /* the most that an op has */
 
+#ifndef __cplusplus /* every build has C kernels */
+_Static_assert(TWK_STEP_KINDS == 5 && TWK_ACTIVATIONS == 5, "a new one needs a case in ops_float.h and bigint.h");
+#endif
+
 #ifdef TWK_YAML_OPS_BY_ROLE
 #define TWK_YAML_KEY(role, code) (role)
 #else

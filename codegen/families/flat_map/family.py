@@ -1,4 +1,4 @@
-"""GPU copies and elementwise operations that need no turn."""
+"""GPU copies and elementwise operations that need no transposition."""
 
 from collections.abc import Iterator
 

@@ -3,7 +3,7 @@
 #define TWK_GENERAL_CONTRACTION_ARGS_H
 
 #include "common/abi/ops.h"
-#include "common/divisor.h"
+#include "common/modes.h"
 
 enum { TWK_GENERAL_MODES = 54, TWK_GENERAL_OUTPUT_MODES = 34, TWK_GENERAL_OUTPUTS = TWK_TENSORS - TWK_D0 };
 
@@ -11,18 +11,7 @@ typedef struct twk_general_contraction_needs {
     int threads;
 } twk_general_contraction_needs;
 
-typedef struct twk_general_mode {
-    twk_divisor64 length;
-    twk_i64 stride[2]; /* of A and B */
-} twk_general_mode;
-
-/* The modes from `first` to before `end`, fastest first, which one index counts through. */
-typedef struct twk_general_group {
-    twk_i32 first, end;
-    twk_i64 size;
-} twk_general_group;
-
-/* Only E's modes have strides in the Ds and E, which keeps this within the 4 KiB that arguments can have. */
+/* Its table of modes has 64-bit lengths. Only E's modes have strides in the Ds and E, which keeps it within 4 KiB. */
 typedef struct twk_general_contraction_args {
     void *tensor[TWK_TENSORS];
     twk_ops ops;
@@ -33,10 +22,11 @@ typedef struct twk_general_contraction_args {
     twk_u32 lanes;
     twk_divisor64 tiles_n, tiles_m;
 
-    twk_general_group side[2], batch, sum; /* M and N, G, and K */
-    twk_general_group output;              /* for tiles, N, M and G in that order */
-    twk_general_mode modes[TWK_GENERAL_MODES];
-    twk_i64 output_stride[TWK_GENERAL_OUTPUT_MODES][TWK_GENERAL_OUTPUTS];
+    twk_mode_group side[2], batch, k; /* M and N, G, and K */
+    twk_mode_group output;            /* for tiles, N, M and G in that order */
+    twk_divisor64 length[TWK_GENERAL_MODES];
+    twk_i64 input_stride[2][TWK_GENERAL_MODES];
+    twk_i64 output_stride[TWK_GENERAL_OUTPUTS][TWK_GENERAL_OUTPUT_MODES];
 } twk_general_contraction_args;
 
 #endif

@@ -9,7 +9,7 @@ from codegen.kernel import CValue, Kernel, Shape, Spec, Value, shape_text
 
 
 def _tile(accumulator: DType) -> Shape:
-    """Its sums must fit the 48 KiB of shared memory that every GPU gives without being asked."""
+    """Its accumulators must fit the 48 KiB of shared memory that every GPU gives without being asked."""
     side = 32 if accumulator.bytes > 8 else 64
     return side, side, 16
 

@@ -11,8 +11,6 @@ PIECE_BYTES = 16  # as in matvec/args.h
 MAX_ACCUMULATORS = 16
 MAX_LOADS = 16  # in flight, for one thread
 
-_C_TYPES = {"f32": "float", "f64": "double", "i32": "twk_i32"}
-
 
 class MatrixVector(Kernel):
     """Its tile is one thread's: vectors, by rows of the matrix, by the elements of each that it loads at once."""
@@ -33,10 +31,6 @@ class MatrixVector(Kernel):
     @property
     def math_dtype(self) -> DType:
         return DTYPES["f32" if self.spec.dtype.accumulator_name == "f32" else "f64"]
-
-    @staticmethod
-    def c_type(dtype: DType) -> str:
-        return _C_TYPES[dtype.name]
 
     @property
     def piece_elements(self) -> int:

@@ -50,7 +50,7 @@ enum {
 enum { TWK_MMA_SYNC_BATCH = 4 };
 
 typedef struct twk_mma_sync_store {
-    twk_i32 way;
+    twk_i32 kind;
     twk_i32 side;  /* the one that lines run along */
     twk_i32 pitch; /* elements between lines */
     twk_i32 vector;

@@ -14,7 +14,6 @@ _ROW_TABLE_BYTES = 8 + 8 + 4 + 1  # an input's address, E's offset, a place in s
 _WORK_BYTES = 64
 _MOST_STAGING_PAD = 128
 _LEAST_REGISTERS = 96  # with fewer, the epilogue spills
-_C_TYPES = {"f32": "float", "f64": "double", "i32": "twk_i32"}
 
 WAVES = Key("waves", "shape", "warps along M and N", rank=2)
 STAGES = Key("stages", "int", "tiles of A and B in shared memory at once")
@@ -161,10 +160,6 @@ class Multistage(Kernel):
     def epilogue_dtypes(self) -> Sequence[DType]:
         """The precisions that its epilogue has, the greatest first."""
         return (DTYPES["f64"], DTYPES["f32"]) if self.staged_dtype.name == "i32" else (self.staged_dtype,)
-
-    @staticmethod
-    def c_type(dtype: DType) -> str:
-        return _C_TYPES[dtype.name]
 
     def faults(self) -> Iterator[str]:
         m, n, k = self.spec.tile

@@ -10,8 +10,8 @@
 
 typedef twk_gpu_map_needs twk_staged_map_needs;
 
-/* Shared memory is skewed by one bank for each TWK_STAGED_SKEW_BYTES, so that columns do not fall in one bank. */
-enum { TWK_STAGED_MAX_PERIOD = 256, TWK_STAGED_SKEW_BYTES = 128 };
+/* Shared memory is padded by one bank for each TWK_STAGED_PAD_INTERVAL, so that columns do not fall in one bank. */
+enum { TWK_STAGED_MAX_PERIOD = 256, TWK_STAGED_PAD_INTERVAL = 128 };
 
 typedef struct twk_staged_runs {
     twk_u32 length;    /* in a whole box */

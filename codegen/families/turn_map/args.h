@@ -1,4 +1,4 @@
-/* The GPU transpose that turns squares of vector x vector elements in registers. */
+/* The GPU transpose of squares of vector x vector elements in registers. */
 #ifndef TWK_TURN_MAP_ARGS_H
 #define TWK_TURN_MAP_ARGS_H
 

@@ -1,4 +1,4 @@
-"""GPU transposes that turn their tiles in registers."""
+"""GPU transposes in registers."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +13,7 @@ MAX_SQUARES = 8
 
 
 class Turn(GpuMap):
-    """Plain transposes with aligned rows. A thread turns squares of vector x vector elements in its registers."""
+    """Plain transposes with aligned rows. A thread transposes squares of vector x vector elements in its registers."""
 
     family = "turn"
     template = "turn_map/kernel.j2"

@@ -2,6 +2,7 @@
 #include "families/common/cost.h"
 #include "base/dtype.h"
 #include "families/amd_gemm/view.h"
+#include "families/common/split_k.h"
 
 /* Typical values, not fitted to these kernels. */
 static const double BLOCK_TRIPS = 2.14;  /* for a block to read its arguments and find its rows */
@@ -97,11 +98,13 @@ static double memory_seconds(const costing *c, int64_t blocks) {
     return twi_memory_seconds(target, TRAFFIC * (cached ? c->least_bytes : fmax(c->least_bytes, loaded)));
 }
 
-static double sum_bytes(const costing *c) { return (double)tw_dtype_size(twi_accumulator((tw_dtype)c->needs->dtype)); }
+static double accumulator_bytes(const costing *c) {
+    return (double)tw_dtype_size(twi_accumulator((tw_dtype)c->needs->dtype));
+}
 
 /* The second launch: each lane adds its partial sums one after another. */
 static double reduction_seconds(const costing *c, int64_t splits) {
-    const double bytes = 2 * (double)c->view.tiles * c->tile_elements * (double)splits * sum_bytes(c);
+    const double bytes = 2 * (double)c->view.tiles * c->tile_elements * (double)splits * accumulator_bytes(c);
     const double lanes = (double)c->needs->passes * c->needs->threads * c->needs->store_vector;
     const double waves = twi_waves(c->target, c->view.tiles * c->needs->passes, c->needs->resident_blocks);
     const double trips = BLOCK_TRIPS + ceil(c->tile_elements / lanes) * (double)splits * CACHED_TRIPS;
@@ -117,10 +120,10 @@ static double seconds(const costing *c, const twi_amd_gemm_split *split) {
 }
 
 static twi_choice choice_of(const costing *c, const twi_amd_gemm_split *split) {
-    const double elements = (double)c->view.tiles * c->instance->tile[0] * c->instance->tile[1];
+    const int64_t tile_bytes = (int64_t)c->instance->tile[0] * c->instance->tile[1] * (int64_t)accumulator_bytes(c);
     return (twi_choice){
         .value = {[TWI_AMD_GEMM_SPLIT_K] = (int32_t)split->count, [TWI_AMD_GEMM_BAND] = DEFAULT_BAND},
-        .workspace_bytes = split->count > 1 ? (size_t)(elements * (double)split->count * sum_bytes(c)) : 0,
+        .workspace_bytes = twi_split_k_workspace(split->count, c->view.tiles, tile_bytes),
         .seconds = seconds(c, split),
     };
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "families/common/swap.h"
 #include "families/general_contraction/cost.h"
 
 enum { MAX_BLOCKS = 1 << 23, MAX_ARGUMENT_BYTES = 4096 };
@@ -52,11 +53,11 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     return count;
 }
 
-static twk_general_group append_group(const twi_folded *folded, twi_group_id id, twi_mode *modes, int *count) {
+static twk_mode_group append_group(const twi_folded *folded, twi_group_id id, twi_mode *modes, int *count) {
     const twi_group *group = &folded->group[id];
     memcpy(modes + *count, twi_modes(folded, id), (size_t)group->count * sizeof *modes);
     *count += group->count;
-    return (twk_general_group){.first = *count - group->count, .end = *count, .size = group->size};
+    return (twk_mode_group){.first = *count - group->count, .end = *count, .size = group->size};
 }
 
 static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
@@ -75,22 +76,22 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     args->side[TWK_B] = append_group(folded, TWI_N, modes, &count);
     args->side[TWK_A] = append_group(folded, TWI_M, modes, &count);
     args->batch = append_group(folded, TWI_G, modes, &count);
-    args->output = (twk_general_group){.end = count, .size = output_size(folded)};
+    args->output = (twk_mode_group){.end = count, .size = output_size(folded)};
     if (args->lanes) twi_sort_modes(modes, count, TWK_E);
-    args->sum = append_group(folded, TWI_K, modes, &count);
+    args->k = append_group(folded, TWI_K, modes, &count);
 
-    for (int i = 0; i < count; i++)
-        args->modes[i] = (twk_general_mode){twk_make_divisor64((twk_u64)twi_max(modes[i].length, 1)),
-                                            {modes[i].stride[TWK_A], modes[i].stride[TWK_B]}};
+    for (int i = 0; i < count; i++) {
+        args->length[i] = twk_make_divisor64((twk_u64)twi_max(modes[i].length, 1));
+        for (int t = TWK_A; t <= TWK_B; t++) args->input_stride[t][i] = modes[i].stride[t];
+    }
     for (int i = 0; i < args->output.end; i++)
-        for (int t = TWK_D0; t < TWK_TENSORS; t++) args->output_stride[i][t - TWK_D0] = modes[i].stride[t];
+        for (int t = TWK_D0; t < TWK_TENSORS; t++) args->output_stride[t - TWK_D0][i] = modes[i].stride[t];
 }
 
 static tw_status run(const void *state, const twi_call *call) {
     const general_state *general = state;
     twk_general_contraction_args args = general->args;
-    memcpy(args.tensor, call->tensor, sizeof args.tensor);
-    args.ops = call->ops;
+    twi_bind_call(call, false, args.tensor, &args.ops);
     twi_dispatch dispatch = {.kernel = call->code->kernel[0],
                              .grid = {0, 1, 1},
                              .threads = general->threads,

@@ -44,8 +44,8 @@ double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, in
         memory_bytes += (double)twi_elements(folded, s) * needs->element_bytes * (1 + READ_START_BYTES / piece);
     }
     const double e_piece = (double)store_piece * e_bytes;
-    const double element_cycles =
-        store.way == TWK_MMA_SYNC_EPILOGUE ? EPILOGUE_CYCLES + D_CYCLES * folded->d_count : STORE_CYCLES / store.vector;
+    const double element_cycles = store.kind == TWK_MMA_SYNC_EPILOGUE ? EPILOGUE_CYCLES + D_CYCLES * folded->d_count
+                                                                      : STORE_CYCLES / store.vector;
     const double storing =
         rows[0] * rows[1] * (e_bytes * cache_waste(e_piece) / (STORE_BANDWIDTH * cache_rate) + element_cycles) +
         ACCUMULATOR_CYCLES * tile[0] * tile[1];

@@ -177,7 +177,7 @@ static void plan_reduction(const twi_tiling *tiling, const twi_target *target, m
     state->reduce_lines = (uint32_t)twi_ceil_div(lines, wanted);
     state->reduce_slices = (uint32_t)twi_ceil_div(lines, state->reduce_lines);
     state->reduce_shared_bytes = (uint32_t)twi_tiling_shared_bytes(tiling, &state->last_store, 0, false);
-    state->args.store.way = TWK_MMA_SYNC_PARTIAL;
+    state->args.store.kind = TWK_MMA_SYNC_PARTIAL;
 }
 
 static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,

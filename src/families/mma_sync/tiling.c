@@ -198,7 +198,7 @@ void twi_tile_side(twi_tiling *tiling, int s, int run) {
     choose_copy(tiling, s, side);
 }
 
-static int store_way(const twi_tiling *tiling, bool reduces) {
+static int store_kind(const twi_tiling *tiling, bool reduces) {
     const twi_folded *folded = tiling->folded;
     if (!twi_has_plain_store(folded)) return TWK_MMA_SYNC_EPILOGUE;
     if ((int)folded->dtype[TWK_E] == tiling->needs->staged_dtype) return TWK_MMA_SYNC_COPY;
@@ -228,11 +228,11 @@ static int lines_in_pass(int lines, int most) {
 }
 
 twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_t *piece) {
-    const int way = store_way(tiling, reduces);
+    const int kind = store_kind(tiling, reduces);
     const twi_folded *folded = tiling->folded;
     const twi_tiled_side *along = &tiling->side[tiling->store_side];
     const twi_tiled_side *across = &tiling->side[!tiling->store_side];
-    const int bytes = way == TWK_MMA_SYNC_NARROW ? 2 : (int)tw_dtype_size((tw_dtype)tiling->needs->staged_dtype);
+    const int bytes = kind == TWK_MMA_SYNC_NARROW ? 2 : (int)tw_dtype_size((tw_dtype)tiling->needs->staged_dtype);
     const int widest_vector = reduces ? WIDEST_ACCESS : widest_staged_vector(tiling, bytes);
     const chain line = find_chain(&along->y, TWK_E, 1);
 
@@ -242,8 +242,8 @@ twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_
                         line.length <= along->height && line.length * e_bytes(tiling) < SHORT_RUN_BYTES;
     *piece = stacks ? line.length * stacked : twi_min(line.length, along->height);
 
-    twk_mma_sync_store store = {.way = way, .side = tiling->store_side, .vector = 1};
-    if (way == TWK_MMA_SYNC_COPY || way == TWK_MMA_SYNC_NARROW) {
+    twk_mma_sync_store store = {.kind = kind, .side = tiling->store_side, .vector = 1};
+    if (kind == TWK_MMA_SYNC_COPY || kind == TWK_MMA_SYNC_NARROW) {
         const int64_t bits = line.length | along->height | stride_bits(&along->y, line.count, TWK_E) |
                              stride_bits(&along->x, 0, TWK_E) | stride_bits(&across->x, 0, TWK_E) |
                              stride_bits(&across->y, 0, TWK_E) | group_stride_bits(folded, TWI_G, TWK_E);

@@ -106,8 +106,8 @@ static void lay_out_shared(staging *s, int64_t lanes) {
         span += (mode->extent - 1) * stride;
     }
     const int64_t bytes = (span + 2 * lanes) * s->box.bytes[TWK_MAP_A];
-    const int64_t skew = twi_ceil_div(bytes, TWK_STAGED_SKEW_BYTES) * twi_max(s->box.bytes[TWK_MAP_A], 4);
-    s->shared_bytes = twi_round_up(bytes + skew, VECTOR_BYTES);
+    const int64_t padding = twi_ceil_div(bytes, TWK_STAGED_PAD_INTERVAL) * twi_max(s->box.bytes[TWK_MAP_A], 4);
+    s->shared_bytes = twi_round_up(bytes + padding, VECTOR_BYTES);
 }
 
 static void make_staging(staging *s, const tw_instance *instance, const twi_folded *folded, int64_t e_run) {

@@ -1,4 +1,4 @@
-/* The host side of the GPU transposes that turn squares in registers. */
+/* The host side of the GPU transposes of squares in registers. */
 #include "base/arith.h"
 #include "families/common/map_cost.h"
 #include "families/common/map_grid.h"
@@ -42,7 +42,8 @@ static bool find_squares(squares *found, const twk_turn_map_needs *needs, const 
     if (alignment < vector_bytes)
         return twi_decline(why, "the pointers are aligned to %d bytes; this instance needs %d", alignment,
                            vector_bytes);
-    if (needs->vector > 1 && a_mode == 0) return twi_decline(why, "A and E have the same fastest mode: nothing turns");
+    if (needs->vector > 1 && a_mode == 0)
+        return twi_decline(why, "A and E have the same fastest mode: nothing is transposed");
     if (!has_whole_vectors(box, TWK_MAP_A, a_mode, elements, why)) return false;
     if (!has_whole_vectors(box, TWK_MAP_E, 0, elements, why)) return false;
 

@@ -42,4 +42,4 @@
 - instance: contraction_sm_90a_fma_*
   faults:
     a thread's rows of FMAs: '[-lane() / 2 % 8-]{+lane() / 2 % 4+} * 4'
-    the last column of FMAs: 'turn{+ + 1+} < THREAD_COLUMNS'
+    the last column of FMAs: 'n{+ + 1+} < THREAD_COLUMNS'
