@@ -2,7 +2,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE /* NOLINT: madvise */
 #endif
-#include "device/backend.h"
+#include "backend/backend.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,7 @@
 #ifndef TWI_CPU_DETECT_H
 #define TWI_CPU_DETECT_H
 
-#include "cpu_contraction/args.h"
-#include "device/backend.h"
+#include "backend/backend.h"
 
 /* Lists the arches that the processor and the system both allow, best first, starting no higher than `cap`, the name of
  * a CPU arch, unless that is null or empty. Listing amx asks Linux to let this process use the tile registers. */

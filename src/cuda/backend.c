@@ -1,5 +1,5 @@
 /* NVIDIA GPUs, through the driver API. */
-#include "device/backend.h"
+#include "backend/backend.h"
 
 #include <stdio.h>
 

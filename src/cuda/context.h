@@ -3,7 +3,7 @@
 #ifndef TWI_CUDA_CONTEXT_H
 #define TWI_CUDA_CONTEXT_H
 
-#include "device/backend.h"
+#include "backend/backend.h"
 
 /* The two multiprocessors of a TPC are never parted, so any context can schedule a cluster of this size. */
 enum { TWI_CUDA_SMALLEST_GROUP = 2 };

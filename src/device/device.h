@@ -5,7 +5,7 @@
 #include <tilewright/device.h>
 
 #include "base/error.h"
-#include "device/backend.h"
+#include "backend/backend.h"
 
 /* What the cache's folders held for the device, when they were last read. */
 typedef struct twi_calibration {

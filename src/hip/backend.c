@@ -1,5 +1,5 @@
 /* AMD GPUs, through HIP's module API. A device's `native` handle is its ordinal. */
-#include "device/backend.h"
+#include "backend/backend.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -74,7 +74,7 @@ void twi_fill_call(const twi_call_outline *outline, const twi_arguments *argumen
     call->workspace = (void *)(workspace + outline->workspace_offset);
     call->stream = arguments->given.stream;
     for (int t = 0; t < TWK_TENSORS; t++) {
-        const twi_operand *operand = &outline->operand[t];
+        const twi_location *operand = &outline->operand[t];
         if (!call->ops.dtype[t]) call->tensor[t] = NULL;
         else if (operand->source == TWI_IN_WORKSPACE) call->tensor[t] = (void *)(workspace + operand->offset);
         else if (operand->source == TWI_THE_NUMBER_ONE) call->tensor[t] = outline->one;

@@ -3,11 +3,11 @@
 #define TWI_LAUNCH_CALL_H
 
 #include "problem/arguments.h"
-#include "rank/route.h"
+#include "route/route.h"
 
 /* What a step's call keeps from run to run. */
 typedef struct twi_call_outline {
-    twi_operand operand[TWK_TENSORS];
+    twi_location operand[TWK_TENSORS];
     twi_factor factor;
     size_t workspace_offset;
     void *one; /* on the device */

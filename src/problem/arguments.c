@@ -107,15 +107,16 @@ static tw_status read_pointer(twi_arguments *arguments, int tensor, const void *
 static tw_status read_tensors(twi_arguments *arguments) {
     const tw_problem *problem = arguments->problem;
     const tw_run_args *given = &arguments->given;
-    const void *inputs[TWK_E] = {given->a, given->b, given->d[0], given->d[1], given->d[2], given->d[3]};
     arguments->alignment = 16;
     TWI_TRY(read_pointer(arguments, TWK_E, given->e));
     const twi_span e = twi_tensor_span(problem, TWK_E);
-    for (int t = 0; t < TWK_E; t++) {
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        if (t == TWK_E) continue;
+        const void *pointer = *twi_run_pointer(&arguments->given, t);
         arguments->tensor[t] = NULL;
         if (!problem->tensor[t].dtype || twi_is_empty(problem, t)) continue;
-        if (!inputs[t] && may_be_null(arguments, t)) continue;
-        TWI_TRY(read_pointer(arguments, t, inputs[t]));
+        if (!pointer && may_be_null(arguments, t)) continue;
+        TWI_TRY(read_pointer(arguments, t, pointer));
         const twi_span span = twi_tensor_span(problem, t);
         const int64_t distance = (int64_t)((uintptr_t)arguments->tensor[t] - (uintptr_t)given->e);
         if (distance < e.end - span.begin && distance > e.begin - span.end)

@@ -11,20 +11,24 @@ static tw_status check_modes(const tw_problem *problem) {
         if (e->mode[i] != i)
             return twi_fail(TW_ERROR_PROBLEM, "mode %s appears twice in E", mode_name(problem, e->mode[i]).text);
         bool supplied = problem->op == TW_ELEMENTWISE;
-        for (int t = 0; t < TWK_E; t++) supplied |= twi_has_mode(&problem->tensor[t], i);
+        for (int t = 0; t < TWK_TENSORS; t++) supplied |= t != TWK_E && twi_has_mode(&problem->tensor[t], i);
         if (!supplied) return twi_fail(TW_ERROR_PROBLEM, "mode %s of E is in no input", mode_name(problem, i).text);
     }
-    for (int t = problem->op == TW_CONTRACTION ? TWK_D0 : TWK_A; t < TWK_E; t++)
-        for (int i = 0; i < problem->tensor[t].rank; i++)
-            if (!twi_has_mode(e, problem->tensor[t].mode[i]))
-                return twi_fail(TW_ERROR_PROBLEM, "mode %s of %s is not in E",
-                                mode_name(problem, problem->tensor[t].mode[i]).text, twi_tensor_name(t));
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        if (t == TWK_E || (problem->op == TW_CONTRACTION && twi_has_role(t, TWI_INPUT))) continue;
+        const twi_tensor *tensor = &problem->tensor[t];
+        const int target = twi_broadcast_target(t);
+        for (int i = 0; i < tensor->rank; i++)
+            if (!twi_has_mode(&problem->tensor[target], tensor->mode[i]))
+                return twi_fail(TW_ERROR_PROBLEM, "mode %s of %s is not in %s", mode_name(problem, tensor->mode[i]).text,
+                                twi_tensor_name(t), twi_tensor_name(target));
+    }
     return TW_OK;
 }
 
 static tw_status check_span(const tw_problem *problem, int tensor) {
     const twi_tensor *t = &problem->tensor[tensor];
-    const int64_t limit = TWI_MAX_SPAN_BYTES / (int64_t)tw_dtype_size(t->dtype);
+    const int64_t limit = TWI_MAX_SPAN_BYTES / twi_bytes_of(t->dtype, 1);
     int64_t span = 1;
     for (int i = t->rank - 1; i >= 0; i--) {
         const int64_t steps = problem->length[t->mode[i]] - 1;
@@ -87,7 +91,7 @@ static tw_status check_compute(const tw_problem *problem) {
 
 static tw_status check_dtypes(const tw_problem *problem) {
     const tw_dtype e = problem->tensor[TWK_E].dtype;
-    for (int t = 0; t < TWK_E; t++)
+    for (int t = 0; t < TWK_TENSORS; t++)
         if (twi_is_complex(problem->tensor[t].dtype) && !twi_is_complex(e))
             return twi_fail(TW_ERROR_PROBLEM, "%s is complex, so E cannot be %s", twi_tensor_name(t), tw_dtype_name(e));
     TWI_TRY(check_compute(problem));

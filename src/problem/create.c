@@ -28,8 +28,8 @@ tw_status twi_read_draft(const tw_problem_desc *desc, twi_draft *draft) {
     TWI_TRY(twi_read_sized(&ours, sizeof ours, desc, "tw_problem_desc"));
     *draft =
         (twi_draft){.op = ours.op ? ours.op : TW_CONTRACTION, .compute = ours.compute, .element_op = ours.element_op};
-    const tw_tensor_desc *tensors[TWK_TENSORS] = {ours.a, ours.b, ours.d[0], ours.d[1], ours.d[2], ours.d[3], ours.e};
-    for (int t = 0; t < TWK_TENSORS; t++) TWI_TRY(read_tensor(tensors[t], t, draft));
+    for (int t = 0; t < TWK_TENSORS; t++)
+        TWI_TRY(read_tensor(*(const tw_tensor_desc **)((char *)&ours + twi_operands[t].desc_field), t, draft));
     return TW_OK;
 }
 
@@ -37,28 +37,37 @@ static tw_status check_roster(const twi_draft *draft) {
     const char *op = tw_op_name(draft->op);
     if (!op) return twi_fail(TW_ERROR_PROBLEM, "%d is not a tw_op", (int)draft->op);
     for (int t = 0; t < TWK_TENSORS; t++) {
-        const bool needed = t == TWK_B ? draft->op != TW_TRANSPOSE : !twi_is_d(t);
-        const char *name = twi_tensor_name(t);
-        if (needed && !draft->present[t]) return twi_fail(TW_ERROR_PROBLEM, "this %s lacks tensor %s", op, name);
+        const twi_operand *operand = &twi_operands[t];
+        const char *name = operand->name;
+        if (operand->required >> draft->op & 1 && !draft->present[t])
+            return twi_fail(TW_ERROR_PROBLEM, "this %s lacks tensor %s", op, name);
         if (!draft->present[t]) continue;
-        if (!needed && draft->op != TW_CONTRACTION)
+        if (!(operand->allowed >> draft->op & 1))
             return twi_fail(TW_ERROR_PROBLEM, "%s is given, but %s problems have no such tensor", name, op);
-        if (twi_is_d(t) && !draft->present[t - 1])
-            return twi_fail(TW_ERROR_PROBLEM, "%s is given without %s", name, twi_tensor_name(t - 1));
-        if (t > TWK_B && draft->tensor[t].op && *draft->tensor[t].op)
+        if (!draft->present[operand->needs])
+            return twi_fail(TW_ERROR_PROBLEM, "%s is given without %s", name, twi_tensor_name(operand->needs));
+        if (operand->role != TWI_INPUT && draft->tensor[t].op && *draft->tensor[t].op)
             return twi_fail(TW_ERROR_PROBLEM, "%s has an op; only A and B can", name);
     }
     return TW_OK;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): up the chain of parents, which ends at A
+static tw_dtype drafted_dtype(const twi_draft *draft, int tensor) {
+    const tw_tensor_desc *desc = &draft->tensor[tensor];
+    if (desc->dtype) return desc->dtype;
+    if ((desc->flags & TW_TENSOR_IS_E) && draft->tensor[TWK_E].dtype) return draft->tensor[TWK_E].dtype;
+    return tensor == TWK_A ? TW_F32 : drafted_dtype(draft, twi_operands[tensor].parent);
+}
+
+/* E comes first, since the others broadcast against it. */
+static int in_order(int index) { return index > TWK_E ? index : (index + TWK_E) % (TWK_E + 1); }
+
 static tw_status set_dtypes(const twi_draft *draft, tw_problem *problem) {
-    static const int order[TWK_TENSORS] = {TWK_A, TWK_B, TWK_E, TWK_D0, TWK_D1, TWK_D2, TWK_D3};
-    for (int i = 0; i < TWK_TENSORS; i++) {
-        const int t = order[i];
+    for (int i = 0; i <= TWK_TENSORS; i++) {
+        const int t = i == 0 ? TWK_A : in_order(i - 1); /* parents first, so that a fault is reported where it is */
         if (!draft->present[t]) continue;
-        tw_dtype dtype = draft->tensor[t].dtype;
-        if (!dtype && (draft->tensor[t].flags & TW_TENSOR_IS_E)) dtype = draft->tensor[TWK_E].dtype;
-        if (!dtype) dtype = t == TWK_A ? TW_F32 : problem->tensor[twi_is_d(t) ? TWK_E : TWK_A].dtype;
+        const tw_dtype dtype = drafted_dtype(draft, t);
         if (!tw_dtype_name(dtype))
             return twi_fail(TW_ERROR_PROBLEM, "%s's type, %d, is not a tw_dtype", twi_tensor_name(t), (int)dtype);
         if (dtype == TW_TF32)
@@ -71,7 +80,7 @@ static tw_status set_dtypes(const twi_draft *draft, tw_problem *problem) {
 
 /* The tensor that gave a mode its length. */
 static int first_holder(const tw_problem *problem, int mode) {
-    for (int t = 0; t < TWK_E && !twi_has_mode(&problem->tensor[TWK_E], mode); t++)
+    for (int t = 0; t < TWK_TENSORS && !twi_has_mode(&problem->tensor[TWK_E], mode); t++)
         if (twi_has_mode(&problem->tensor[t], mode)) return t;
     return TWK_E;
 }
@@ -90,7 +99,7 @@ static tw_status add_mode(tw_problem *problem, int tensor, int32_t label, int64_
         problem->length[problem->mode_count++] = length;
     }
     if (length != problem->length[mode]) {
-        const bool broadcasts = twi_is_d(tensor) || (tensor != TWK_E && problem->op == TW_ELEMENTWISE);
+        const bool broadcasts = twi_is_broadcast(problem->op, tensor);
         if (broadcasts && length == 1) return TW_OK;
         return twi_fail(TW_ERROR_PROBLEM, "mode %s has length %" PRId64 " in %s but %" PRId64 " in %s%s",
                         twi_label(label).text, length, name, problem->length[mode],
@@ -103,19 +112,20 @@ static tw_status add_mode(tw_problem *problem, int tensor, int32_t label, int64_
 }
 
 static tw_status add_tensor(const tw_tensor_desc *desc, int tensor, tw_problem *problem) {
-    const twi_tensor *e = &problem->tensor[TWK_E];
+    const int target = twi_broadcast_target(tensor);
+    const twi_tensor *along = &problem->tensor[target];
     const char *name = twi_tensor_name(tensor);
     if (!desc->modes && desc->rank > 0) {
-        if (problem->op == TW_CONTRACTION && !twi_is_d(tensor))
+        if (problem->op == TW_CONTRACTION && !twi_is_broadcast(problem->op, tensor))
             return twi_fail(TW_ERROR_PROBLEM, "%s's modes are null; a contraction needs labels", name);
-        if (tensor != TWK_E && desc->rank > e->rank)
-            return twi_fail(TW_ERROR_PROBLEM, "%s has %d modes, which do not broadcast to E's %d", name, desc->rank,
-                            e->rank);
+        if (tensor != TWK_E && desc->rank > along->rank)
+            return twi_fail(TW_ERROR_PROBLEM, "%s has %d modes, which do not broadcast to %s's %d", name, desc->rank,
+                            twi_tensor_name(target), along->rank);
     }
     for (int i = 0; i < desc->rank; i++) {
         int32_t label = i;
         if (desc->modes) label = desc->modes[i];
-        else if (tensor != TWK_E) label = problem->label[e->mode[e->rank - desc->rank + i]];
+        else if (tensor != TWK_E) label = problem->label[along->mode[along->rank - desc->rank + i]];
         TWI_TRY(add_mode(problem, tensor, label, desc->lengths[i], desc->strides ? desc->strides[i] : 0));
     }
     twi_tensor *t = &problem->tensor[tensor];
@@ -129,7 +139,7 @@ static tw_status add_tensor(const tw_tensor_desc *desc, int tensor, tw_problem *
 static tw_status add_alias(const tw_tensor_desc *desc, int tensor, tw_problem *problem) {
     const twi_tensor *e = &problem->tensor[TWK_E];
     const char *name = twi_tensor_name(tensor);
-    if (tensor == TWK_E || (tensor <= TWK_B && problem->op != TW_ELEMENTWISE))
+    if (!twi_may_be_e(problem->op, tensor))
         return twi_fail(TW_ERROR_PROBLEM,
                         "%s of a %s cannot be marked as E: only a D or an elementwise input works in place", name,
                         tw_op_name(problem->op));
@@ -159,14 +169,14 @@ static tw_status build(const twi_draft *draft, tw_problem *problem) {
     TWI_TRY(check_roster(draft));
     TWI_TRY(set_dtypes(draft, problem));
     for (int i = 0; i < TWK_TENSORS; i++) {
-        const int t = (i + TWK_E) % TWK_TENSORS; /* E first: the others broadcast against it */
+        const int t = in_order(i);
         const tw_tensor_desc *desc = &draft->tensor[t];
         if (!draft->present[t]) continue;
         TWI_TRY(desc->flags & TW_TENSOR_IS_E ? add_alias(desc, t, problem) : add_tensor(desc, t, problem));
         if (t == TWK_E && (desc->flags & TW_TENSOR_CONJUGATE))
             return twi_fail(TW_ERROR_PROBLEM, "E cannot be conjugated; conjugate the inputs and scalars instead");
         problem->tensor[t].conjugate = (desc->flags & TW_TENSOR_CONJUGATE) && twi_is_complex(problem->tensor[t].dtype);
-        problem->d_count += twi_is_d(t);
+        problem->d_count += twi_has_role(t, TWI_EPILOGUE);
     }
     TWI_TRY(set_element_ops(draft, problem));
     problem->compute = draft->compute ? draft->compute : twi_default_compute(problem);

@@ -45,7 +45,7 @@ static void append_properties(twi_text *text, const tw_problem *problem, int ten
     const twi_tensor *t = &problem->tensor[tensor];
     const char *key = twi_tensor_key(tensor);
     if (t->is_e) twi_append(text, " %s.alias=e", key);
-    else if (t->dtype != problem->tensor[twi_is_d(tensor) ? TWK_E : TWK_A].dtype)
+    else if (t->dtype != problem->tensor[twi_operands[tensor].parent].dtype)
         twi_append(text, " %s.dtype=%s", key, tw_dtype_name(t->dtype));
     if (has_own_strides(problem, t)) {
         twi_append(text, " %s.strides=", key);
@@ -80,7 +80,7 @@ size_t twi_format_problem(const tw_problem *problem, tw_dtype implied_compute, c
     if (problem->compute != implied_compute) twi_append(&out, " compute=%s", tw_dtype_name(problem->compute));
     for (int t = 0; t < TWK_TENSORS; t++) {
         if (!problem->tensor[t].dtype) continue;
-        if (twi_is_d(t)) {
+        if (!twi_has_role(t, TWI_INPUT) && t != TWK_E) {
             twi_append(&out, " %s", twi_tensor_key(t));
             append_modes(&out, "=", &problem->tensor[t], letters);
         }

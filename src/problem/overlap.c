@@ -115,7 +115,7 @@ static bool is_laid_out_as_e(const tw_problem *problem, int tensor) {
 }
 
 tw_status twi_check_input_apart(const tw_problem *problem, int tensor, int64_t distance) {
-    const bool may_be_e = twi_is_d(tensor) || problem->op == TW_ELEMENTWISE;
+    const bool may_be_e = twi_may_be_e(problem->op, tensor);
     if (may_be_e && distance == 0 && is_laid_out_as_e(problem, tensor)) return TW_OK;
     search s = {0};
     add_tensor_terms(&s, problem, TWK_E, 1);

@@ -177,8 +177,8 @@ static tw_status finish_tensor(parser *p, int tensor, bool used[ASCII]) {
         used[letter] = true;
     }
     desc->lengths = p->lengths[tensor];
-    const bool follows_e = twi_is_d(tensor) || ((desc->flags & TW_TENSOR_IS_E) && tensor != TWK_E);
-    if (!desc->dtype && !follows_e) desc->dtype = twi_storage(p->dtype);
+    const bool is_own = tensor == TWK_E || (twi_has_role(tensor, TWI_INPUT) && !(desc->flags & TW_TENSOR_IS_E));
+    if (!desc->dtype && is_own) desc->dtype = twi_storage(p->dtype);
     return TW_OK;
 }
 

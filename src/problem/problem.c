@@ -23,16 +23,6 @@ tw_status tw_op_parse(const char *name, tw_op *op) {
     return TW_OK;
 }
 
-const char *twi_tensor_name(int tensor) {
-    static const char *const names[TWK_TENSORS] = {"A", "B", "D0", "D1", "D2", "D3", "E"};
-    return names[tensor];
-}
-
-const char *twi_tensor_key(int tensor) {
-    static const char *const keys[TWK_TENSORS] = {"a", "b", "d0", "d1", "d2", "d3", "e"};
-    return keys[tensor];
-}
-
 twi_label_text twi_label(int32_t label) {
     twi_label_text shown;
     snprintf(shown.text, sizeof shown.text, twi_is_letter(label) ? "%c" : "%d", (int)label);
@@ -74,13 +64,10 @@ const tw_problem *twi_at_length(const tw_problem *problem, int64_t length, tw_pr
 twi_span twi_tensor_span(const tw_problem *problem, int tensor) {
     const twi_tensor *t = &problem->tensor[tensor];
     if (!t->dtype || twi_is_empty(problem, tensor)) return (twi_span){0, 0};
-    const int64_t size = (int64_t)tw_dtype_size(t->dtype);
-    twi_span span = {0, size};
-    for (int i = 0; i < t->rank; i++) {
-        const int64_t reach = (problem->length[t->mode[i]] - 1) * t->stride[i] * size;
-        *(reach < 0 ? &span.begin : &span.end) += reach;
-    }
-    return span;
+    int64_t before = 0, from_origin = 1; /* elements */
+    for (int i = 0; i < t->rank; i++)
+        *(t->stride[i] < 0 ? &before : &from_origin) += twi_abs((problem->length[t->mode[i]] - 1) * t->stride[i]);
+    return (twi_span){-twi_bytes_of(t->dtype, before), twi_bytes_of(t->dtype, from_origin)};
 }
 
 static double distinct_elements(const tw_problem *problem, const twi_tensor *tensor) {
@@ -105,7 +92,7 @@ tw_status tw_problem_get_info(const tw_problem *problem, tw_problem_info *info) 
     else ours.flops = problem->op == TW_ELEMENTWISE;
     for (int mode = 0; mode < problem->mode_count; mode++) ours.flops *= (double)problem->length[mode];
     for (int t = 0; t < TWK_TENSORS; t++)
-        ours.bytes += distinct_elements(problem, &problem->tensor[t]) * (double)tw_dtype_size(problem->tensor[t].dtype);
+        ours.bytes += distinct_elements(problem, &problem->tensor[t]) * twi_dtypes[problem->tensor[t].dtype].bits / 8;
     return twi_write_sized(info, &ours, sizeof ours, "tw_problem_info");
 }
 

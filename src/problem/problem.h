@@ -5,6 +5,7 @@
 #include <tilewright/problem.h>
 
 #include "problem/element_ops.h"
+#include "problem/operands.h"
 
 /* No tensor spans more, so sums of a few byte offsets cannot overflow. */
 #define TWI_MAX_SPAN_BYTES (INT64_C(1) << 60)
@@ -35,12 +36,6 @@ struct tw_problem {
     int64_t range_shortest;
     twi_tensor tensor[TWK_TENSORS];
 };
-
-static inline bool twi_is_d(int tensor) { return tensor >= TWK_D0 && tensor <= TWK_D3; }
-
-/* "A", "D0", "E" in sentences, and "a", "d0", "e" in the text form. */
-const char *twi_tensor_name(int tensor);
-const char *twi_tensor_key(int tensor);
 
 /* A mode's label as errors show it: a letter, or a number. */
 typedef struct twi_label_text {

@@ -2,7 +2,7 @@
 #ifndef TWI_RANK_RANK_H
 #define TWI_RANK_RANK_H
 
-#include "rank/route.h"
+#include "route/route.h"
 #include "registry/registry.h"
 
 /* What the caller's options ask for. */

@@ -5,7 +5,7 @@
 #include <tilewright/registry.h>
 
 #include "base/error.h"
-#include "device/backend.h"
+#include "backend/backend.h"
 #include "fold/fold.h"
 
 enum {

@@ -15,7 +15,7 @@ static const tw_scalar real_scalars[] = {{2, 0}, {-3, 0}, {5, 0}, {-2, 0}};
 static const tw_scalar complex_scalars[] = {{2, -1}, {-3, 2}, {-2, 3}, {3, 1}};
 
 static bool is_also_input(const tw_problem *problem) {
-    for (int t = 0; t < TWK_E; t++)
+    for (int t = 0; t < TWK_TENSORS; t++)
         if (problem->tensor[t].is_e) return true;
     return false;
 }
@@ -131,11 +131,8 @@ static const twi_arguments *choose_set(twi_testbed *bed, int64_t set) {
     for (int t = 0; t < TWK_TENSORS; t++) {
         const twi_region *region = &bed->region[bed->problem.tensor[t].is_e ? TWK_E : t];
         arguments->tensor[t] = region->start ? region->start + set * region->slot_bytes + region->origin_bytes : NULL;
+        *twi_run_pointer(&arguments->given, t) = arguments->tensor[t];
     }
-    arguments->given.a = arguments->tensor[TWK_A];
-    arguments->given.b = arguments->tensor[TWK_B];
-    for (int d = 0; d < TW_MAX_D; d++) arguments->given.d[d] = arguments->tensor[TWK_D0 + d];
-    arguments->given.e = arguments->tensor[TWK_E];
     return arguments;
 }
 
@@ -158,7 +155,7 @@ static tw_status set_arguments(twi_testbed *bed) {
 }
 
 static tw_status furnish(twi_testbed *bed, const twi_request *request, bool rotate) {
-    for (int t = 0; rotate && t < TWK_E; t++) bed->problem.tensor[t].is_e = false;
+    for (int t = 0; rotate && t < TWK_TENSORS; t++) bed->problem.tensor[t].is_e = false;
     TWI_TRY(measure_regions(bed, &request->target, rotate));
     for (int t = 0; t < TWK_TENSORS; t++)
         if (has_region(&bed->problem, t)) TWI_TRY(make_region(bed, t, request->alignment));

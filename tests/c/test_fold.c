@@ -1,5 +1,5 @@
 #include "problem/problem.h"
-#include "rank/route.h"
+#include "route/route.h"
 #include "support/support.h"
 
 static twi_folded folded;

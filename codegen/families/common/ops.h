@@ -18,35 +18,14 @@
 #ifndef TWK_COMMON_OPS_H
 #define TWK_COMMON_OPS_H
 
-#include "common/abi/ops.h"
-#include "common/convert.h"
-#include "common/math.h"
-
-enum { TWK_YAML_INPUTS = 5 }; /* the most that an op has */
+#include "common/ops_float.h"
+#define TWK_IN_DOUBLE
+#include "common/ops_float.h" // NOLINT(readability-duplicate-include)
+#undef TWK_IN_DOUBLE
 
 #ifndef __cplusplus /* every build has C kernels */
 _Static_assert(TWK_STEP_KINDS == 5 && TWK_ACTIVATIONS == 5, "a new one needs a case in ops_float.h and bigint.h");
 #endif
-
-#ifdef TWK_YAML_OPS_BY_ROLE
-#define TWK_YAML_KEY(role, code) (role)
-#else
-#define TWK_YAML_KEY(role, code) (code)
-#endif
-
-#define TWK_REAL float
-#define TWK_COMPLEX twk_c64
-#define TWK_SCALARS f32
-#define TWK_R(name) twk_##name##_f32
-#define TWK_C(name) twk_##name##_c64
-#include "common/ops_float.h"
-
-#define TWK_REAL double
-#define TWK_COMPLEX twk_c128
-#define TWK_SCALARS f64
-#define TWK_R(name) twk_##name##_f64
-#define TWK_C(name) twk_##name##_c128
-#include "common/ops_float.h"
 
 /* Integer arithmetic wraps. What needs a fraction is done in f64 and rounded. */
 

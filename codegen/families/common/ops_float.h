@@ -1,5 +1,30 @@
-/* The real and complex functions of common/ops.h, which includes this once for each precision. TWK_R(name) is
- * twk_name_f32 or twk_name_f64, and TWK_C(name) is twk_name_c64 or twk_name_c128. */
+/* The real and complex functions of common/ops.h, in f32 and c64 or, with TWK_IN_DOUBLE, in f64 and c128. It has no
+ * guard, since it is included once for each. */
+#include "common/abi/ops.h"
+#include "common/convert.h"
+#include "common/math.h"
+
+#ifndef TWK_IN_DOUBLE
+enum { TWK_YAML_INPUTS = 5 }; /* the most that an op has */
+
+#ifdef TWK_YAML_OPS_BY_ROLE
+#define TWK_YAML_KEY(role, code) (role)
+#else
+#define TWK_YAML_KEY(role, code) (code)
+#endif
+
+#define TWK_REAL float
+#define TWK_COMPLEX twk_c64
+#define TWK_SCALARS f32
+#define TWK_R(name) twk_##name##_f32
+#define TWK_C(name) twk_##name##_c64
+#else
+#define TWK_REAL double
+#define TWK_COMPLEX twk_c128
+#define TWK_SCALARS f64
+#define TWK_R(name) twk_##name##_f64
+#define TWK_C(name) twk_##name##_c128
+#endif
 
 TWK_FN TWK_REAL TWK_R(input_op)(int op, TWK_REAL x, TWK_REAL scale) {
     switch (op) {

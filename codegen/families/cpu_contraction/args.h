@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#include "common/abi/ops.h"
+#include "common/abi/row.h"
 #include "cpu_contraction/view.h"
 
 enum {
@@ -19,9 +19,6 @@ typedef enum twk_cpu_kind {
     TWK_CPU_DOT,   /* multiplies vectors of both along K */
     TWK_CPU_TILES  /* multiplies tiles of words, each of which holds neighbours along K */
 } twk_cpu_kind;
-
-/* Instructions that only some processors of an arch have. */
-typedef enum twk_cpu_extension { TWK_CPU_NO_EXTENSION, TWK_CPU_AVX512_VNNI, TWK_CPU_AVX512_BF16 } twk_cpu_extension;
 
 typedef struct twk_cpu_contraction_needs {
     twk_cpu_kind kind;

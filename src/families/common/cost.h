@@ -7,7 +7,7 @@
 #include <math.h>
 
 #include "base/arith.h"
-#include "device/backend.h"
+#include "backend/backend.h"
 
 /* A GPU's caches hold lines of four sectors, and its memory moves two sectors at a time. */
 enum { TWI_SECTOR_BYTES = 32, TWI_BURST_BYTES = 64, TWI_GPU_LINE_BYTES = 128 };

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "device/backend.h"
+#include "backend/backend.h"
 
 int main(int argc, char **argv) {
     if (argc > 1 && !dlopen(argv[1], RTLD_LAZY | RTLD_LOCAL)) return 2;

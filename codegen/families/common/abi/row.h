@@ -40,6 +40,9 @@ typedef struct twi_arch {
     double figures[TWI_FIGURES];
 } twi_arch;
 
+/* Instructions that only some processors of an arch have. */
+typedef enum twk_cpu_extension { TWK_CPU_NO_EXTENSION, TWK_CPU_AVX512_VNNI, TWK_CPU_AVX512_BF16 } twk_cpu_extension;
+
 enum { TWI_MAX_ENTRY_POINTS = 3 };
 
 /* What the compiler reported, as in tw_instance_resources. */

@@ -13,7 +13,7 @@ typedef unsigned int twk_u32;
 typedef long long twk_i64;
 typedef unsigned long long twk_u64;
 
-/* The values of tw_tensor_id. */
+/* The operands, numbered as tw_tensor_id. problem/operands.c gives each its role. */
 enum { TWK_A, TWK_B, TWK_D0, TWK_D1, TWK_D2, TWK_D3, TWK_E, TWK_TENSORS };
 
 #endif

@@ -1,14 +1,12 @@
+#include "route/builder.h"
+
 #include <string.h>
 
 #include "base/arith.h"
 #include "base/dtype.h"
-#include "base/scratch.h"
 #include "problem/precision.h"
-#include "rank/builder.h"
 
 #define MAX_SCRATCH_BYTES (INT64_C(1) << 46)
-
-static const char *const part_names[] = {"sum_first", "as_real", "split_sum", "widen", "pack_a", "pack_b", "stage_e"};
 
 static twi_step *insert_step(twi_route *route, int at, tw_op op) {
     twi_step *step = &route->steps[at];
@@ -33,7 +31,7 @@ void twi_pass_tensor(twi_step *step, int to, const twi_step *source, int from) {
 bool twi_make_scratch(twi_route *route, twi_step *step, int tensor, tw_dtype dtype, int64_t elements) {
     const int64_t size = twi_bytes_of(dtype, 1);
     if (elements > MAX_SCRATCH_BYTES / size) return false;
-    step->operand[tensor] = (twi_operand){TWI_IN_WORKSPACE, (int64_t)route->scratch_bytes};
+    step->operand[tensor] = (twi_location){TWI_IN_WORKSPACE, (int64_t)route->scratch_bytes};
     step->folded.dtype[tensor] = dtype;
     step->folded.alignment[tensor] = 16;
     step->folded.conjugate &= ~(1U << tensor);
@@ -42,7 +40,7 @@ bool twi_make_scratch(twi_route *route, twi_step *step, int tensor, tw_dtype dty
 }
 
 void twi_multiply_by_one(twi_step *step, tw_dtype dtype) {
-    step->operand[TWK_B] = (twi_operand){.source = TWI_THE_NUMBER_ONE};
+    step->operand[TWK_B] = (twi_location){.source = TWI_THE_NUMBER_ONE};
     step->folded.dtype[TWK_B] = dtype;
     step->folded.alignment[TWK_B] = 16;
 }
@@ -57,7 +55,7 @@ void twi_drop_epilogue(twi_step *step) {
 }
 
 static void exchange_inputs(twi_step *step) {
-    const twi_operand a = step->operand[TWK_A];
+    const twi_location a = step->operand[TWK_A];
     step->operand[TWK_A] = step->operand[TWK_B];
     step->operand[TWK_B] = a;
 }
@@ -78,17 +76,7 @@ void twi_finish_step(twi_step *step, const twi_mode *modes, int count) {
     if (folded->swapped != was_swapped) exchange_inputs(step);
 }
 
-static bool can_widen(const twi_folded *folded) {
-    return tw_dtype_size(folded->compute) == 1 && !twi_is_integer(folded->compute) && twi_has_plain_inputs(folded);
-}
-
-static bool widen(twi_folded *folded) {
-    if (!can_widen(folded)) return false;
-    folded->compute = TW_BF16;
-    return true;
-}
-
-bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route) {
+void twi_start_route(twi_route *route, const twi_folded *folded) {
     route->step_count = route->main = 0;
     route->scratch_bytes = 0;
     twi_step *main = insert_step(route, 0, folded->op);
@@ -96,50 +84,4 @@ bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route)
     main->factor.alpha = TWI_ALPHA;
     for (int t = 0; t < TWK_TENSORS; t++) main->operand[t].source = t;
     if (folded->swapped) exchange_inputs(main);
-    if (!parts) return true;
-    if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
-    return (!(parts & TWI_SUM_FIRST) || twi_sum_first(route)) && (!(parts & TWI_AS_REAL) || twi_make_real(route)) &&
-           (!(parts & TWI_SPLIT_SUM) || twi_split_sum(route)) &&
-           (!(parts & TWI_WIDEN) || widen(&twi_main_step(route)->folded)) &&
-           (parts < TWI_PACK_A || (folded->math != TWI_BIGINT && twi_repack(route, parts)));
-}
-
-/* Summing first, going real and splitting a sum always pay, so the repacks are tried only on top of them. */
-int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned routes[TWI_MAX_ROUTES]) {
-    int count = 0;
-    routes[count++] = 0;
-    if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return count;
-    unsigned base = (twi_can_sum_first(folded) ? TWI_SUM_FIRST : 0) | (twi_can_be_real(folded) ? TWI_AS_REAL : 0);
-    if (!base && twi_can_split_sum(folded)) base = TWI_SPLIT_SUM;
-    TWI_SCRATCH(twi_route, route);
-    if (base) {
-        if (!twi_build_route(folded, base, route)) return count;
-        routes[count++] = base;
-        folded = &twi_main_step(route)->folded;
-    }
-    if (folded->math == TWI_BIGINT) return count;
-    const unsigned useful = twi_useful_repacks(folded, backend);
-    for (unsigned parts = TWI_PACK_A; parts <= useful; parts += TWI_PACK_A)
-        if ((parts & useful) == parts) routes[count++] = base | parts;
-    if (backend == TWI_CPU || !can_widen(folded)) return count;
-    routes[count++] = TWI_WIDEN | TWI_PACK_A | TWI_PACK_B;
-    if (useful & TWI_STAGE_E) routes[count++] = TWI_WIDEN | TWI_PACK_A | TWI_PACK_B | TWI_STAGE_E;
-    return count;
-}
-
-void twi_append_route(twi_text *text, unsigned parts) {
-    const size_t start = text->length;
-    for (size_t i = 0; i < TWI_COUNT(part_names); i++)
-        if (parts >> i & 1) twi_append(text, "%s%s", text->length > start ? "+" : "", part_names[i]);
-}
-
-bool twi_parse_route(const char *text, unsigned *parts) {
-    *parts = 0;
-    for (size_t i = 0; i < TWI_COUNT(part_names); i++) {
-        const size_t length = strcspn(text, "+");
-        if (!twi_is_word(text, length, part_names[i])) continue;
-        *parts |= 1U << i;
-        text += length + (text[length] == '+');
-    }
-    return *text == '\0';
 }

@@ -1,7 +1,7 @@
 /* A complex contraction as one real one, by Van Zee's 1m method. A's two parts are one more mode of K, E's are one more
  * mode of N, and each element b of B becomes the block whose rows are the parts of conj(b) and of i * conj(b). */
 #include "base/dtype.h"
-#include "rank/builder.h"
+#include "route/builder.h"
 
 bool twi_can_be_real(const twi_folded *folded) {
     return twi_is_complex(folded->dtype[TWK_A]) && twi_is_complex(folded->dtype[TWK_B]) &&

@@ -1,6 +1,6 @@
 /* A mode that only one input has is summed before the product, by a contraction with the number one. */
 #include "base/dtype.h"
-#include "rank/builder.h"
+#include "route/builder.h"
 
 static int other(int input) { return input == TWK_A ? TWK_B : TWK_A; }
 

@@ -1,6 +1,6 @@
 /* What a back end provides. Each function that fails has set the error text. */
-#ifndef TWI_DEVICE_BACKEND_H
-#define TWI_DEVICE_BACKEND_H
+#ifndef TWI_BACKEND_BACKEND_H
+#define TWI_BACKEND_BACKEND_H
 
 #include <tilewright/base.h>
 

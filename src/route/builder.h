@@ -1,11 +1,14 @@
 /* What the parts of a route share as they rewrite its main step. */
-#ifndef TWI_RANK_BUILDER_H
-#define TWI_RANK_BUILDER_H
+#ifndef TWI_ROUTE_BUILDER_H
+#define TWI_ROUTE_BUILDER_H
 
-#include "rank/route.h"
+#include "route/route.h"
 
 /* Each part rewrites the main step and adds steps just before and just after it, so later parts nest inside. */
 static inline twi_step *twi_main_step(twi_route *route) { return &route->steps[route->main]; }
+
+/* Makes the problem itself the main step, and the only one. */
+void twi_start_route(twi_route *route, const twi_folded *folded);
 
 /* Each adds a step with no tensors and a factor of 1. Adding one before moves the main step. */
 twi_step *twi_add_before(twi_route *route, tw_op op);

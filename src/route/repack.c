@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
-#include "rank/builder.h"
+#include "route/builder.h"
 
 enum { LINE_BYTES = 128, MANY_REUSES = 2048 };
 

@@ -1,7 +1,7 @@
 /* A sum of i8 products that is too long for i32 is cut into parts that are not, so that the i8 kernels can take them
  * as a batch. The parts are then added in f64, by a contraction with the number one, which has the epilogue. */
 #include "base/arith.h"
-#include "rank/builder.h"
+#include "route/builder.h"
 
 enum { LONGEST_PART = (1 << 17) - 1, PART_MULTIPLE = 128 /* which keeps the parts aligned */ };
 

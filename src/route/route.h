@@ -1,6 +1,6 @@
 /* Routes: ways to turn a contraction into a simpler one, with helper steps around it that work in the workspace. */
-#ifndef TWI_RANK_ROUTE_H
-#define TWI_RANK_ROUTE_H
+#ifndef TWI_ROUTE_ROUTE_H
+#define TWI_ROUTE_ROUTE_H
 
 #include <tilewright/plan.h>
 
@@ -23,10 +23,10 @@ enum { TWI_MAX_STEPS = 12, TWI_MAX_ROUTES = 11, TWI_WORKSPACE_ALIGNMENT = 256 };
 /* A step's tensor is one of the caller's (TWK_A ... TWK_E), or one of these. */
 enum { TWI_IN_WORKSPACE = TWK_TENSORS, TWI_THE_NUMBER_ONE };
 
-typedef struct twi_operand {
+typedef struct twi_location {
     int source;
     int64_t offset; /* in bytes */
-} twi_operand;
+} twi_location;
 
 /* What a step multiplies by: `constant`, times the run's alpha or a part of it. Alpha is a real magnitude, which could
  * take an input out of its range, times a phase of about 1. */
@@ -36,7 +36,7 @@ typedef struct twi_factor {
 } twi_factor;
 
 typedef struct twi_step {
-    twi_operand operand[TWK_TENSORS];
+    twi_location operand[TWK_TENSORS];
     twi_factor factor;
     const tw_instance *instance; /* set by ranking, with `choice` */
     twi_choice choice;

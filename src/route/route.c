@@ -1,0 +1,68 @@
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/dtype.h"
+#include "base/scratch.h"
+#include "route/builder.h"
+
+static const char *const part_names[] = {"sum_first", "as_real", "split_sum", "widen", "pack_a", "pack_b", "stage_e"};
+
+static bool can_widen(const twi_folded *folded) {
+    return tw_dtype_size(folded->compute) == 1 && !twi_is_integer(folded->compute) && twi_has_plain_inputs(folded);
+}
+
+static bool widen(twi_folded *folded) {
+    if (!can_widen(folded)) return false;
+    folded->compute = TW_BF16;
+    return true;
+}
+
+bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route) {
+    twi_start_route(route, folded);
+    if (!parts) return true;
+    if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
+    return (!(parts & TWI_SUM_FIRST) || twi_sum_first(route)) && (!(parts & TWI_AS_REAL) || twi_make_real(route)) &&
+           (!(parts & TWI_SPLIT_SUM) || twi_split_sum(route)) &&
+           (!(parts & TWI_WIDEN) || widen(&twi_main_step(route)->folded)) &&
+           (parts < TWI_PACK_A || (folded->math != TWI_BIGINT && twi_repack(route, parts)));
+}
+
+/* Summing first, going real and splitting a sum always pay, so the repacks are tried only on top of them. */
+int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned routes[TWI_MAX_ROUTES]) {
+    int count = 0;
+    routes[count++] = 0;
+    if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return count;
+    unsigned base = (twi_can_sum_first(folded) ? TWI_SUM_FIRST : 0) | (twi_can_be_real(folded) ? TWI_AS_REAL : 0);
+    if (!base && twi_can_split_sum(folded)) base = TWI_SPLIT_SUM;
+    TWI_SCRATCH(twi_route, route);
+    if (base) {
+        if (!twi_build_route(folded, base, route)) return count;
+        routes[count++] = base;
+        folded = &twi_main_step(route)->folded;
+    }
+    if (folded->math == TWI_BIGINT) return count;
+    const unsigned useful = twi_useful_repacks(folded, backend);
+    for (unsigned parts = TWI_PACK_A; parts <= useful; parts += TWI_PACK_A)
+        if ((parts & useful) == parts) routes[count++] = base | parts;
+    if (backend == TWI_CPU || !can_widen(folded)) return count;
+    routes[count++] = TWI_WIDEN | TWI_PACK_A | TWI_PACK_B;
+    if (useful & TWI_STAGE_E) routes[count++] = TWI_WIDEN | TWI_PACK_A | TWI_PACK_B | TWI_STAGE_E;
+    return count;
+}
+
+void twi_append_route(twi_text *text, unsigned parts) {
+    const size_t start = text->length;
+    for (size_t i = 0; i < TWI_COUNT(part_names); i++)
+        if (parts >> i & 1) twi_append(text, "%s%s", text->length > start ? "+" : "", part_names[i]);
+}
+
+bool twi_parse_route(const char *text, unsigned *parts) {
+    *parts = 0;
+    for (size_t i = 0; i < TWI_COUNT(part_names); i++) {
+        const size_t length = strcspn(text, "+");
+        if (!twi_is_word(text, length, part_names[i])) continue;
+        *parts |= 1U << i;
+        text += length + (text[length] == '+');
+    }
+    return *text == '\0';
+}
