@@ -4,8 +4,8 @@
 
 #include <tilewright/device.h>
 
-#include "base/error.h"
 #include "backend/backend.h"
+#include "base/error.h"
 
 /* What the cache's folders held for the device, when they were last read. */
 typedef struct twi_calibration {

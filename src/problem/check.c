@@ -20,8 +20,8 @@ static tw_status check_modes(const tw_problem *problem) {
         const int target = twi_broadcast_target(t);
         for (int i = 0; i < tensor->rank; i++)
             if (!twi_has_mode(&problem->tensor[target], tensor->mode[i]))
-                return twi_fail(TW_ERROR_PROBLEM, "mode %s of %s is not in %s", mode_name(problem, tensor->mode[i]).text,
-                                twi_tensor_name(t), twi_tensor_name(target));
+                return twi_fail(TW_ERROR_PROBLEM, "mode %s of %s is not in %s",
+                                mode_name(problem, tensor->mode[i]).text, twi_tensor_name(t), twi_tensor_name(target));
     }
     return TW_OK;
 }

@@ -17,10 +17,10 @@ typedef enum twi_role {
 typedef struct twi_operand {
     const char *name, *key; /* in sentences, and in the text form */
     twi_role role;
-    int parent;                  /* whose type it has by default, and whose modes it is broadcast along */
-    int needs;                   /* the operand that it cannot be given without */
-    unsigned allowed, required;  /* a bit for each tw_op */
-    unsigned broadcast;          /* the ops in which it has only modes of its parent, or for an input of E */
+    int parent;                   /* whose type it has by default, and whose modes it is broadcast along */
+    int needs;                    /* the operand that it cannot be given without */
+    unsigned allowed, required;   /* a bit for each tw_op */
+    unsigned broadcast;           /* the ops in which it has only modes of its parent, or for an input of E */
     size_t desc_field, run_field; /* the offsets of its pointers in tw_problem_desc and in tw_run_args */
 } twi_operand;
 

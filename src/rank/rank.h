@@ -2,8 +2,8 @@
 #ifndef TWI_RANK_RANK_H
 #define TWI_RANK_RANK_H
 
-#include "route/route.h"
 #include "registry/registry.h"
+#include "route/route.h"
 
 /* What the caller's options ask for. */
 typedef struct twi_request {

@@ -4,8 +4,8 @@
 
 #include <tilewright/registry.h>
 
-#include "base/error.h"
 #include "backend/backend.h"
+#include "base/error.h"
 #include "fold/fold.h"
 
 enum {

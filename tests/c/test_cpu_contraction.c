@@ -121,7 +121,7 @@ static twk_c128 input(const trial *t, int tensor, int64_t offset) {
     return twk_make_c128(tensor == TWK_A ? twk_a_op_f64(ops, z.re) : twk_b_op_f64(ops, z.re), 0);
 }
 
-static void sum_directly(const trial *t, int64_t index) {
+static void acc_directly(const trial *t, int64_t index) {
     const twk_ops *ops = &t->call.ops;
     int64_t at[TWK_TENSORS] = {0};
     for (int group = TWI_G; group <= TWI_N; group++) move_to(&t->folded, group, &index, at);
@@ -150,7 +150,7 @@ static void open_trial(trial *t, const char *shape, const char *type) {
     tw_problem_destroy(problem);
     const twi_group *group = t->folded.group;
     t->e_before = memcpy(malloc(t->e_bytes), t->memory[TWK_E], t->e_bytes);
-    for (int64_t i = 0; i < group[TWI_G].size * group[TWI_M].size * group[TWI_N].size; i++) sum_directly(t, i);
+    for (int64_t i = 0; i < group[TWI_G].size * group[TWI_M].size * group[TWI_N].size; i++) acc_directly(t, i);
     t->e_expected = memcpy(malloc(t->e_bytes), t->memory[TWK_E], t->e_bytes);
 }
 

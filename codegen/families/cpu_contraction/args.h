@@ -24,7 +24,7 @@ typedef struct twk_cpu_contraction_needs {
     twk_cpu_kind kind;
     twk_cpu_extension extension;
     int lanes; /* sums in a vector */
-    int sum_dtype, packed_dtype;
+    int acc_dtype, packed_dtype;
     int narrow_dtype; /* a further type that it can read in place, as right or, for dots, as left; or 0 */
     int store_dtype;  /* a further type that it can write to E itself, or 0 */
     int k_multiple;   /* packing pads K to this */
@@ -55,8 +55,8 @@ TWK_FN void twk_cpu_prefetch_line(twk_cpu_prefetch *prefetch) {
 /* Both operands are evenly strided along K, from an offset of 0. Of right's columns, an outer product or tile kernel
  * looks up only the first of each panel, and of the sums' only the first of each vector: the others follow it. */
 typedef struct twk_cpu_product {
-    twk_cpu_view left, right, sums;
-    twk_cpu_view e;         /* unless its data is null, the results go here, as `store_dtype`, and not to `sums` */
+    twk_cpu_view left, right, acc;
+    twk_cpu_view e;         /* unless its data is null, the results go here, as `store_dtype`, and not to `acc` */
     const void *last_panel; /* if right is read in place and its last panel is narrow: that panel, packed */
     bool accumulate;        /* add to the sums, rather than overwrite them */
     twk_cpu_prefetch prefetch;
@@ -66,18 +66,18 @@ typedef struct twk_cpu_product {
 typedef void twk_cpu_pack(const twk_cpu_view *from, const twk_cpu_panels *to, const twk_ops *ops, int tensor);
 
 /* What surrounds a micro-kernel, for one arch and one type. */
-typedef struct twk_cpu_tools {
+typedef struct twk_cpu_routines {
     /* Pads each row with zeros to a whole vector. */
     twk_cpu_pack *pack;
 
     /* Writes row-major sums of this type to E. */
-    void (*store)(const twk_cpu_view *sums, const twk_cpu_view *e);
+    void (*store)(const twk_cpu_view *acc, const twk_cpu_view *e);
 
     /* Writes row-major sums to E through the epilogue, in this type. `views` is indexed by TWK_D0 ... TWK_E. */
-    void (*finish)(const twk_cpu_view *sums, const twk_cpu_view *views, const twk_ops *ops);
+    void (*finish)(const twk_cpu_view *acc, const twk_cpu_view *views, const twk_ops *ops);
 
-    void (*add)(void *sums, const void *more, twk_i64 count);
-} twk_cpu_tools;
+    void (*add)(void *acc, const void *more, twk_i64 count);
+} twk_cpu_routines;
 
 /* The object that an instance's source defines. */
 typedef struct twk_cpu_contraction_functions {
@@ -90,7 +90,7 @@ typedef struct twk_cpu_contraction_functions {
     void (*enter)(void);
     void (*leave)(void);
 
-    const twk_cpu_tools *tools[TWK_DTYPES]; /* indexed by the type of the sums, or of an epilogue's arithmetic */
+    const twk_cpu_routines *routines[TWK_DTYPES]; /* indexed by the type of the sums, or of an epilogue's arithmetic */
 } twk_cpu_contraction_functions;
 
 #endif

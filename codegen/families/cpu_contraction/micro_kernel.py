@@ -16,7 +16,7 @@ ACCUMULATORS = tuple(ALL_DTYPES[name] for name in ("f64", "f32", "i32", "c64", "
 REAL_ACCUMULATORS = ACCUMULATORS[:3]
 
 
-def accumulators_with_tools(arch: Arch) -> Sequence[DType]:
+def accumulators_with_routines(arch: Arch) -> Sequence[DType]:
     """The types for which one of the arch's built-in instances holds the packing and write-back code."""
     if not isinstance(arch, CpuArch):
         return ()
@@ -63,16 +63,16 @@ class MicroKernel(Kernel):
         return bool(self.spec.options.get("prefetch", True))
 
     @property
-    def holds_tools(self) -> bool:
+    def holds_routines(self) -> bool:
         """Packing and write-back are compiled once for each arch and type, in an instance that is always built."""
         return False
 
     @property
-    def tools(self) -> Mapping[DType, str]:
+    def routines(self) -> Mapping[DType, str]:
         """The object for its sums' type, and for each that an epilogue may use: this arch's, or the portable one."""
         needed = REAL_ACCUMULATORS if self.simd.dtype.name == "i32" else (self.simd.dtype,)
-        own = accumulators_with_tools(self.arch)
-        return {dtype: f"twk_tools_{self.arch if dtype in own else 'generic'}_{dtype}" for dtype in needed}
+        own = accumulators_with_routines(self.arch)
+        return {dtype: f"twk_routines_{self.arch if dtype in own else 'generic'}_{dtype}" for dtype in needed}
 
     @property
     def cycles_per_multiply(self) -> float:
@@ -104,7 +104,7 @@ class MicroKernel(Kernel):
         return {
             "kind": self.kind,
             "lanes": self.simd.lanes,
-            "sum_dtype": self.simd.dtype.constant,
+            "acc_dtype": self.simd.dtype.constant,
             "packed_dtype": self.simd.dtype.constant,
             "narrow_dtype": self.narrow.constant if self.narrow else 0,
             "k_multiple": 1,

@@ -7,7 +7,7 @@ from codegen.families.cpu_contraction.micro_kernel import (
     PREFETCH,
     REAL_ACCUMULATORS,
     MicroKernel,
-    accumulators_with_tools,
+    accumulators_with_routines,
 )
 from codegen.families.cpu_contraction.simd import Simd
 from codegen.hardware.arch import Arch
@@ -23,7 +23,10 @@ STREAMS = 8  # as in stream.c.j2
 def _has_vector_kernels(op: str, arch: Arch, dtype: DType) -> bool:
     is_cpu = isinstance(arch, CpuArch) and not arch.has_tiles
     return (
-        op == "contraction" and is_cpu and dtype.name != "tf32" and dtype.accumulator in accumulators_with_tools(arch)
+        op == "contraction"
+        and is_cpu
+        and dtype.name != "tf32"
+        and dtype.accumulator in accumulators_with_routines(arch)
     )
 
 
@@ -51,12 +54,12 @@ class OuterProductKernel(MicroKernel):
 
     @classmethod
     def general_kernels(cls, op: str, arch: Arch) -> Iterator[Self]:
-        for dtype in accumulators_with_tools(arch):
+        for dtype in accumulators_with_routines(arch):
             if isinstance(arch, CpuArch) and cls.serves(op, arch, dtype):
                 yield cls(Spec(op, arch, dtype, _built_in_tile(Simd(arch, dtype))))
 
     @property
-    def holds_tools(self) -> bool:
+    def holds_routines(self) -> bool:
         return not self.narrow and self.prefetch and self.spec.tile == _built_in_tile(self.simd)
 
     @property

@@ -78,7 +78,7 @@ class AmxKernel(WordKernel):
                 yield cls(Spec(op, arch, DTYPES[name], tile))
 
     @property
-    def holds_tools(self) -> bool:
+    def holds_routines(self) -> bool:
         return self.prefetch and self.spec.tile == _BUILT_IN_AMX_TILES[self.spec.dtype.name]
 
     @property
@@ -89,7 +89,7 @@ class AmxKernel(WordKernel):
     def cycles_per_multiply(self) -> float:
         return TILE_ROWS
 
-    def sums_register(self, row: int, column: int) -> int:
+    def acc_register(self, row: int, column: int) -> int:
         return row * self.column_tiles + column
 
     def left_register(self, row: int) -> int:

@@ -11,10 +11,10 @@
 #include "common/abi/map.h"
 
 enum {
-    TWK_CPU_MAP_SIZES = 5,        /* elements have 1, 2, 4, 8 or 16 bytes */
-    TWK_CPU_MAP_TURN_BYTES = 16,  /* the side of the squares that are turned in registers */
-    TWK_CPU_MAP_SLACK_BYTES = 64, /* that a buffer has after its last element */
-    TWK_CPU_MAP_CHUNK = 512       /* the most elements that are computed at once */
+    TWK_CPU_MAP_SIZES = 5,            /* elements have 1, 2, 4, 8 or 16 bytes */
+    TWK_CPU_MAP_TRANSPOSE_BYTES = 16, /* the side of the squares that are turned in registers */
+    TWK_CPU_MAP_SLACK_BYTES = 64,     /* that a buffer has after its last element */
+    TWK_CPU_MAP_CHUNK = 512           /* the most elements that are computed at once */
 };
 
 /* to[to_rows[x] + y] = from[from_rows[y] + x], for x < width and y < height. */
@@ -34,7 +34,7 @@ typedef struct twk_cpu_runs {
 
 /* The arrays are indexed by the logarithm of an element's size. */
 typedef struct twk_cpu_map_functions {
-    void (*turn[TWK_CPU_MAP_SIZES])(void *to, const void *from, const twk_cpu_plane *plane);
+    void (*transpose_block[TWK_CPU_MAP_SIZES])(void *to, const void *from, const twk_cpu_plane *plane);
     void (*gather[TWK_CPU_MAP_SIZES])(void *to, const void *from, const twk_cpu_runs *runs);
 
     /* Contiguous elements. `e` may be `a` or `b`. Null in a plain instance. */
@@ -46,7 +46,7 @@ typedef struct twk_cpu_map_functions {
 
     /* Shortcuts that need no buffer, and may be null. They write whole, aligned lines, past the caches. A plane is at
      * least a square wide, runs have a step of 1, and what is computed is of `streamed_dtype`, with no input ops. */
-    void (*stream_turned)(void *to, const void *from, const twk_cpu_plane *plane);
+    void (*stream_transposed)(void *to, const void *from, const twk_cpu_plane *plane);
     void (*stream_gathered)(void *to, const void *from, const twk_cpu_runs *runs);
     void (*stream_computed)(const twk_ops *ops, void *e, const void *a, const void *b, int count);
     int streamed_dtype;
@@ -56,7 +56,7 @@ typedef struct twk_cpu_map_functions {
 typedef struct twk_cpu_map_needs {
     twk_map_types types;
     int vector_bytes;
-    unsigned turn_sizes; /* the sum of the element sizes for which it has `turn` */
+    unsigned transpose_sizes; /* the sum of the element sizes for which it has `transpose_block` */
     bool streams;
 } twk_cpu_map_needs;
 

@@ -22,7 +22,7 @@ _SERVED = {
     "c128": ("c128", "c64"),
 }
 _VECTORISED = {"f32": ("f32", "f16", "bf16", "i8"), "f64": ("f64", "f32"), "i32": ("i32", "i8")}
-_TURNED_BYTES = {"f32": (2, 4), "f64": (8,), "i32": (4,), "c64": (8,), "c128": (16,)}
+_TRANSPOSED_BYTES = {"f32": (2, 4), "f64": (8,), "i32": (4,), "c64": (8,), "c128": (16,)}
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Staged(MapKernel):
         return f"_mm{8 * self.vector_bytes}"
 
     @property
-    def streams_turned(self) -> bool:
+    def streams_transposed(self) -> bool:
         """Whether the squares that fill whole lines of E fit in registers."""
         return self.is_plain and self.a_dtype.bytes >= 4
 
@@ -110,8 +110,8 @@ class Staged(MapKernel):
         return (ElementSize(self.a_dtype.bytes),) if self.is_plain else ALL_SIZES
 
     @property
-    def turns(self) -> Sequence[ElementSize]:
-        return self.sizes if self.is_plain else [ElementSize(size) for size in _TURNED_BYTES[self.math.name]]
+    def transposes(self) -> Sequence[ElementSize]:
+        return self.sizes if self.is_plain else [ElementSize(size) for size in _TRANSPOSED_BYTES[self.math.name]]
 
     @property
     def block_heights(self) -> Sequence[int]:
@@ -146,7 +146,7 @@ class Staged(MapKernel):
         return {
             "types": self.map_types(),
             "vector_bytes": self.vector_bytes,
-            "turn_sizes": sum(size.bytes for size in self.turns),
+            "transpose_sizes": sum(size.bytes for size in self.transposes),
             "streams": self.is_x86,
         }
 
@@ -164,7 +164,7 @@ class General(Staged):
     dtypes = (*STORED.values(), BIGINT)
     maths = tuple(MATHS.values())
     converted_dtypes = ()
-    turns = ()
+    transposes = ()
     compile_seconds = 2.0
 
     @classmethod

@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-#include "base/arith.h"
 #include "backend/backend.h"
+#include "base/arith.h"
 
 /* A GPU's caches hold lines of four sectors, and its memory moves two sectors at a time. */
 enum { TWI_SECTOR_BYTES = 32, TWI_BURST_BYTES = 64, TWI_GPU_LINE_BYTES = 128 };

@@ -16,7 +16,7 @@ enum {
     FEW_COLUMNS = 64,
     SHORTEST_LOOKAHEAD_BYTES = 4096, /* for a smaller product, listing what to prefetch costs more than it saves */
     SHORTEST_DENSE_LOOKAHEAD_BYTES = 16384, /* the same in a dense batch, which the hardware prefetches by itself */
-    TURNED_SLAB_ROWS = 48,
+    TRANSPOSED_SLAB_ROWS = 48,
     TALLEST_SLAB = 192, /* so that the list of what to prefetch has room for its rows */
     STREAMS = 12        /* rows that the hardware's prefetchers follow at once */
 };
@@ -34,8 +34,8 @@ static void find_what_fits(twi_cpu_setting *setting) {
     const twk_cpu_contraction_needs *needs = setting->needs;
     const int64_t n = layout->size[TWI_COLUMNS];
     const int64_t k = layout->size[TWI_DEPTH];
-    const bool left = k > 0 && is_as_stored(folded, layout->left, needs->sum_dtype);
-    const bool right = k > 0 && is_as_stored(folded, layout->right, needs->sum_dtype);
+    const bool left = k > 0 && is_as_stored(folded, layout->left, needs->acc_dtype);
+    const bool right = k > 0 && is_as_stored(folded, layout->right, needs->acc_dtype);
     const int streamed = needs->kind == TWK_CPU_DOT ? layout->left : layout->right;
     const bool narrow = k > 0 && is_as_stored(folded, streamed, needs->narrow_dtype);
     bool stores = twi_has_plain_store(folded);
@@ -57,7 +57,7 @@ static void find_what_fits(twi_cpu_setting *setting) {
         setting->left_fits = k > 0 && k % needs->k_multiple == 0 && layout->size[TWI_ROWS] >= needs->lanes &&
                              is_as_stored(folded, layout->left, needs->packed_dtype) && layout->left_rows.even &&
                              twi_cpu_is_contiguous(&layout->left_depth, k, k);
-    setting->e_fits = stores && (int)folded->dtype[TWK_E] == needs->sum_dtype;
+    setting->e_fits = stores && (int)folded->dtype[TWK_E] == needs->acc_dtype;
     setting->e_takes_results = stores && (int)folded->dtype[TWK_E] == needs->store_dtype;
 }
 
@@ -143,15 +143,15 @@ static int64_t choose_slab(const twi_cpu_setting *setting, const twi_cpu_method 
     if (granule != mr) return granule;
     if (!to->prefetches && !method->pack_left && setting->e_fits && setting->needs->kind != TWK_CPU_TILES)
         return to->region_rows;
-    const bool turns = (method->pack_left && layout->left_rows.run > 0) || layout->e_rows.run > 0;
+    const bool transposes = (method->pack_left && layout->left_rows.run > 0) || layout->e_rows.run > 0;
     const int64_t row_bytes =
         (to->block_columns + (setting->needs->kind == TWK_CPU_DOT && !method->pack_left ? 0 : to->block_depth)) *
-        twk_dtype_bytes(setting->needs->sum_dtype);
+        twk_dtype_bytes(setting->needs->acc_dtype);
     /* A slab that is neither packed nor written back only paces the prefetching, so it need not fit the L1 cache. */
     const bool is_buffered = method->pack_left || !(setting->e_fits || setting->e_takes_results);
     const int64_t slab_bytes = is_buffered ? setting->target->l1_bytes / 2 : 2 * setting->target->l1_bytes;
     int64_t rows = twi_min(slab_bytes / row_bytes, is_buffered ? INT64_MAX : TALLEST_SLAB);
-    if (turns && setting->needs->kind != TWK_CPU_TILES) rows = twi_max(rows, TURNED_SLAB_ROWS);
+    if (transposes && setting->needs->kind != TWK_CPU_TILES) rows = twi_max(rows, TRANSPOSED_SLAB_ROWS);
     rows = twi_round_up(twi_max(1, rows), mr);
 
     /* An outer product of one or two rows takes nearly as long as a whole strip. */
@@ -163,14 +163,14 @@ static int64_t choose_slab(const twi_cpu_setting *setting, const twi_cpu_method 
 /* Left is read again for each block of columns. Where a small L2 cache makes those narrow, a short and wide region
  * keeps the part of it that is in use within the L3 cache. */
 static void choose_regions(const twi_cpu_setting *setting, const twi_cpu_method *method, twi_cpu_blocking *to) {
-    const bool keeps_sums = !setting->e_fits && to->block_depth < to->part[TWI_DEPTH];
+    const bool keeps_acc = !setting->e_fits && to->block_depth < to->part[TWI_DEPTH];
     const bool rereads_left = setting->needs->kind == TWK_CPU_OUTER && to->part[TWI_ROWS] > FEW_ROWS &&
                               to->block_columns <= NARROW_BLOCK && to->block_columns < to->part[TWI_COLUMNS];
-    int64_t rows = keeps_sums ? REGION_ROWS / 2 : REGION_ROWS;
+    int64_t rows = keeps_acc ? REGION_ROWS / 2 : REGION_ROWS;
     int64_t columns = to->block_columns;
     if (method->pack_left) {
-        columns = keeps_sums ? REGION_COLUMNS : 8 * REGION_COLUMNS;
-    } else if (rereads_left && !keeps_sums) {
+        columns = keeps_acc ? REGION_COLUMNS : 8 * REGION_COLUMNS;
+    } else if (rereads_left && !keeps_acc) {
         rows = REGION_ROWS / 4;
         columns = 2 * (int64_t)REGION_COLUMNS;
     }
@@ -260,25 +260,25 @@ static void place_buffers(const twi_cpu_setting *setting, const twi_cpu_method *
     to->keeps_left = method->pack_left && to->region_columns > to->block_columns;
     to->left_pitch = pitch_of(depth, needs->packed_dtype);
     to->right_pitch = needs->kind == TWK_CPU_DOT ? to->left_pitch : depth + twi_max(needs->k_multiple > 1 ? 4 : 1, 1);
-    if (to->parts[TWI_DEPTH] > 1) to->sums_home = TWI_SUMS_SHARED;
-    else if (setting->e_fits) to->sums_home = TWI_SUMS_IN_E;
-    else to->sums_home = to->block_depth < to->part[TWI_DEPTH] ? TWI_SUMS_IN_REGION : TWI_SUMS_IN_SLAB;
+    if (to->parts[TWI_DEPTH] > 1) to->acc_location = TWI_ACC_SHARED;
+    else if (setting->e_fits) to->acc_location = TWI_ACC_IN_E;
+    else to->acc_location = to->block_depth < to->part[TWI_DEPTH] ? TWI_ACC_IN_REGION : TWI_ACC_IN_SLAB;
 
     const bool packs_a_slab = method->pack_left || needs->kind == TWK_CPU_TILES; /* if only a ragged one */
     const int64_t slabs = to->keeps_left ? twi_ceil_div(to->region_rows, to->slab_rows) : packs_a_slab;
     const int64_t last_panel = needs->kind == TWK_CPU_OUTER ? nr : 0;
     const int64_t columns = method->pack_right ? twi_round_up(to->block_columns, nr) : last_panel;
-    const bool in_region = to->sums_home == TWI_SUMS_IN_REGION;
-    const int64_t sum_rows = in_region ? to->region_rows : to->sums_home == TWI_SUMS_IN_SLAB ? to->slab_rows : 0;
+    const bool in_region = to->acc_location == TWI_ACC_IN_REGION;
+    const int64_t acc_rows = in_region ? to->region_rows : to->acc_location == TWI_ACC_IN_SLAB ? to->slab_rows : 0;
     const int64_t packed_bytes = twk_dtype_bytes(needs->packed_dtype);
-    to->sums_pitch = pitch_of(in_region ? to->region_columns : to->block_columns, needs->sum_dtype);
+    to->acc_pitch = pitch_of(in_region ? to->region_columns : to->block_columns, needs->acc_dtype);
 
     twi_cpu_scratch *scratch = &to->scratch;
     scratch->bytes = 0;
     scratch->right = take(scratch, columns * to->right_pitch, packed_bytes);
     scratch->left =
         take(scratch, slabs * twi_round_up(to->slab_rows, setting->instance->tile[0]) * to->left_pitch, packed_bytes);
-    scratch->sums = take(scratch, sum_rows * to->sums_pitch, twk_dtype_bytes(needs->sum_dtype));
+    scratch->acc = take(scratch, acc_rows * to->acc_pitch, twk_dtype_bytes(needs->acc_dtype));
     scratch->tables = take(scratch, table_entries(setting, to), sizeof(twk_i64));
     const bool is_small = scratch->bytes <= TWI_CPU_OWN_BYTES;
     to->workspace_bytes = to->shared_bytes + (is_small ? 0 : scratch->bytes * (size_t)method->threads);
@@ -300,7 +300,7 @@ static int64_t halved_depth(const twi_cpu_setting *setting, const twi_cpu_blocki
 static void shrink(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
     const int64_t rows = halved(to->region_rows, setting->instance->tile[0]);
     const int64_t columns = halved_columns(setting, to), depth = halved_depth(setting, to);
-    const bool rows_take_memory = to->sums_home == TWI_SUMS_IN_REGION || to->scratch.tables < to->scratch.bytes;
+    const bool rows_take_memory = to->acc_location == TWI_ACC_IN_REGION || to->scratch.tables < to->scratch.bytes;
     const int64_t rows_claim = rows == to->region_rows ? 0 : rows_take_memory ? to->region_rows : to->slab_rows;
     const int64_t columns_claim = columns == to->block_columns ? 0 : to->block_columns;
     const int64_t depth_claim = depth == to->block_depth ? 0 : to->block_depth / 2 + 1;
@@ -338,9 +338,9 @@ bool twi_cpu_block(const twi_cpu_setting *setting, const twi_cpu_method *method,
     }
     blocking->shared_bytes = 0;
     if (blocking->parts[TWI_DEPTH] > 1) {
-        const int64_t sums =
+        const int64_t acc =
             blocking->parts[TWI_DEPTH] * layout->batch * layout->size[TWI_ROWS] * layout->size[TWI_COLUMNS];
-        blocking->shared_bytes = (size_t)twi_round_up(sums * twk_dtype_bytes(setting->needs->sum_dtype), LINE);
+        blocking->shared_bytes = (size_t)twi_round_up(acc * twk_dtype_bytes(setting->needs->acc_dtype), LINE);
         if (blocking->shared_bytes > workspace_limit) return false;
     }
     choose_blocks(setting, method, blocking);

@@ -34,24 +34,24 @@ typedef struct twi_cpu_method {
     int split[TWI_CPU_AXES];
 } twi_cpu_method;
 
-typedef enum twi_cpu_sums_home {
-    TWI_SUMS_IN_E,
-    TWI_SUMS_IN_SLAB,   /* K is one block, so each slab is written back at once */
-    TWI_SUMS_IN_REGION, /* until the last block of K */
-    TWI_SUMS_SHARED     /* each part of K has a copy of E, and the threads add them up at the end */
-} twi_cpu_sums_home;
+typedef enum twi_cpu_acc_location {
+    TWI_ACC_IN_E,
+    TWI_ACC_IN_SLAB,   /* K is one block, so each slab is written back at once */
+    TWI_ACC_IN_REGION, /* until the last block of K */
+    TWI_ACC_SHARED     /* each part of K has a copy of E, and the threads add them up at the end */
+} twi_cpu_acc_location;
 
 /* Byte offsets in a thread's scratch memory. */
 typedef struct twi_cpu_scratch {
-    size_t left, right, sums, tables, bytes;
+    size_t left, right, acc, tables, bytes;
 } twi_cpu_scratch;
 
 typedef struct twi_cpu_blocking {
     int64_t part[TWI_CPU_AXES], parts[TWI_CPU_AXES];
     int64_t regions[TWI_COLUMNS + 1]; /* in a part */
     int64_t region_rows, region_columns, block_columns, block_depth, slab_rows;
-    int64_t left_pitch, right_pitch, sums_pitch; /* in elements, between rows or, for right, columns */
-    twi_cpu_sums_home sums_home;
+    int64_t left_pitch, right_pitch, acc_pitch; /* in elements, between rows or, for right, columns */
+    twi_cpu_acc_location acc_location;
     bool keeps_left;    /* a region has several blocks of columns, which share the packed slabs */
     bool streams_right; /* it is read in place, in a few long rows at a time */
     bool prefetches, prefetches_right;

@@ -58,24 +58,24 @@ static double bytes_of(const task *t, int tensor) { return twk_dtype_bytes(t->se
 /* A tile of rows x vectors, through all of the task's K. */
 static double outer_tile(const task *t, double rows, double vectors) {
     const twk_cpu_contraction_needs *needs = t->setting->needs;
-    const double sums = rows * vectors;
+    const double acc = rows * vectors;
     const double loads = rows + vectors + POINTER_LOADS * larger(0, rows - ROWS_IN_REGISTERS);
-    const double issue = larger(loads / LOADS_PER_CYCLE, (sums + loads + LOOP_INSTRUCTIONS) / INSTRUCTIONS_PER_CYCLE);
+    const double issue = larger(loads / LOADS_PER_CYCLE, (acc + loads + LOOP_INSTRUCTIONS) / INSTRUCTIONS_PER_CYCLE);
     const double latency = t->blocking->streams_right ? 0 : MULTIPLY_LATENCY;
-    const double step = larger(larger(sums * needs->cycles_per_multiply, latency), issue) + LOAD_CYCLES * loads;
-    return t->k * step * (rows > ROWS_IN_REGISTERS ? TALL_FACTOR : 1) + t->depth_blocks * (TILE_CYCLES + sums);
+    const double step = larger(larger(acc * needs->cycles_per_multiply, latency), issue) + LOAD_CYCLES * loads;
+    return t->k * step * (rows > ROWS_IN_REGISTERS ? TALL_FACTOR : 1) + t->depth_blocks * (TILE_CYCLES + acc);
 }
 
 static double dot_tile(const task *t, double rows, double columns) {
     const twk_cpu_contraction_needs *needs = t->setting->needs;
-    const double sums = rows * columns;
-    const double vector_bytes = needs->lanes * twk_dtype_bytes(needs->sum_dtype);
+    const double acc = rows * columns;
+    const double vector_bytes = needs->lanes * twk_dtype_bytes(needs->acc_dtype);
     const bool fits_l1 = (t->n + rows) * t->k / needs->lanes * vector_bytes < (double)t->setting->target->l1_bytes;
     const double loads = larger((rows + columns) / LOADS_PER_CYCLE,
                                 fits_l1 ? 0 : DOT_L2_FACTOR * columns * vector_bytes / L2_BYTES_PER_CYCLE);
-    const double step = larger(larger(DOT_FACTOR * sums * needs->cycles_per_multiply, MULTIPLY_LATENCY), loads);
+    const double step = larger(larger(DOT_FACTOR * acc * needs->cycles_per_multiply, MULTIPLY_LATENCY), loads);
     return pieces(t->k, needs->lanes) * step +
-           t->depth_blocks * (TILE_CYCLES + ROW_CYCLES * (rows + columns) + DOT_REDUCTION_CYCLES * sums);
+           t->depth_blocks * (TILE_CYCLES + ROW_CYCLES * (rows + columns) + DOT_REDUCTION_CYCLES * acc);
 }
 
 static double word_tile(const task *t, double rows, double columns) {
@@ -145,9 +145,9 @@ typedef struct side {
 static double move_cycles(const task *t, int tensor, side rows, side columns) {
     const twk_cpu_contraction_needs *needs = t->setting->needs;
     const tw_dtype dtype = t->setting->folded->dtype[tensor];
-    const bool is_native = (int)dtype == (tensor == TWK_E ? needs->sum_dtype : needs->packed_dtype);
+    const bool is_native = (int)dtype == (tensor == TWK_E ? needs->acc_dtype : needs->packed_dtype);
     const double lanes =
-        is_native ? (double)(needs->lanes * twk_dtype_bytes(needs->sum_dtype)) / bytes_of(t, tensor) : needs->lanes;
+        is_native ? (double)(needs->lanes * twk_dtype_bytes(needs->acc_dtype)) / bytes_of(t, tensor) : needs->lanes;
     const double run = larger(run_in(rows.walk, rows.count), run_in(columns.walk, columns.count));
     if (run < 2) return SCALAR_CYCLES[is_native];
     const double vectors = pieces(run, lanes) / run;
@@ -174,7 +174,8 @@ static double copying_cycles(const task *t) {
         cycles += t->row_regions * t->n * t->k *
                   (setting->needs->kind == TWK_CPU_DOT ? move_cycles(t, layout->right, right_columns, right_depth)
                                                        : move_cycles(t, layout->right, right_depth, right_columns));
-    if (blocking->sums_home == TWI_SUMS_IN_E || (setting->e_takes_results && blocking->sums_home != TWI_SUMS_SHARED))
+    if (blocking->acc_location == TWI_ACC_IN_E ||
+        (setting->e_takes_results && blocking->acc_location != TWI_ACC_SHARED))
         return cycles;
     const double vectors = pieces(t->n, setting->needs->lanes) * t->m;
     const int passes = twi_has_plain_store(setting->folded) ? 0 : 1 + setting->folded->d_count;
@@ -210,10 +211,10 @@ static double memory_seconds(const task *t, double tasks) {
     const double e = fetched_bytes(t, TWK_E, (side){&layout->e_rows, blocking->slab_rows},
                                    (side){&layout->e_columns, blocking->block_columns});
     const double first = t->k * (t->m * left + t->n * right) + WRITE_TRAFFIC * t->m * t->n * e;
-    const double sums = t->m * (double)blocking->region_columns * bytes_of(t, TWK_E);
+    const double acc = t->m * (double)blocking->region_columns * bytes_of(t, TWK_E);
     const double again =
         t->k * (t->m * left * (t->column_blocks - 1) + t->n * right * (t->row_regions - 1)) +
-        (sums > ACCUMULATORS_L2 * (double)target->l2_bytes ? t->m * t->n * e * (t->depth_blocks - 1) : 0);
+        (acc > ACCUMULATORS_L2 * (double)target->l2_bytes ? t->m * t->n * e * (t->depth_blocks - 1) : 0);
     const double l3_rate = L3_BANDWIDTH * target->figures[TWI_UNIT_CACHE_BANDWIDTH];
     const double memory_rate =
         TWI_CPU_MEMORY_GAIN *
@@ -226,7 +227,7 @@ static double memory_seconds(const task *t, double tasks) {
 static double teamwork_seconds(const task *t) {
     const twi_target *target = t->setting->target;
     const double team = twi_team_seconds(target, t->method->threads);
-    if (t->blocking->sums_home != TWI_SUMS_SHARED) return team;
+    if (t->blocking->acc_location != TWI_ACC_SHARED) return team;
     const double bytes = REDUCTION_TRAFFIC * (double)t->blocking->shared_bytes / t->method->threads;
     return REDUCTION_TEAMS * team + bytes / (L3_BANDWIDTH * target->figures[TWI_UNIT_CACHE_BANDWIDTH]);
 }

@@ -6,14 +6,14 @@
 #include "families/common/cost.h"
 #include "families/cpu_contraction/cost.h"
 #include "families/cpu_contraction/nest.h"
-#include "families/cpu_contraction/prospects.h"
+#include "families/cpu_contraction/pruning.h"
 
 enum { SWAP, PACK, THREADS, SPLIT_M, SPLIT_N, SPLIT_K }; /* a choice's values */
 enum { PACK_LEFT = 1, PACK_RIGHT = 2 };
 
 enum {
     MOVE_WEIGHT = 16, /* bringing an element to a core takes about as long as this many products */
-    MOST_SHARED_SUMS = 1 << 22,
+    MOST_SHARED_ACC = 1 << 22,
     SHORTEST_DEPTH_PART = 128,
     NEAR_BYTES = 1024,
     FEW_REUSES = 64,
@@ -22,11 +22,11 @@ enum {
 
 _Static_assert(sizeof(twi_cpu_nest) <= TWI_MAX_STATE_BYTES, "the state must fit");
 
-typedef struct offers {
+typedef struct choice_list {
     twi_choice *choices;
     int count;
     size_t workspace_limit;
-} offers;
+} choice_list;
 
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
     (void)folded;
@@ -67,7 +67,7 @@ static twi_cpu_method divided(const twi_cpu_setting *setting, twi_cpu_method met
     return method;
 }
 
-static bool is_offered(const offers *so_far, const twi_choice *choice) {
+static bool is_listed(const choice_list *so_far, const twi_choice *choice) {
     for (int i = 0; i < so_far->count; i++) {
         bool is_same = true;
         for (int value = 0; value <= SPLIT_K; value++)
@@ -78,7 +78,7 @@ static bool is_offered(const offers *so_far, const twi_choice *choice) {
 }
 
 /* Returns the estimate, or infinity if the method adds nothing. */
-static double offer(offers *so_far, const twi_cpu_setting *setting, twi_cpu_method method) {
+static double add_choice(choice_list *so_far, const twi_cpu_setting *setting, twi_cpu_method method) {
     int64_t tasks = setting->layout.batch;
     for (int axis = 0; axis < TWI_CPU_AXES; axis++) {
         if (method.split[axis] == 1) continue;
@@ -91,7 +91,7 @@ static double offer(offers *so_far, const twi_cpu_setting *setting, twi_cpu_meth
                                    method.pack_left * PACK_LEFT + method.pack_right * PACK_RIGHT, method.threads,
                                    method.split[TWI_ROWS], method.split[TWI_COLUMNS], method.split[TWI_DEPTH]}};
     twi_cpu_blocking blocking;
-    if (so_far->count == TWI_MAX_CHOICES || is_offered(so_far, &choice) ||
+    if (so_far->count == TWI_MAX_CHOICES || is_listed(so_far, &choice) ||
         !twi_cpu_block(setting, &method, so_far->workspace_limit, &blocking))
         return INFINITY;
     choice.workspace_bytes = blocking.workspace_bytes;
@@ -107,7 +107,7 @@ static bool may_stay(const twi_cpu_setting *setting, int tensor, const twi_cpu_w
 }
 
 /* Offers packing each operand and not, where both can be best, and returns the least estimate with its method. */
-static double offer_packings(offers *so_far, const twi_cpu_setting *setting, int threads, twi_cpu_method *best) {
+static double add_packings(choice_list *so_far, const twi_cpu_setting *setting, int threads, twi_cpu_method *best) {
     const twi_cpu_layout *layout = &setting->layout;
     const bool is_dot = setting->needs->kind == TWK_CPU_DOT;
     const bool left_may_stay =
@@ -124,7 +124,7 @@ static double offer_packings(offers *so_far, const twi_cpu_setting *setting, int
         for (int right = !right_may_stay; right <= !right_is_ideal; right++) {
             method.pack_left = left;
             method.pack_right = right;
-            const double seconds = offer(so_far, setting, method);
+            const double seconds = add_choice(so_far, setting, method);
             if (seconds >= least) continue;
             least = seconds;
             *best = method;
@@ -133,33 +133,33 @@ static double offer_packings(offers *so_far, const twi_cpu_setting *setting, int
     return least;
 }
 
-static void offer_divisions(offers *so_far, const twi_cpu_setting *setting, const twi_cpu_method *best,
-                            double seconds) {
+static void add_thread_splits(choice_list *so_far, const twi_cpu_setting *setting, const twi_cpu_method *best,
+                              double seconds) {
     const twi_cpu_layout *layout = &setting->layout;
     const int threads = best->threads;
     const int parts = parts_of_a_product(layout->batch, threads);
-    const double sums = (double)layout->batch * (double)layout->size[TWI_ROWS] * (double)layout->size[TWI_COLUMNS];
+    const double acc = (double)layout->batch * (double)layout->size[TWI_ROWS] * (double)layout->size[TWI_COLUMNS];
     const int depth_parts =
         (int)gcd(parts, 1LL << (63 - __builtin_clzll(twi_max(1, layout->size[TWI_DEPTH] / SHORTEST_DEPTH_PART))));
     const int most_depth_parts = layout->size[TWI_DEPTH] / SHORTEST_DEPTH_PART >= parts ? parts : depth_parts;
-    if (most_depth_parts > 1 && sums * most_depth_parts <= MOST_SHARED_SUMS)
-        offer(so_far, setting, divided(setting, *best, threads, most_depth_parts));
-    if (most_depth_parts % 4 == 0 && sums * 2 <= MOST_SHARED_SUMS)
-        offer(so_far, setting, divided(setting, *best, threads, most_depth_parts > 4 ? 4 : 2));
+    if (most_depth_parts > 1 && acc * most_depth_parts <= MOST_SHARED_ACC)
+        add_choice(so_far, setting, divided(setting, *best, threads, most_depth_parts));
+    if (most_depth_parts % 4 == 0 && acc * 2 <= MOST_SHARED_ACC)
+        add_choice(so_far, setting, divided(setting, *best, threads, most_depth_parts > 4 ? 4 : 2));
 
     const double cycles = (seconds - twi_team_seconds(setting->target, threads)) * setting->target->clock_hz;
     if (threads > 1 && cycles < 16 * CYCLES_FOR_A_THREAD) {
-        offer(so_far, setting, divided(setting, *best, 1, 1));
-        if (threads >= 8) offer(so_far, setting, divided(setting, *best, threads / 4, 1));
+        add_choice(so_far, setting, divided(setting, *best, 1, 1));
+        if (threads >= 8) add_choice(so_far, setting, divided(setting, *best, threads / 4, 1));
     }
     if (parts == 1) return;
     twi_cpu_method method = *best;
     method.split[TWI_ROWS] = parts;
     method.split[TWI_COLUMNS] = 1;
-    offer(so_far, setting, method);
+    add_choice(so_far, setting, method);
     method.split[TWI_ROWS] = 1;
     method.split[TWI_COLUMNS] = parts;
-    offer(so_far, setting, method);
+    add_choice(so_far, setting, method);
 }
 
 /* For dots the longer side goes past as rows, and for a shallow tile as columns. */
@@ -168,10 +168,10 @@ static bool natural_swap(const tw_instance *instance, const twi_folded *folded) 
     const int64_t m = folded->group[TWI_M].size;
     const int64_t n = folded->group[TWI_N].size;
     if (needs->kind == TWK_CPU_DOT) return n > m;
-    return twi_cpu_is_specialist(instance) && m > 4 * n;
+    return twi_cpu_is_skinny(instance) && m > 4 * n;
 }
 
-static void offer_plainest(offers *so_far, const twi_cpu_setting *setting, int threads) {
+static void add_default_choice(choice_list *so_far, const twi_cpu_setting *setting, int threads) {
     const twi_cpu_layout *layout = &setting->layout;
     const bool is_dot = setting->needs->kind == TWK_CPU_DOT;
     const double products = (double)layout->batch * (double)layout->size[TWI_ROWS] * (double)layout->size[TWI_COLUMNS] *
@@ -180,29 +180,29 @@ static void offer_plainest(offers *so_far, const twi_cpu_setting *setting, int t
                                    .pack_right = !setting->right_fits ||
                                                  (!is_dot && layout->size[TWI_ROWS] > setting->instance->tile[0])};
     const bool is_small = products < 4.0 * CYCLES_FOR_A_THREAD * setting->needs->lanes;
-    offer(so_far, setting, divided(setting, method, is_small ? 1 : threads, 1));
+    add_choice(so_far, setting, divided(setting, method, is_small ? 1 : threads, 1));
 }
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice list[TWI_MAX_CHOICES]) {
-    offers so_far = {list, 0, workspace_limit};
+    choice_list so_far = {list, 0, workspace_limit};
     const int threads = (int)twi_max(1, target->units);
     const bool swap = natural_swap(instance, folded);
     twi_cpu_order orders[TWI_CPU_AXES];
     twi_cpu_setting settings[2];
     twi_cpu_set_up(instance, folded, target, swap, &settings[0], orders);
-    if (twi_cpu_is_outclassed(instance, folded, target)) {
-        offer_plainest(&so_far, &settings[0], threads);
+    if (twi_cpu_is_dominated(instance, folded, target)) {
+        add_default_choice(&so_far, &settings[0], threads);
         return so_far.count;
     }
     twi_cpu_method methods[2];
-    double seconds[2] = {offer_packings(&so_far, &settings[0], threads, &methods[0]), INFINITY};
-    if (!twi_cpu_is_specialist(instance) || (!settings[0].left_fits && !settings[0].right_fits)) {
+    double seconds[2] = {add_packings(&so_far, &settings[0], threads, &methods[0]), INFINITY};
+    if (!twi_cpu_is_skinny(instance) || (!settings[0].left_fits && !settings[0].right_fits)) {
         twi_cpu_set_up(instance, folded, target, !swap, &settings[1], orders);
-        seconds[1] = offer_packings(&so_far, &settings[1], threads, &methods[1]);
+        seconds[1] = add_packings(&so_far, &settings[1], threads, &methods[1]);
     }
     const int best = seconds[1] < seconds[0];
-    offer_divisions(&so_far, &settings[best], &methods[best], seconds[best]);
+    add_thread_splits(&so_far, &settings[best], &methods[best], seconds[best]);
     return so_far.count;
 }
 

@@ -5,12 +5,12 @@
 #include "base/scratch.h"
 #include "families/cpu_contraction/cursor.h"
 #include "families/cpu_contraction/lookahead.h"
-#include "families/cpu_contraction/shares.h"
+#include "families/cpu_contraction/work_queue.h"
 
 typedef struct run {
     const twi_cpu_nest *nest;
     const twi_call *call;
-    twi_cpu_shares *shares;
+    twi_cpu_work_queue *queue;
 } run;
 
 /* One thread's share of a run. */
@@ -20,7 +20,7 @@ typedef struct worker {
     const twi_call *call;
     const twk_cpu_contraction_needs *needs;
     const twk_cpu_contraction_functions *functions;
-    const twk_cpu_tools *tools;
+    const twk_cpu_routines *routines;
     int mr, nr;
     char *scratch;
     twi_cpu_cursor cursor;
@@ -30,9 +30,9 @@ typedef struct worker {
 typedef struct block {
     twi_cpu_block_place place;
     twk_cpu_view views[TWK_TENSORS];
-    twk_cpu_view own_sums;
-    const twk_cpu_view *sums; /* those, or E */
-    bool starts_sums, ends_sums;
+    twk_cpu_view own_acc;
+    const twk_cpu_view *acc; /* those, or E */
+    bool starts_acc, ends_acc;
     bool packs_left; /* rather than reading it in place, or as an earlier block packed it */
 } block;
 
@@ -50,43 +50,43 @@ static inline void cut_slab(const worker *self, const twk_cpu_view *view, int64_
                                 .distance = rows->distance};
 }
 
-static twk_cpu_view shared_sums(const worker *self, const twi_cpu_block_place *place, int64_t depth_part) {
+static twk_cpu_view shared_acc(const worker *self, const twi_cpu_block_place *place, int64_t depth_part) {
     const twi_cpu_layout *layout = &self->nest->layout;
     const twi_cpu_range rows = place->block[TWI_ROWS];
     const twi_cpu_range columns = place->block[TWI_COLUMNS];
     const int64_t pitch = layout->size[TWI_COLUMNS];
     const int64_t first_row = (depth_part * layout->batch + place->batch) * layout->size[TWI_ROWS] + rows.first;
-    twk_cpu_view sums = twk_cpu_row_major(self->call->workspace, self->needs->sum_dtype, rows.end - rows.first,
-                                          columns.end - columns.first, pitch);
-    sums.data = twk_cpu_address(&sums, first_row * pitch + columns.first);
-    return sums;
+    twk_cpu_view acc = twk_cpu_row_major(self->call->workspace, self->needs->acc_dtype, rows.end - rows.first,
+                                         columns.end - columns.first, pitch);
+    acc.data = twk_cpu_address(&acc, first_row * pitch + columns.first);
+    return acc;
 }
 
-static twk_cpu_view own_sums(const worker *self, const block *at) {
+static twk_cpu_view own_acc(const worker *self, const block *at) {
     const twi_cpu_blocking *blocking = self->blocking;
     const twk_cpu_view *e = &at->views[TWK_E];
-    if (blocking->sums_home == TWI_SUMS_SHARED) return shared_sums(self, &at->place, at->place.depth_part);
-    twk_cpu_view sums = twk_cpu_row_major(self->scratch + blocking->scratch.sums, self->needs->sum_dtype, e->rows.count,
-                                          e->columns.count, blocking->sums_pitch);
-    if (blocking->sums_home == TWI_SUMS_IN_REGION)
-        sums.data = twk_cpu_address(&sums, e->columns.first - at->place.region_columns.first);
-    return sums;
+    if (blocking->acc_location == TWI_ACC_SHARED) return shared_acc(self, &at->place, at->place.depth_part);
+    twk_cpu_view acc = twk_cpu_row_major(self->scratch + blocking->scratch.acc, self->needs->acc_dtype, e->rows.count,
+                                         e->columns.count, blocking->acc_pitch);
+    if (blocking->acc_location == TWI_ACC_IN_REGION)
+        acc.data = twk_cpu_address(&acc, e->columns.first - at->place.region_columns.first);
+    return acc;
 }
 
 /* Fills in a block whose place is set. */
 static void locate(worker *self, block *at) {
     const twi_cpu_block_place *place = &at->place;
     twi_cpu_find_views(&self->cursor, place, at->views);
-    if (self->blocking->sums_home != TWI_SUMS_IN_E) at->own_sums = own_sums(self, at);
-    at->sums = self->blocking->sums_home == TWI_SUMS_IN_E ? &at->views[TWK_E] : &at->own_sums;
-    at->starts_sums = place->block[TWI_DEPTH].first == place->region_depth.first;
-    at->ends_sums = place->block[TWI_DEPTH].end == place->region_depth.end &&
-                    self->blocking->sums_home != TWI_SUMS_SHARED && self->blocking->sums_home != TWI_SUMS_IN_E;
+    if (self->blocking->acc_location != TWI_ACC_IN_E) at->own_acc = own_acc(self, at);
+    at->acc = self->blocking->acc_location == TWI_ACC_IN_E ? &at->views[TWK_E] : &at->own_acc;
+    at->starts_acc = place->block[TWI_DEPTH].first == place->region_depth.first;
+    at->ends_acc = place->block[TWI_DEPTH].end == place->region_depth.end &&
+                   self->blocking->acc_location != TWI_ACC_SHARED && self->blocking->acc_location != TWI_ACC_IN_E;
     at->packs_left = self->nest->method.pack_left && place->block[TWI_COLUMNS].first == place->region_columns.first;
 }
 
 static void pack(const worker *self, twk_cpu_pack *own, const twk_cpu_view *from, twk_cpu_panels to, int tensor) {
-    if (self->nest->layout.size[TWI_DEPTH] > 0) (own ? own : self->tools->pack)(from, &to, &self->call->ops, tensor);
+    if (self->nest->layout.size[TWI_DEPTH] > 0) (own ? own : self->routines->pack)(from, &to, &self->call->ops, tensor);
 }
 
 /* Kernels start each operand at an offset of 0 along K. */
@@ -163,11 +163,11 @@ static void look_at_slab(worker *self, const block *at, int64_t row) {
     cut_slab(self, &at->views[self->nest->layout.left], row, &slab);
     if (self->nest->method.pack_left && !at->packs_left) slab = packed_left(self, &slab, row);
     twi_cpu_look_at(&self->lookahead, &slab);
-    if (self->blocking->sums_home != TWI_SUMS_IN_SLAB) {
-        cut_slab(self, at->sums, row, &slab);
+    if (self->blocking->acc_location != TWI_ACC_IN_SLAB) {
+        cut_slab(self, at->acc, row, &slab);
         twi_cpu_look_at(&self->lookahead, &slab);
     }
-    for (int tensor = TWK_D0; at->ends_sums && tensor <= TWK_E; tensor++) {
+    for (int tensor = TWK_D0; at->ends_acc && tensor <= TWK_E; tensor++) {
         if (tensor != TWK_E && self->call->ops.step[tensor - TWK_D0] == TWK_STEP_SKIP) continue;
         cut_slab(self, &at->views[tensor], row, &slab);
         twi_cpu_look_at(&self->lookahead, &slab);
@@ -187,7 +187,7 @@ static void look_ahead(worker *self, const block *at, const block *next, int64_t
     self->lookahead.count = 0;
     self->lookahead.lines = 0;
     const int64_t rows = product->left.rows.count;
-    const int64_t all_rows = at->sums->rows.count;
+    const int64_t all_rows = at->acc->rows.count;
     if (row + rows < all_rows) look_at_slab(self, at, row + rows);
     else if (next) look_at_slab(self, next, 0);
     if (next && self->blocking->prefetches_right) look_at_right(self, next, row, rows, all_rows);
@@ -195,30 +195,30 @@ static void look_ahead(worker *self, const block *at, const block *next, int64_t
     twi_cpu_pace(&self->lookahead, tiles * product->left.columns.count, &product->prefetch);
 }
 
-static void write_back(const worker *self, const block *at, int64_t row, const twk_cpu_view *sums) {
+static void write_back(const worker *self, const block *at, int64_t row, const twk_cpu_view *acc) {
     const twi_cpu_nest *nest = self->nest;
     twk_cpu_view views[TWK_TENSORS];
     cut_slab(self, &at->views[TWK_E], row, &views[TWK_E]);
     for (int d = TWK_D0; d < TWK_D0 + nest->d_count; d++) cut_slab(self, &at->views[d], row, &views[d]);
-    if (nest->has_plain_store) self->tools->store(sums, &views[TWK_E]);
-    else self->functions->tools[nest->math]->finish(sums, views, &self->call->ops);
+    if (nest->has_plain_store) self->routines->store(acc, &views[TWK_E]);
+    else self->functions->routines[nest->math]->finish(acc, views, &self->call->ops);
 }
 
 static void run_block(worker *self, const block *at, const block *next) {
-    const bool kernel_writes_e = at->ends_sums && self->nest->e_takes_results;
+    const bool kernel_writes_e = at->ends_acc && self->nest->e_takes_results;
     twk_cpu_product product;
-    product.accumulate = !at->starts_sums;
+    product.accumulate = !at->starts_acc;
     product.e.data = NULL;
     product.prefetch = (twk_cpu_prefetch){.period = TWI_CPU_NEVER};
     supply_right(self, at, &product);
-    for (int64_t row = 0; row < at->sums->rows.count; row += self->blocking->slab_rows) {
+    for (int64_t row = 0; row < at->acc->rows.count; row += self->blocking->slab_rows) {
         supply_left(self, at, row, &product);
-        cut_slab(self, at->sums, row, &product.sums);
-        if (self->blocking->sums_home == TWI_SUMS_IN_SLAB) product.sums.rows.first = 0;
+        cut_slab(self, at->acc, row, &product.acc);
+        if (self->blocking->acc_location == TWI_ACC_IN_SLAB) product.acc.rows.first = 0;
         if (kernel_writes_e) cut_slab(self, &at->views[TWK_E], row, &product.e);
         if (self->blocking->prefetches) look_ahead(self, at, next, row, &product);
         self->functions->multiply(&product);
-        if (at->ends_sums && !kernel_writes_e) write_back(self, at, row, &product.sums);
+        if (at->ends_acc && !kernel_writes_e) write_back(self, at, row, &product.acc);
     }
 }
 
@@ -237,11 +237,11 @@ static block *run_region(worker *self, block blocks[2], block *at, int64_t follo
     }
 }
 
-static void run_regions(worker *self, twi_cpu_taker *taker) {
+static void run_regions(worker *self, twi_cpu_consumer *consumer) {
     block blocks[2];
     block *at = NULL;
     int64_t following = 0;
-    for (twi_cpu_range taken; taken = twi_cpu_take(taker, &following), taken.first < taken.end;) {
+    for (twi_cpu_range taken; taken = twi_cpu_take(consumer, &following), taken.first < taken.end;) {
         for (int64_t region = taken.first; region < taken.end; region++) {
             if (!at || at->place.region != region) {
                 at = twi_cpu_start_region(self->nest, region, &blocks[0].place) ? blocks : NULL;
@@ -256,15 +256,15 @@ static void run_regions(worker *self, twi_cpu_taker *taker) {
 /* Adds the parts of K in their order, so the result does not depend on the threads. */
 static void add_up_slab(worker *self, block *at) {
     twi_cpu_find_views(&self->cursor, &at->place, at->views);
-    const twk_cpu_view sums = shared_sums(self, &at->place, 0);
+    const twk_cpu_view acc = shared_acc(self, &at->place, 0);
     for (int64_t part = 1; part < self->blocking->parts[TWI_DEPTH]; part++) {
-        const twk_cpu_view more = shared_sums(self, &at->place, part);
-        for (int64_t row = 0; row < sums.rows.count; row++) {
-            const int64_t offset = twk_cpu_offset(&sums.rows, row);
-            self->tools->add(twk_cpu_address(&sums, offset), twk_cpu_address(&more, offset), sums.columns.count);
+        const twk_cpu_view more = shared_acc(self, &at->place, part);
+        for (int64_t row = 0; row < acc.rows.count; row++) {
+            const int64_t offset = twk_cpu_offset(&acc.rows, row);
+            self->routines->add(twk_cpu_address(&acc, offset), twk_cpu_address(&more, offset), acc.columns.count);
         }
     }
-    write_back(self, at, 0, &sums);
+    write_back(self, at, 0, &acc);
 }
 
 static void add_up_parts(worker *self, int index, int count) {
@@ -275,7 +275,7 @@ static void add_up_parts(worker *self, int index, int count) {
     const int64_t slabs = twi_ceil_div(m, rows);
     const int64_t columns = twi_min(self->blocking->block_columns, twi_ceil_div(n, twi_ceil_div(count, slabs)));
     const int64_t blocks = twi_ceil_div(n, columns);
-    const twi_cpu_range share = twi_cpu_even_share(layout->batch * slabs * blocks, index, count);
+    const twi_cpu_range share = twi_cpu_even_range(layout->batch * slabs * blocks, index, count);
     for (int64_t i = share.first; i < share.end; i++) {
         const int64_t row = i / blocks % slabs * rows;
         const int64_t column = i % blocks * columns;
@@ -292,15 +292,15 @@ static void work_in(worker *self, const run *whole, char *scratch, int index, in
     self->call = whole->call;
     self->needs = nest->instance->needs;
     self->functions = nest->instance->functions;
-    self->tools = self->functions->tools[self->needs->sum_dtype];
+    self->routines = self->functions->routines[self->needs->acc_dtype];
     self->mr = nest->instance->tile[0];
     self->nr = nest->instance->tile[1];
     self->scratch = scratch;
     twi_cpu_open_cursor(nest, whole->call, (twk_i64 *)(void *)(scratch + nest->blocking.scratch.tables), &self->cursor);
     if (self->functions->enter) self->functions->enter();
-    run_regions(self, &(twi_cpu_taker){.shares = whole->shares, .index = index, .threads = count});
+    run_regions(self, &(twi_cpu_consumer){.queue = whole->queue, .index = index, .threads = count});
     if (self->functions->leave) self->functions->leave();
-    if (nest->blocking.sums_home != TWI_SUMS_SHARED) return;
+    if (nest->blocking.acc_location != TWI_ACC_SHARED) return;
     twi_parallel_barrier(count);
     add_up_parts(self, index, count);
 }
@@ -323,9 +323,9 @@ static void work_in_workspace(void *context, int index, int count) {
 }
 
 void twi_cpu_run_nest(const twi_cpu_nest *nest, const twi_call *call) {
-    twi_cpu_shares shares;
-    twi_cpu_share_out(twi_cpu_region_count(nest), nest->method.threads, &shares);
-    run whole = {nest, call, &shares};
+    twi_cpu_work_queue queue;
+    twi_cpu_fill_queue(twi_cpu_region_count(nest), nest->method.threads, &queue);
+    run whole = {nest, call, &queue};
     const bool is_small = nest->blocking.scratch.bytes <= TWI_CPU_OWN_BYTES;
     twi_parallel(nest->method.threads, is_small ? work_in_own_memory : work_in_workspace, &whole);
 }

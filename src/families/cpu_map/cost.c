@@ -21,8 +21,9 @@ static double staging_cycles(const twi_cpu_map *map, int input, int vector_bytes
     switch (map->staging[input].kind) {
     case TWI_IN_PLACE:
     case TWI_REPEATED: return 0;
-    case TWI_BY_TURNING:
-        return size / TWK_CPU_MAP_TURN_BYTES + (1 + log2(TWK_CPU_MAP_TURN_BYTES / size)) * size / vector_bytes;
+    case TWI_BY_TRANSPOSING:
+        return size / TWK_CPU_MAP_TRANSPOSE_BYTES +
+               (1 + log2(TWK_CPU_MAP_TRANSPOSE_BYTES / size)) * size / vector_bytes;
     case TWI_BY_RUNS:
         if (fastest->stride[input] == 0 || fastest->stride[input] == 1)
             return STAGED_RUN_CYCLES / (double)fastest->extent + size / vector_bytes;

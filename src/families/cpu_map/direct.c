@@ -7,11 +7,11 @@ enum { LINE = TWI_MAP_LINE_BYTES, STRIP_BYTES = 2 * LINE /* of a run of E */, PI
 int twi_direct_modes(const twi_cpu_map *map) {
     const twi_box *box = &map->box;
     const twi_staging *staging = &map->staging[TWK_MAP_A];
-    const bool turns = staging->kind == TWI_BY_TURNING && map->functions->stream_turned;
+    const bool transposes = staging->kind == TWI_BY_TRANSPOSING && map->functions->stream_transposed;
     const bool gathers =
         staging->kind == TWI_BY_RUNS && box->modes[0].stride[TWK_MAP_A] == 1 && map->functions->stream_gathered;
-    if (!map->is_plain || !(turns || gathers)) return 0;
-    const int modes = turns ? __builtin_popcount(staging->down) : 1;
+    if (!map->is_plain || !(transposes || gathers)) return 0;
+    const int modes = transposes ? __builtin_popcount(staging->down) : 1;
     int64_t length = 1;
     int64_t reach = 0;
     for (int i = 0; i < box->count; i++) {
@@ -34,7 +34,7 @@ bool twi_can_stream_directly(const twi_cpu_map *map, const char *e, const twi_ma
         if (i < map->direct_modes) run_bytes *= place->extent[i];
         if (staging->across >> i & 1) width_bytes *= place->extent[i];
     }
-    if (staging->kind == TWI_BY_TURNING && width_bytes < TWK_CPU_MAP_TURN_BYTES) return false;
+    if (staging->kind == TWI_BY_TRANSPOSING && width_bytes < TWK_CPU_MAP_TRANSPOSE_BYTES) return false;
     return ((uintptr_t)(e + place->origin[TWK_MAP_E] * size) | (uintptr_t)run_bytes) % LINE == 0;
 }
 
@@ -42,7 +42,7 @@ bool twi_can_stream_directly(const twi_cpu_map *map, const char *e, const twi_ma
 static void stream_plane(const twk_cpu_plane *plane, twi_prefetcher *next, const twi_cpu_map *map, char *to,
                          const char *from) {
     const int64_t size = map->box.bytes[TWK_MAP_E];
-    const int side = (int)(TWK_CPU_MAP_TURN_BYTES / size), tallest = (int)(STRIP_BYTES / size);
+    const int side = (int)(TWK_CPU_MAP_TRANSPOSE_BYTES / size), tallest = (int)(STRIP_BYTES / size);
     const int usual_width = (int)twi_max(side, PIECE_BYTES / (twi_min(plane->height, tallest) * size) / side * side);
     twk_cpu_plane piece = *plane;
     for (int y = 0; y < plane->height; y += piece.height) {
@@ -52,7 +52,7 @@ static void stream_plane(const twk_cpu_plane *plane, twi_prefetcher *next, const
             piece.width = plane->width - x < usual_width + side ? plane->width - x : usual_width;
             piece.to_rows = plane->to_rows + x;
             twi_prefetch(next, size * piece.width * piece.height);
-            map->functions->stream_turned(to + y * size, from + x * size, &piece);
+            map->functions->stream_transposed(to + y * size, from + x * size, &piece);
         }
     }
 }

@@ -77,7 +77,8 @@ static bool plan_inputs(twi_cpu_map *map, const twk_cpu_map_needs *needs, const 
         int64_t length = 0;
         if (contiguous_modes(box, t, &length) >= map->run_modes) continue;
         if (constant_modes(box, t, &length) >= map->run_modes) staging->kind = TWI_REPEATED;
-        else if (twi_plan_staging(staging, box, t, needs->turn_sizes & (unsigned)box->bytes[t]) > TWI_MAP_TABLE_SIZE)
+        else if (twi_plan_staging(staging, box, t, needs->transpose_sizes & (unsigned)box->bytes[t]) >
+                 TWI_MAP_TABLE_SIZE)
             return false;
         staging->highest = twi_map_span(folded, t).highest;
         staging->buffer_offset = (size_t)used;

@@ -18,7 +18,7 @@ typedef enum twi_staging_kind {
     TWI_REPEATED, /* it is constant along each run of E, so one chunk of copies serves the run */
     TWI_BY_RUNS,  /* a run along E's fastest mode at a time: copied, repeated or strided */
     TWI_BY_ELEMENTS,
-    TWI_BY_TURNING
+    TWI_BY_TRANSPOSING
 } twi_staging_kind;
 
 /* A bit for each mode. */
@@ -114,7 +114,7 @@ typedef struct twi_stager {
 static inline void twi_reset_stager(twi_stager *stager) { stager->extent[0] = 0; }
 
 /* Decides how to stage an input in whole boxes, and returns how many offsets its table needs. */
-int64_t twi_plan_staging(twi_staging *staging, const twi_box *box, int input, bool can_turn);
+int64_t twi_plan_staging(twi_staging *staging, const twi_box *box, int input, bool can_transpose);
 
 /* Does nothing if they are those of the box before. */
 void twi_list_offsets(twi_stager *stager, const twi_cpu_map *map, int input, const twi_map_place *place,

@@ -18,7 +18,7 @@ static void choose_plane(twi_staging *staging, const twi_box *box, int input, in
         const int x = across < box->count ? staging->order.mode[across] : 0;
         const bool rows_follow = across == 0 || x == staging->order.mode[across - 1] + 1; /* as a low plane's must */
         const bool can_widen = across < box->count && !has_mode(taken, x) && box->modes[x].stride[input] == *width &&
-                               (rows_follow || *height * box->bytes[input] >= TWK_CPU_MAP_TURN_BYTES);
+                               (rows_follow || *height * box->bytes[input] >= TWK_CPU_MAP_TRANSPOSE_BYTES);
         const bool can_deepen = down < box->count && !has_mode(taken, down);
         if (can_deepen && (!can_widen || *height <= *width)) {
             staging->down |= 1U << down;
@@ -33,15 +33,15 @@ static void choose_plane(twi_staging *staging, const twi_box *box, int input, in
     }
 }
 
-int64_t twi_plan_staging(twi_staging *staging, const twi_box *box, int input, bool can_turn) {
+int64_t twi_plan_staging(twi_staging *staging, const twi_box *box, int input, bool can_transpose) {
     staging->across = staging->down = 0;
-    const int64_t side = TWK_CPU_MAP_TURN_BYTES / box->bytes[input];
+    const int64_t side = TWK_CPU_MAP_TRANSPOSE_BYTES / box->bytes[input];
     const int64_t run = box->modes[0].extent;
-    if (can_turn && twi_abs(box->modes[0].stride[input]) > 1) {
+    if (can_transpose && twi_abs(box->modes[0].stride[input]) > 1) {
         int64_t width = 0;
         int64_t height = 0;
         choose_plane(staging, box, input, &width, &height);
-        staging->kind = TWI_BY_TURNING;
+        staging->kind = TWI_BY_TRANSPOSING;
         if (width > 1 && width * height >= LEAST_PLANE && twi_max(width, height) >= side) return width + height;
     }
     staging->kind = run >= twi_max(side, 2) ? TWI_BY_RUNS : TWI_BY_ELEMENTS;
@@ -102,7 +102,7 @@ void twi_list_offsets(twi_stager *stager, const twi_cpu_map *map, int input, con
     memcpy(stager->extent, place->extent, extent_bytes);
     stager->is_direct = is_direct;
     stager->staged = NULL;
-    if (staging->kind == TWI_BY_TURNING) list_planes(stager, &map->box, staging, input);
+    if (staging->kind == TWI_BY_TRANSPOSING) list_planes(stager, &map->box, staging, input);
     else list_runs(stager, &map->box, input, staging->kind == TWI_BY_RUNS);
 }
 
@@ -116,15 +116,15 @@ void twi_stage(twi_stager *stager, const twi_cpu_map *map, int input, const char
     twi_list_offsets(stager, map, input, place, false);
     if (stager->staged == from) return;
     stager->staged = from;
-    if (staging->kind != TWI_BY_TURNING) {
+    if (staging->kind != TWI_BY_TRANSPOSING) {
         map->functions->gather[size_index](buffer, from, &stager->runs);
         return;
     }
     stager->plane.may_overread =
-        place->origin[input] + stager->reach + TWK_CPU_MAP_TURN_BYTES / size <= staging->highest;
+        place->origin[input] + stager->reach + TWK_CPU_MAP_TRANSPOSE_BYTES / size <= staging->highest;
     const int64_t *offset = stager->planes.offset;
     do {
-        map->functions->turn[size_index](buffer + offset[TWK_MAP_E] * size, from + offset[input] * size,
-                                         &stager->plane);
+        map->functions->transpose_block[size_index](buffer + offset[TWK_MAP_E] * size, from + offset[input] * size,
+                                                    &stager->plane);
     } while (twi_odometer_step(&stager->planes));
 }
