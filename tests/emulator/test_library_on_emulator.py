@@ -34,6 +34,14 @@ def test_random_problems(arch, amd_build, run_inside):
         run_inside({**environment, **settings}, "tests/properties/test_random_problems.py")
 
 
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1201"])
+def test_extreme_values(arch, amd_build, run_inside):
+    first_seed = sum(arch.encode())
+    settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_SEEDS": f"{first_seed}:{first_seed + 6}"}
+    with machine.emulate_build(arch, amd_build) as environment:
+        run_inside({**environment, **settings}, "tests/properties/test_extreme_values.py", "-k", "not (-32 or 1024)")
+
+
 def test_hard_cases(amd_build, run_inside):
     with machine.emulate_build("gfx942", amd_build) as environment:
         settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_CANDIDATES": "1"}
