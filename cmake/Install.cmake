@@ -40,7 +40,7 @@ configure_file(cmake/tilewright.pc.in package/tilewright.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/package/tilewright.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
-    install(FILES README.md LICENSE TYPE DOC OPTIONAL)
+    install(FILES README.md CHANGELOG.md LICENSE TYPE DOC OPTIONAL)
     install(DIRECTORY docs TYPE DOC OPTIONAL)
     set(CPACK_GENERATOR TGZ)
     set(CPACK_SYSTEM_NAME "${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}")

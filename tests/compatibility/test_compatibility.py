@@ -53,9 +53,10 @@ def interface(tmp_path):
 
 
 def test_the_c_interface_is_the_recorded_one(tmp_path):
-    recorded, present = set((HERE / "c-interface.txt").read_text().splitlines()), set(interface(tmp_path))
+    recorded = {line for path in HERE.glob("c-interface*.txt") for line in path.read_text().splitlines()}
+    present = set(interface(tmp_path))
     assert recorded - present == set(), "these were released, and must stay as they are"
-    assert present - recorded == set(), "add these lines to c-interface.txt"
+    assert present - recorded == set(), "add these lines to c-interface-added.txt"
 
 
 def test_no_struct_has_tail_padding(tmp_path):
