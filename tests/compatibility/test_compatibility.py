@@ -75,7 +75,9 @@ def test_the_library_exports_the_declared_functions_and_no_more():
     assert {line.split()[-1] for line in symbols.splitlines()} == declared
 
 
-@pytest.mark.parametrize("line", (HERE / "command-options.txt").read_text().splitlines())
+@pytest.mark.parametrize(
+    "line", [line for path in sorted(HERE.glob("command-options*.txt")) for line in path.read_text().splitlines()]
+)
 def test_a_command_keeps_its_options(line):
     command, *options = line.split()
     assert set(options) <= set(output_of(os.environ["TW_COMMAND"], command, "--help").split())
