@@ -74,8 +74,10 @@ static const tw_instance instance = {.needs = &needs, .tile = {64, 64, 64}};
 static const char *const deep = "contraction mk,nk->mn m=64 n=64 k=8192 dtype=f16";
 
 static twi_target target_for(context *stream, int units) {
+    static const twi_arch arch = {.clock_hz = 2e9};
     twi_target target = {
-        .units = units, .shared_bytes = 227 << 10, .cache_bytes = 50 << 20, .clock_hz = 2e9, .bytes_per_second = 3e12};
+        .best_built = &arch, .units = units, .shared_bytes = 227 << 10, .cache_bytes = 50 << 20, .clock_hz = 2e9};
+    for (int i = 0; i < TWI_FIGURES; i++) target.figures[i] = 1; /* no test here reads an estimate */
     twi_cuda_backend.narrow(stream, &target);
     return target;
 }
