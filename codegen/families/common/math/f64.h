@@ -27,7 +27,13 @@ TWK_FN twk_wide twk_wide_sum(double large, double small) {
 TWK_FN double twk_polynomial_f64(double x, const double *terms, int count) {
     double sum = terms[0];
     TWK_UNROLL
-    for (int i = 1; i < count; i++) sum = twk_mad_f64(sum, x, terms[i]);
+    for (int i = 1; i < count; i++) {
+        double term = terms[i];
+#ifdef TWK_AMD /* Ties it to its use, or the compiler holds every term in registers throughout the caller's loops. */
+        __asm("" : "+s"(term) : "v"(sum));
+#endif
+        sum = twk_mad_f64(sum, x, term);
+    }
     return sum;
 }
 
