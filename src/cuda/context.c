@@ -7,6 +7,10 @@
 #include "base/error.h"
 #include "cuda/driver.h"
 
+/* The handles up to this one name the current context's default streams. Asking the legacy one for its context would
+ * end the capture of a blocking stream. */
+#define PER_THREAD_STREAM ((void *)2)
+
 /* Of the open devices, so that a launch there need not ask what its context has. */
 static _Atomic(void *) primaries[TWI_MAX_ORDINALS];
 
@@ -35,7 +39,7 @@ static bool is_green_context_current(int device) {
     int current = -1;
     void *green = NULL;
     return twi_cuda.stream_green_context && twi_cuda.context_device(&current) == TWI_CUDA_SUCCESS &&
-           current == device && twi_cuda.stream_green_context(NULL, &green) == TWI_CUDA_SUCCESS && green;
+           current == device && twi_cuda.stream_green_context(PER_THREAD_STREAM, &green) == TWI_CUDA_SUCCESS && green;
 }
 
 /* A green context stays current, since the default stream is then its own. */
@@ -58,7 +62,10 @@ void twi_cuda_leave(void *native, intptr_t previous) {
  */
 static bool find_partition(void *stream, twi_cuda_resource *partition) {
     void *context = NULL;
-    if (!twi_cuda.context_resource || twi_cuda.stream_context(stream, &context) != TWI_CUDA_SUCCESS) return false;
+    if (!twi_cuda.context_resource) return false;
+    const bool is_default = (uintptr_t)stream <= (uintptr_t)PER_THREAD_STREAM;
+    if ((is_default ? twi_cuda.get_context(&context) : twi_cuda.stream_context(stream, &context)) != TWI_CUDA_SUCCESS)
+        return false;
     for (size_t i = 0; i < TWI_COUNT(primaries); i++)
         if (primaries[i] == context) return false;
     *partition = (twi_cuda_resource){0};

@@ -53,7 +53,7 @@ static twi_number evaluate(const twi_reference *reference, int op, int role, con
     return real(reference, twi_yaml_op_of(op)->evaluate(inputs, reference->yaml_scalars[role], single));
 }
 
-static twi_number load(const twi_reference *reference, int tensor, int64_t offset) {
+static inline twi_number load(const twi_reference *reference, int tensor, int64_t offset) {
     tw_scalar x = reference->load(reference->context, tensor, offset);
     if (reference->arguments->problem->tensor[tensor].conjugate) x.imag = -x.imag;
     return number(reference, x);
@@ -78,14 +78,19 @@ static int input_op(const tw_problem *problem, int input) {
 
 static bool scales_the_sum(int op) { return op == TWK_SCALE || op == TWK_NEGATE; }
 
+static bool is_plain_factor(const tw_problem *problem, int input) {
+    const int op = input_op(problem, input);
+    return (op == TWK_IDENTITY || scales_the_sum(op)) && problem->tensor[input].dtype == twi_storage(problem->compute);
+}
+
 /* One factor of a contraction's term: rounded to the compute type, and not yet scaled. i32 takes any integer. */
 static twi_number factor(const twi_reference *reference, int input, int64_t offset) {
     const tw_problem *problem = reference->arguments->problem;
     const int op = input_op(problem, input);
     const tw_dtype compute = twi_storage(problem->compute);
     twi_number x = load(reference, input, offset);
-    if (op != TWK_IDENTITY && !scales_the_sum(op)) x = apply_input_op(reference, input, op, x);
-    else if (problem->tensor[input].dtype == compute) return x;
+    if (is_plain_factor(problem, input)) return x;
+    if (!scales_the_sum(op)) x = apply_input_op(reference, input, op, x);
     if (compute == TW_I32 && isfinite(x.value.real)) return x.exact ? x : real(reference, nearbyint(x.value.real));
     return number(reference, twi_round_number(compute, x.value));
 }
@@ -97,9 +102,11 @@ twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[T
         return (twi_sum){x, size_of(x)};
     }
     int64_t index[TW_MAX_MODES] = {0}, a = offset[TWK_A], b = offset[TWK_B];
+    const bool plain = is_plain_factor(problem, TWK_A) && is_plain_factor(problem, TWK_B);
     twi_sum sum = {.value = real(reference, 0)};
     for (int64_t term = 0; term < reference->terms; term++) {
-        const twi_number x = factor(reference, TWK_A, a), y = factor(reference, TWK_B, b);
+        const twi_number x = plain ? load(reference, TWK_A, a) : factor(reference, TWK_A, a);
+        const twi_number y = plain ? load(reference, TWK_B, b) : factor(reference, TWK_B, b);
         sum.value = twi_plus(sum.value, twi_times(x, y));
         sum.magnitude += size_of(x) * size_of(y);
         for (int mode = problem->mode_count - 1; mode >= problem->tensor[TWK_E].rank; mode--) {

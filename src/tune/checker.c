@@ -5,7 +5,10 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "base/parallel.h"
 #include "reference/numbers.h"
+
+enum { TERMS_FOR_A_THREAD = 1 << 16 };
 
 static const struct limits {
     int64_t terms;          /* that the reference may add up */
@@ -43,6 +46,14 @@ static tw_status find_bounds(twi_testbed *bed, int64_t element, twi_bounds *boun
     return TW_OK;
 }
 
+static void find_some_bounds(void *context, int index, int count) {
+    const twi_checker *checker = context;
+    const twi_reference *reference = &checker->bed->reference;
+    for (int64_t i = index; i < checker->sample_count; i += count)
+        checker->samples[i] = twi_element_bounds(reference, arch_of(checker->bed),
+                                                 sampled_element(i, checker->sample_count, reference->elements));
+}
+
 tw_status twi_checker_init(twi_checker *checker, twi_testbed *bed, twi_effort effort) {
     const struct limits *limit = &limits[effort];
     const int64_t elements = bed->reference.elements, slot_bytes = bed->region[TWK_E].slot_bytes;
@@ -54,6 +65,11 @@ tw_status twi_checker_init(twi_checker *checker, twi_testbed *bed, twi_effort ef
     checker->samples = malloc((size_t)checker->sample_count * sizeof *checker->samples);
     if (whole) checker->copy = malloc((size_t)slot_bytes);
     if (!checker->samples || (whole && !checker->copy)) return twi_fail_memory();
+    if (!bed->pulse.check) { /* which only the caller's thread may hear */
+        const int64_t worthwhile = 1 + checker->sample_count * bed->reference.terms / TERMS_FOR_A_THREAD;
+        twi_parallel((int)twi_min(worthwhile, twi_default_threads()), find_some_bounds, checker);
+        return TW_OK;
+    }
     for (int64_t i = 0; i < checker->sample_count; i++)
         TWI_TRY(find_bounds(bed, sampled_element(i, checker->sample_count, elements), &checker->samples[i]));
     return TW_OK;

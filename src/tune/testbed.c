@@ -121,7 +121,7 @@ static tw_status make_region(twi_testbed *bed, int tensor, size_t alignment) {
 
 static tw_scalar load_from_pattern(const void *context, int tensor, int64_t offset) {
     twi_testbed *bed = (twi_testbed *)context;
-    if (++bed->loads % LOADS_PER_PULSE == 0 && check_pulse(bed) != TW_OK) longjmp(bed->escape, 1);
+    if (bed->pulse.check && ++bed->loads % LOADS_PER_PULSE == 0 && check_pulse(bed) != TW_OK) longjmp(bed->escape, 1);
     const twi_region *region = &bed->region[bed->problem.tensor[tensor].is_e ? TWK_E : tensor];
     return region->values[(uint64_t)(region->origin_phase + offset) % TWI_PATTERN_PERIOD];
 }

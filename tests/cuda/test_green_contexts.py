@@ -39,7 +39,7 @@ def green(request):
     return driver, driver.create("CtxFromGreenCtx", handle), stream, part[24]
 
 
-def check_on(driver, stream, trial, candidate, **options):
+def check_on(driver, stream, trial, candidate, /, **options):
     plan = trial.plan(instance=candidate.instance, choice=candidate.choice, **options)
     workspace = garbage_workspace(DEVICE, plan.workspace_size)
     trial.reset()
@@ -83,3 +83,19 @@ def test_the_default_stream_is_that_of_the_current_green_context(green):
         assert driver.current() == context.value
     finally:
         driver.create("CtxPopCurrent_v2")
+
+
+@pytest.mark.parametrize("blocking", [False, True])
+def test_asking_what_a_stream_has_leaves_its_capture_alone(blocking):
+    driver, trial = Driver(DEVICE), Trial(PROBLEMS[0])
+    stream, candidates = driver.stream(blocking=blocking), one_for_each_cluster_size(trial)
+    largest, workspace = candidates[max(candidates)], garbage_workspace(DEVICE, 1 << 22)
+    assert max(candidates) > 2
+    trial.reset()
+    with driver.capture(stream) as graph:
+        plan = trial.plan(instance=largest.instance, choice=largest.choice, stream=stream.value)
+        trial.launch(plan, workspace, stream.value)
+    driver.call("GraphLaunch", graph, stream)
+    driver.call("StreamSynchronize", stream)
+    trial.result()
+    trial.judge("the captured run")
