@@ -68,11 +68,13 @@ def _spill_warning(name: str, used: Resources) -> str:
 
 
 def record(folder: Path) -> None:
+    """Warns of the kernels that were just compiled, so that a new tile is not lost among the known ones."""
+    last_time = (folder / HEADER).stat().st_mtime_ns if (folder / HEADER).exists() else 0
     lines = ["/* Generated from the compiler's reports, by codegen/toolchain/resources.py. */\n"]
     for path in sorted(folder.glob(f"*{REPORT_SUFFIX}")):
         used = read_report(path.read_text(encoding="utf-8", errors="replace"))
         lines.append(f"#define {path.stem}_resources {{{', '.join(map(str, used))}}}\n")
-        if used.spills > 0:
+        if used.spills > 0 and path.stat().st_mtime_ns >= last_time:
             print(_spill_warning(path.stem, used), file=sys.stderr)
     (folder / HEADER).write_text("".join(lines), encoding="utf-8")
 
