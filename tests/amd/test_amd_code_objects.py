@@ -71,7 +71,8 @@ def test_contraction_kernels_take_one_argument_of_the_hosts_size(metadata, host_
 def host_layout(tmp_path_factory):
     """What the host's C compiler makes of every field of the kernel's argument."""
     text = "".join(
-        (paths.HEADERS / name).read_text() for name in ("amd_gemm/args.h", "common/abi/ops.h", "common/divisor.h")
+        (paths.HEADERS / name).read_text().split("#ifdef __cplusplus")[0]
+        for name in ("amd_gemm/args.h", "common/abi/ops.h", "common/divisor.h", "common/tile_scheduler.h")
     )
     expressions = []
     for name, body in re.findall(

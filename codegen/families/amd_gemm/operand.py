@@ -1,7 +1,7 @@
 """How a block moves the tile of A or B into LDS.
 
 In LDS a tile is always K-contiguous, in chunks of 16 bytes. A thread moves patches. A patch of a K-contiguous operand
-is one chunk. Otherwise it is `depth` loads, one for each k, which are turned in registers into a piece of each row.
+is one chunk. Otherwise it is `depth` loads, one for each k, which are transposed in registers to a piece of each row.
 """
 
 from dataclasses import dataclass
