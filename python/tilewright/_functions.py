@@ -11,7 +11,7 @@ from ._dispatch import prepare
 from ._dtypes import REAL_PART
 from ._errors import ArgumentError
 from ._kinds import kind_of
-from ._ops import blas_epilogue
+from ._ops import blas_epilogue, only_adds
 from ._spec import permutation_spec, sums_one_operand, tensordot_spec
 
 Array = TypeVar("Array")
@@ -21,6 +21,7 @@ _permutation_spec = functools.lru_cache(maxsize=1024)(permutation_spec)
 _tensordot_spec = functools.lru_cache(maxsize=1024)(tensordot_spec)
 _sums_one_operand = functools.lru_cache(maxsize=1024)(sums_one_operand)
 _blas_epilogue = functools.lru_cache(maxsize=1024)(blas_epilogue)
+_only_adds = functools.lru_cache(maxsize=1024)(only_adds)
 
 
 def einsum(
@@ -48,7 +49,10 @@ def einsum(
         raise too_many_arguments()
     ds = d_tensors(d)
     if scalars:
-        adds_out = "beta" in scalars and out is not None and not ds
+        adds_out = "beta" in scalars and out is not None
+        if adds_out and ds:
+            adds_out = False
+            _check_beta(epilogue, (a_op, b_op), ds, out)
         if scaled := _blas_epilogue(epilogue, (a_op, b_op), alpha="alpha" in scalars, adds_out=adds_out):
             epilogue, ds = scaled, (out,) if adds_out else ds
     result: Array
@@ -62,6 +66,12 @@ def einsum(
     request = ("contraction", spec, epilogue, a_op, b_op, tuple(conjugate), dtype, compute)
     result = call(prepare, request, (a, b, *ds), out, scalars)
     return result
+
+
+def _check_beta(op: str | None, input_ops: tuple[str | None, ...], added: Sequence[Any], out: Any) -> None:
+    """The library takes a beta of 1 for the factor of what is added, but the caller may mean to keep `out`."""
+    if _only_adds(op, input_ops) and not any(array is out for array in added):
+        raise ArgumentError("beta would not add out here; for that, make out the operand that bilinear scales")
 
 
 def _times_a_scalar(spec: str) -> str:
@@ -151,6 +161,8 @@ def elementwise(
     """op(a_op(a), b_op(b)), with each operand broadcast along the modes that it lacks or has with length 1."""
     if extra or hasattr(op, "__dlpack__"):
         raise too_many_arguments()
+    if "beta" in scalars and out is not None:
+        _check_beta(op or "add", (a_op, b_op), (a, b), out)
     request = ("elementwise", spec, op, a_op, b_op, tuple(conjugate), dtype, compute)
     result: Array = call(prepare, request, (a, b), out, scalars)
     return result

@@ -50,6 +50,14 @@ def epilogue_effect(op: str | None) -> int:
     return SCALES if parts.first else GROWS
 
 
+def only_adds(op: str | None, input_ops: tuple[str | None, ...]) -> bool:
+    """Whether the op starts by adding its next operand as it is, and no op from the YAML may have a beta."""
+    parts = parse_epilogue(op)
+    if not parts or any(_name(input_op) not in _INPUT_OPS for input_op in input_ops):
+        return False
+    return parts.first != "bilinear_" and parts.steps.startswith(("add_", "bias_", "residual_"))
+
+
 def blas_epilogue(op: str | None, input_ops: tuple[str | None, ...], *, alpha: bool, adds_out: bool) -> str | None:
     """The epilogue that also multiplies by alpha and, if asked, adds beta times a new D0. None where alpha and beta may
     be the scalars of an op from the YAML, or where there is nothing to do."""

@@ -60,6 +60,10 @@ def test_numpys_own_plain_subclasses_are_taken(tmp_path):
         matrix = np.matrix(ones())
     assert tw.einsum("mk,kn", matrix, ones(), out=mapped) is mapped
     assert_array_equal(tw.einsum("mk,kn", mapped, matrix), 4 * ones(), strict=True)
+    row = mapped[1]
+    mapped._mmap.close()
+    with pytest.raises(tw.ArgumentError, match="closed"):
+        tw.einsum("n->", row)
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 16])

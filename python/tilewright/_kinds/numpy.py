@@ -33,6 +33,8 @@ def _plain(array: Any) -> Any:
             f"{type(array).__name__} is not a plain ndarray, and a subclass may mean more than its memory holds, such "
             "as a unit; use numpy.asarray() to drop that"
         )
+    if getattr(getattr(array, "_mmap", None), "closed", False):
+        raise ArgumentError("a memmap's file was closed, so it has no memory")
     return numpy.asarray(array)
 
 
