@@ -8,4 +8,8 @@
  * tw_plan_run, and ignores the workspace and stream. */
 TW_API tw_status tw_reference_run(const tw_problem *problem, const tw_run_args *args);
 
+/* The same, calling `progress` ten times a second. If that cancels, E is left partly written. */
+TW_API tw_status tw_reference_run_with_progress(const tw_problem *problem, const tw_run_args *args,
+                                                tw_progress_callback progress, void *user_data);
+
 #endif

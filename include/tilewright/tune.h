@@ -30,9 +30,12 @@ TW_API void tw_ranking_destroy(tw_ranking *ranking);
 TW_API tw_status tw_tune(tw_device *device, const tw_problem *const *problems, size_t count,
                          const tw_plan_options *options);
 
-/* Runs the plan (for a range, at its longest) on buffers of its own and compares E with the reference, also checking
- * that nothing around E or in its gaps changed. A large E is compared at a sample of its elements. A difference is
- * TW_ERROR_WRONG_RESULT, and tw_last_error() says where. */
+/* Runs the plan (for a range, at its longest) on buffers and a stream of its own and compares E with the reference,
+ * also checking that nothing around E or in its gaps changed. A large E is compared at a sample of its elements. A
+ * difference is TW_ERROR_WRONG_RESULT, and tw_last_error() says where. */
 TW_API tw_status tw_plan_verify(const tw_plan *plan);
+
+/* The same, calling `progress` ten times a second, so that it can cancel. */
+TW_API tw_status tw_plan_verify_with_progress(const tw_plan *plan, tw_progress_callback progress, void *user_data);
 
 #endif

@@ -52,6 +52,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_plan_instance": (_handle, _handle),
     "tw_plan_choice": (c_char_p, _handle),
     "tw_plan_verify": (_status, _handle),
+    "tw_plan_verify_with_progress": (_status, _handle, c.ProgressCallback, c_void_p),
     "tw_plan_destroy": (None, _handle),
     "tw_rank": (_status, _handle, _handle, POINTER(c.PlanOptions), _new_handle),
     "tw_ranking_count": (c_size_t, _handle),
@@ -59,6 +60,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_ranking_destroy": (None, _handle),
     "tw_tune": (_status, _handle, _new_handle, c_size_t, POINTER(c.PlanOptions)),
     "tw_reference_run": (_status, _handle, POINTER(c.RunArgs)),
+    "tw_reference_run_with_progress": (_status, _handle, POINTER(c.RunArgs), c.ProgressCallback, c_void_p),
 }
 
 

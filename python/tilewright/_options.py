@@ -51,8 +51,7 @@ def _reports(progress: Callable[[float], object] | None, raised: list[BaseExcept
 
 
 def call_with_options(options: Options, call: Callable[[c.PlanOptions], int]) -> None:
-    """Makes a call that may time candidates. What `progress` or a signal handler raises stops the timing, and is raised
-    again here."""
+    """Makes a call that may be long. What `progress` or a signal handler raises stops it, and is raised again here."""
     raised: list[BaseException] = []
     reports = _reports(options.get("progress"), raised)
     next(reports)

@@ -100,10 +100,15 @@ class Plan:
 
     def verify(self) -> None:
         """Runs on buffers of its own, and raises Error if the result differs from the reference's."""
-        check(lib.tw_plan_verify(self._handle))
+        call_with_options({}, lambda native: lib.tw_plan_verify_with_progress(self._handle, native.progress, None))
 
     def __repr__(self) -> str:
         return f"Plan({str(self.problem)!r}, {self.device!r}, instance={self.instance!r}, choice={self.choice!r})"
+
+
+def _run_reference(problem: Handle, args: c.RunArgs) -> int:
+    call_with_options({}, lambda native: lib.tw_reference_run_with_progress(problem, args, native.progress, None))
+    return 0
 
 
 def reference(
@@ -113,6 +118,6 @@ def reference(
     if extra:
         raise too_many_arguments()
     problem = as_problem(problem)
-    target = _matching.Target(problem, lib.tw_reference_run, problem._handle, 0, "cpu")
+    target = _matching.Target(problem, _run_reference, problem._handle, 0, "cpu")
     result: Array = call(functools.partial(_matching.prepare, target), None, (a, b, *d_tensors(d)), out, scalars)
     return result

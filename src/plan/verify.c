@@ -6,6 +6,7 @@
 #include "base/dtype.h"
 #include "plan/plan.h"
 #include "reference/numbers.h"
+#include "reference/reporter.h"
 #include "tune/checker.h"
 
 enum { MOST_POISONED_ELEMENTS = 1 << 22 };
@@ -47,17 +48,30 @@ static tw_status run_and_compare(const tw_plan *plan, twi_testbed *bed, twi_chec
     return twi_checker_compare(checker);
 }
 
-tw_status tw_plan_verify(const tw_plan *plan) {
+/* Any stream of the caller's, and so the default one, may be part of a capture. */
+static tw_status verify_on_own_stream(const tw_plan *plan, twi_pulse pulse) {
+    const twi_backend *backend = plan->request.device->backend;
+    void *stream = NULL;
+    if (backend->stream_create) TWI_TRY(backend->stream_create(&stream));
+    twi_testbed *bed = NULL;
+    twi_checker checker = {0};
+    tw_status status = twi_testbed_create(&plan->request, &plan->problem, stream, false, pulse, &bed);
+    if (status == TW_OK) status = run_and_compare(plan, bed, &checker);
+    twi_checker_release(&checker);
+    twi_testbed_destroy(bed);
+    if (stream) backend->stream_destroy(stream);
+    return status;
+}
+
+tw_status tw_plan_verify(const tw_plan *plan) { return tw_plan_verify_with_progress(plan, NULL, NULL); }
+
+tw_status tw_plan_verify_with_progress(const tw_plan *plan, tw_progress_callback progress, void *user_data) {
     if (!plan) return twi_fail_null("plan");
     if (twi_is_empty(&plan->problem, TWK_E)) return TW_OK;
     intptr_t previous;
     TWI_TRY(twi_device_enter(plan->request.device, &previous));
-    twi_testbed *bed = NULL;
-    twi_checker checker = {0};
-    tw_status status = twi_testbed_create(&plan->request, &plan->problem, NULL, false, (twi_pulse){0}, &bed);
-    if (status == TW_OK) status = run_and_compare(plan, bed, &checker);
-    twi_checker_release(&checker);
-    twi_testbed_destroy(bed);
+    twi_reporter reporter = {.progress = progress, .user_data = user_data};
+    const tw_status status = verify_on_own_stream(plan, (twi_pulse){progress ? twi_report : NULL, &reporter});
     twi_device_leave(plan->request.device, previous);
     return status;
 }

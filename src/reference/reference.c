@@ -1,11 +1,27 @@
+#include <setjmp.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <tilewright/reference.h>
 
 #include "base/parallel.h"
 #include "reference/element.h"
 #include "reference/numbers.h"
+#include "reference/reporter.h"
 
 enum { WORK_FOR_THREADS = 1 << 16 };
+
+typedef struct job {
+    twi_reference reference;
+    twi_reporter reporter;
+    atomic_bool is_stopped;
+} job;
+
+typedef struct worker {
+    job *job;
+    bool reports; /* the first does, which is the caller's thread */
+    uint64_t loads;
+    jmp_buf escape; /* from the middle of a sum */
+} worker;
 
 static char *address(const twi_arguments *arguments, int tensor, int64_t offset) {
     return (char *)arguments->tensor[tensor] +
@@ -13,7 +29,12 @@ static char *address(const twi_arguments *arguments, int tensor, int64_t offset)
 }
 
 static tw_scalar load_from_memory(const void *context, int tensor, int64_t offset) {
-    const twi_arguments *arguments = context;
+    worker *w = (worker *)context;
+    if (++w->loads % TWI_LOADS_PER_PULSE == 0) {
+        if (w->reports && twi_report(&w->job->reporter) != TW_OK) w->job->is_stopped = true;
+        if (w->job->is_stopped) longjmp(w->escape, 1);
+    }
+    const twi_arguments *arguments = w->job->reference.arguments;
     return twi_load_number(arguments->problem->tensor[tensor].dtype, address(arguments, tensor, offset));
 }
 
@@ -23,8 +44,7 @@ static bool keeps_every_bit(const tw_problem *problem) {
            problem->ops.a_op == TWK_IDENTITY;
 }
 
-static void compute_share(void *context, int index, int count) {
-    const twi_reference *reference = context;
+static void compute_share(const twi_reference *reference, int index, int count) {
     const twi_arguments *arguments = reference->arguments;
     const tw_dtype dtype = arguments->problem->tensor[TWK_E].dtype;
     const int64_t share = reference->elements / count + 1;
@@ -33,26 +53,35 @@ static void compute_share(void *context, int index, int count) {
         twi_reference_locate(reference, element, offset);
         char *e = address(arguments, TWK_E, offset[TWK_E]);
         double largest;
+        const twi_number sum = twi_reference_sum(reference, offset).value;
         if (keeps_every_bit(arguments->problem))
             memcpy(e, address(arguments, TWK_A, offset[TWK_A]), tw_dtype_size(dtype));
-        else
-            twi_store_number(
-                dtype, twi_reference_finish(reference, offset, twi_reference_sum(reference, offset).value, &largest),
-                e);
+        else twi_store_number(dtype, twi_reference_finish(reference, offset, sum, &largest), e);
     }
 }
 
+static void work(void *context, int index, int count) {
+    worker w = {.job = context, .reports = index == 0};
+    twi_reference reference = w.job->reference;
+    reference.load = load_from_memory;
+    reference.context = &w;
+    if (setjmp(w.escape) == 0) compute_share(&reference, index, count);
+}
+
 tw_status tw_reference_run(const tw_problem *problem, const tw_run_args *args) {
+    return tw_reference_run_with_progress(problem, args, NULL, NULL);
+}
+
+tw_status tw_reference_run_with_progress(const tw_problem *problem, const tw_run_args *args,
+                                         tw_progress_callback progress, void *user_data) {
     if (!problem) return twi_fail_null("problem");
     tw_problem scratch;
     twi_arguments arguments;
     TWI_TRY(twi_read_arguments(problem, args, &scratch, &arguments));
     if (arguments.empty) return TW_OK;
-    twi_reference reference;
-    twi_reference_init(&reference, &arguments);
-    reference.load = load_from_memory;
-    reference.context = &arguments;
-    const bool large = (double)reference.elements * (double)(reference.terms + 1) > WORK_FOR_THREADS;
-    twi_parallel(large ? twi_default_threads() : 1, compute_share, &reference);
-    return TW_OK;
+    job j = {.reporter = {.progress = progress, .user_data = user_data}};
+    twi_reference_init(&j.reference, &arguments);
+    const bool large = (double)j.reference.elements * (double)(j.reference.terms + 1) > WORK_FOR_THREADS;
+    twi_parallel(large ? twi_default_threads() : 1, work, &j);
+    return j.is_stopped ? twi_fail_stopped() : TW_OK;
 }

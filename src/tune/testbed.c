@@ -7,8 +7,9 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "reference/numbers.h"
+#include "reference/reporter.h"
 
-enum { MAX_SETS = 512, CPU_CHUNK_BYTES = 1 << 20, GPU_CHUNK_BYTES = 1 << 28, LOADS_PER_PULSE = 1 << 16 };
+enum { MAX_SETS = 512, CPU_CHUNK_BYTES = 1 << 20, GPU_CHUNK_BYTES = 1 << 28 };
 
 /* Alpha, beta and the inputs' scales. None can pass for another, or for its absence. */
 static const tw_scalar real_scalars[] = {{2, 0}, {-3, 0}, {5, 0}, {-2, 0}};
@@ -121,7 +122,8 @@ static tw_status make_region(twi_testbed *bed, int tensor, size_t alignment) {
 
 static tw_scalar load_from_pattern(const void *context, int tensor, int64_t offset) {
     twi_testbed *bed = (twi_testbed *)context;
-    if (bed->pulse.check && ++bed->loads % LOADS_PER_PULSE == 0 && check_pulse(bed) != TW_OK) longjmp(bed->escape, 1);
+    if (bed->pulse.check && ++bed->loads % TWI_LOADS_PER_PULSE == 0 && check_pulse(bed) != TW_OK)
+        longjmp(bed->escape, 1);
     const twi_region *region = &bed->region[bed->problem.tensor[tensor].is_e ? TWK_E : tensor];
     return region->values[(uint64_t)(region->origin_phase + offset) % TWI_PATTERN_PERIOD];
 }

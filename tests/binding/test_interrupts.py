@@ -87,3 +87,23 @@ def test_an_interrupted_tuning_keeps_its_timings():
     with pytest.raises(KeyboardInterrupt):
         tw.tune(problem, "cpu", progress=interrupt)
     assert timed(problem) > 0
+
+
+@pytest.mark.parametrize("rows", [1, 64])
+def test_ctrl_c_stops_the_reference_inside_a_sum(press_ctrl_c_in, rows):
+    a, out = np.broadcast_to(np.float32(1), (rows, 1 << 24)), np.zeros(rows, np.float32)
+    problem = tw.Problem.from_arrays("contraction", "mk,k->m", a, a[0])
+    press_ctrl_c_in("tw_reference_run_with_progress")
+    with pytest.raises(KeyboardInterrupt):
+        tw.reference(problem, a, a[0], out=out)
+    assert out[0] == 0
+
+
+def test_ctrl_c_stops_a_verification(press_ctrl_c_in, monkeypatch):
+    plan = tw.Plan("contraction k,k-> k=1000000", "cpu", tuning="model")
+    press_ctrl_c_in("tw_plan_verify_with_progress")
+    statuses, verify = [], lib.tw_plan_verify_with_progress
+    monkeypatch.setattr(lib, "tw_plan_verify_with_progress", lambda *given: statuses.append(verify(*given)))
+    with pytest.raises(KeyboardInterrupt):
+        plan.verify()
+    assert [lib.tw_status_name(status) for status in statuses] == [b"TW_ERROR_CANCELLED"]

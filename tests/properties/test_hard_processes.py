@@ -127,6 +127,22 @@ def test_a_process_may_plan_each_route_for_the_first_time_in_a_capture(blocking)
 
 
 @on_gpu
+@pytest.mark.parametrize("blocking", [False, True])
+def test_verifying_leaves_a_capture_alone(blocking):
+    trial = Trial("transpose hw->wh h=24 w=8")
+    plan, driver = trial.plan(), Driver(DEVICE)
+    stream = driver.stream(blocking=blocking)
+    trial.reset()
+    with driver.capture(stream) as graph:
+        plan.verify()
+        trial.launch(plan, stream=stream.value)
+    driver.call("GraphLaunch", graph, stream)
+    driver.call("StreamSynchronize", stream)
+    trial.result()
+    trial.judge(plan.instance)
+
+
+@on_gpu
 def test_tuning_and_freeing_on_another_stream_leave_a_capture_alone():
     trial = Trial("transpose hw->wh h=24 w=8")
     driver = Driver(DEVICE)
