@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/paths.h"
+
 enum { ROOT_BYTES = TWI_PATH_BYTES - 256, MAX_FILES = 1 << 20 };
 
 static const char *const variables[] = {"TW_CACHE_DIR", "TW_SITE_CACHE_DIR", "XDG_CACHE_HOME", "HOME"};
@@ -23,14 +25,13 @@ static bool is_own_folder(const char *path) {
 }
 
 bool twi_cache_root(twi_root_id id, char root[TWI_PATH_BYTES]) {
-    const char *base = variable(variables[id]), *below = "";
-    if (!base && id == TWI_USER_ROOT) {
+    twi_text text = twi_text_in(root, ROOT_BYTES);
+    if (!twi_append_path(&text, id == TWI_USER_ROOT ? TWI_CACHE_DIR : TWI_SITE_CACHE_DIR) && id == TWI_USER_ROOT) {
         const char *xdg = variable("XDG_CACHE_HOME"), *home = variable("HOME");
-        if (xdg && xdg[0] != '/') xdg = NULL; /* as the XDG Base Directory Specification asks */
-        base = xdg ? xdg : home && home[0] == '/' && is_own_folder(home) ? home : NULL;
-        below = xdg ? "/tilewright" : "/.cache/tilewright";
+        if (xdg && xdg[0] == '/') twi_append(&text, "%s/tilewright", xdg); /* XDG's specification ignores any other */
+        else if (home && home[0] == '/' && is_own_folder(home)) twi_append(&text, "%s/.cache/tilewright", home);
     }
-    return base && snprintf(root, ROOT_BYTES, "%s%s", base, below) < ROOT_BYTES;
+    return text.length > 0 && text.length < text.size;
 }
 
 uint64_t twi_roots_signature(void) {

@@ -9,13 +9,14 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "base/process.h"
 #include "base/scratch.h"
 
 enum { REMEMBERED_LINES = 4096, LINE_BYTES = 8192 + 128, LOCK_ATTEMPTS = 100, LOCK_MICROSECONDS = 1000 };
 
 typedef struct log_line {
-    char bytes[LINE_BYTES];
+    char bytes[LINE_BYTES], path[TWI_PATH_BYTES];
 } log_line;
 
 /* A line that is pushed out of this table is only looked for in the file again. */
@@ -89,14 +90,16 @@ static void note_options(twi_text *text, const twi_request *request) {
 
 void twi_log_once(tw_plan *plan) {
     if (atomic_load_explicit(&plan->logged, memory_order_relaxed) || atomic_exchange(&plan->logged, true)) return;
-    const char *path = getenv("TW_LOG");
-    if (!path || !*path) return;
+    twi_text path = twi_text_in(NULL, 0);
+    if (!twi_append_path(&path, TWI_LOG) || path.length >= TWI_PATH_BYTES) return;
     TWI_SCRATCH(log_line, line);
+    path = twi_text_in(line->path, sizeof line->path);
+    twi_append_path(&path, TWI_LOG);
     line->bytes[0] = '\n';
     twi_text text = twi_text_in(line->bytes + 1, sizeof line->bytes - 1);
     text.length = tw_problem_format(&plan->problem, text.bytes, text.size);
     note_options(&text, &plan->request);
     twi_append(&text, "\n");
-    if (text.length < text.size && is_new(twi_hash(text.bytes, text.length) + twi_hash(path, strlen(path))))
-        add_line(path, text.bytes, text.length);
+    if (text.length < text.size && is_new(twi_hash(text.bytes, text.length) + twi_hash(path.bytes, path.length)))
+        add_line(path.bytes, text.bytes, text.length);
 }

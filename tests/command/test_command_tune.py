@@ -96,9 +96,10 @@ for options in ({"threads": 3}, {"alignment": 4, "workspace_limit": 0}):
 """
 
 
-def run_program(tilewright, **env):
+def run_program(tilewright, start="", **env):
     env = tilewright.env | {"TW_LIBRARY": os.environ["TW_LIBRARY"], "PYTHONPATH": os.pathsep.join(sys.path)} | env
-    return subprocess.run([sys.executable, "-c", PROGRAM], env=env, capture_output=True, text=True, check=True).stdout
+    command = [sys.executable, "-c", start + PROGRAM]
+    return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
 
 
 def test_a_program_with_its_own_options_is_recorded_tuned_and_shipped(tilewright, tmp_path):
@@ -112,6 +113,17 @@ def test_a_program_with_its_own_options_is_recorded_tuned_and_shipped(tilewright
     tilewright("cache", "export", tmp_path / "tuned.txt")
     tilewright("cache", "merge", tmp_path / "tuned.txt", TW_CACHE_DIR=shipped)
     assert run_program(tilewright, TW_CACHE_DIR=shipped, TW_TUNE="frozen") == "True\nTrue\n"
+
+
+@pytest.mark.parametrize(("prefix", "folder"), [("", "."), ("~/", "home")])
+def test_the_log_and_the_cache_stay_where_they_were_named(tilewright, tmp_path, monkeypatch, prefix, folder):
+    (home := tmp_path / "home").mkdir()
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    start = "import os, tilewright; tilewright.devices(); os.chdir('elsewhere')"
+    run_program(tilewright, start, HOME=str(home), TW_LOG=f"{prefix}log", TW_CACHE_DIR=f"{prefix}kept", TW_TUNE="on")
+    assert "contraction" in (tmp_path / folder / "log").read_text()
+    assert (tmp_path / folder / "kept/v1").is_dir() and not list(elsewhere.iterdir())
 
 
 @pytest.mark.parametrize("content", [b"# mine\nimport os\n", b"\0\0\n", "transpose a->a a=2\n".encode("utf-16")])
