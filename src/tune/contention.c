@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
+
 /* Even an idle core takes a while to wake, and the scheduler counts that as waiting. */
 static const double wake_seconds = 50e-6;
 
@@ -44,4 +46,14 @@ double twi_seconds_lost(const twi_request *request, twi_contention before) {
     const twi_contention now = twi_read_contention(request);
     const double wakes = fmax(0, (double)(now.time_slices - before.time_slices));
     return fmax(0, 1e-9 * (double)(now.waited_nanoseconds - before.waited_nanoseconds) - wakes * wake_seconds);
+}
+
+static void count_threads(void *arrived, int index, int count) {
+    if (index == 0) *(int *)arrived = count;
+}
+
+bool twi_lacks_threads(const twi_request *request) {
+    int arrived = request->target.units;
+    if (request->device->backend == &twi_cpu_backend) twi_parallel(arrived, count_threads, &arrived);
+    return arrived < request->target.units;
 }

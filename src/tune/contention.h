@@ -14,4 +14,7 @@ twi_contention twi_read_contention(const twi_request *request);
 /* The time that other work has taken from those threads since `before`. */
 double twi_seconds_lost(const twi_request *request, twi_contention before);
 
+/* Whether OpenMP gives fewer threads than the request is for, as under a limit or in a forked child. */
+bool twi_lacks_threads(const twi_request *request);
+
 #endif

@@ -271,7 +271,7 @@ static void judge_samples(const racer *r, double started, twi_contention before)
     twi_search *search = r->search;
     const bool was_busy = r->request->target.units > 1 &&
                           twi_seconds_lost(r->request, before) > busy_share * (twi_now_seconds() - started);
-    const bool distrusts_all = was_busy || twi_is_unsteady(search);
+    const bool distrusts_all = was_busy || twi_is_unsteady(search) || twi_lacks_threads(r->request);
     for (twi_trial *trial = search->trials; distrusts_all && trial < search->trials + search->count; trial++) {
         trial->is_rough |= trial->fresh_count > 0;
         search->disturbed |= trial->is_rough;

@@ -33,6 +33,11 @@ def test_again_times_finished_problems_anew(tilewright, workload):
     assert tilewright.json("cache") != before
 
 
+def test_timing_with_fewer_threads_than_asked_is_not_final(tilewright, workload):
+    rows = tilewright.json("tune", workload, *CPU, "--threads", "2", OMP_THREAD_LIMIT="1")
+    assert statuses(rows) == ["disturbed"] * 6
+
+
 @pytest.mark.skipif(not os.path.exists("/proc/thread-self/schedstat"), reason="the kernel has no scheduler statistics")
 def test_timing_on_a_shared_core_is_noticed_and_not_final(tilewright):
     problem, cores = "contraction mk,kn->mn m=768 n=768 k=768 dtype=f64", os.sched_getaffinity(0)
