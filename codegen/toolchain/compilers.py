@@ -22,7 +22,9 @@ HIP_FLAGS = (
     *("-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", "-O3", "-std=c++17", "-c"),
     *("-mcode-object-version=4", "-fuse-cuid=none"),
 )
-CUDA_FLAGS = ("-O3", "-std=c++17", "-c")  # beside an arch's -cubin, the -c only tells ccache that nothing is linked
+# Beside an arch's -cubin, the -c only tells ccache that nothing is linked. The macros are include guards. They leave
+# the C and C++ libraries out of the implicit cuda_runtime.h, since no kernel uses them and they take 0.2 s to parse.
+CUDA_FLAGS = ("-O3", "-std=c++17", "-c", "-D__COMMON_FUNCTIONS_H__", "-D__DEVICE_FUNCTIONS_HPP__")
 TUNED_CLANG = 19  # the first with the buffer and scheduling builtins that the fastest AMD kernels use
 
 _NEWEST_CLANG, _OLDEST_CLANG = 30, 15

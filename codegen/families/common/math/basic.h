@@ -4,31 +4,25 @@
 
 #include "common/portable.h"
 
-#ifdef TWK_CUDA
-#define TWK_BUILTIN(name) name
-#else
-#define TWK_BUILTIN(name) __builtin_##name
-#endif
+TWK_FN float twk_fabs_f32(float x) { return __builtin_fabsf(x); }
+TWK_FN float twk_floor_f32(float x) { return __builtin_floorf(x); }
+TWK_FN float twk_ceil_f32(float x) { return __builtin_ceilf(x); }
+TWK_FN float twk_trunc_f32(float x) { return __builtin_truncf(x); }
+TWK_FN float twk_rint_f32(float x) { return __builtin_rintf(x); }
+TWK_FN float twk_copysign_f32(float x, float sign) { return __builtin_copysignf(x, sign); }
+TWK_FN float twk_fma_f32(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 
-TWK_FN float twk_fabs_f32(float x) { return TWK_BUILTIN(fabsf)(x); }
-TWK_FN float twk_floor_f32(float x) { return TWK_BUILTIN(floorf)(x); }
-TWK_FN float twk_ceil_f32(float x) { return TWK_BUILTIN(ceilf)(x); }
-TWK_FN float twk_trunc_f32(float x) { return TWK_BUILTIN(truncf)(x); }
-TWK_FN float twk_rint_f32(float x) { return TWK_BUILTIN(rintf)(x); }
-TWK_FN float twk_copysign_f32(float x, float sign) { return TWK_BUILTIN(copysignf)(x, sign); }
-TWK_FN float twk_fma_f32(float a, float b, float c) { return TWK_BUILTIN(fmaf)(a, b, c); }
-
-TWK_FN double twk_fabs_f64(double x) { return TWK_BUILTIN(fabs)(x); }
-TWK_FN double twk_floor_f64(double x) { return TWK_BUILTIN(floor)(x); }
-TWK_FN double twk_ceil_f64(double x) { return TWK_BUILTIN(ceil)(x); }
-TWK_FN double twk_trunc_f64(double x) { return TWK_BUILTIN(trunc)(x); }
-TWK_FN double twk_rint_f64(double x) { return TWK_BUILTIN(rint)(x); }
-TWK_FN double twk_copysign_f64(double x, double sign) { return TWK_BUILTIN(copysign)(x, sign); }
-TWK_FN double twk_fma_f64(double a, double b, double c) { return TWK_BUILTIN(fma)(a, b, c); }
+TWK_FN double twk_fabs_f64(double x) { return __builtin_fabs(x); }
+TWK_FN double twk_floor_f64(double x) { return __builtin_floor(x); }
+TWK_FN double twk_ceil_f64(double x) { return __builtin_ceil(x); }
+TWK_FN double twk_trunc_f64(double x) { return __builtin_trunc(x); }
+TWK_FN double twk_rint_f64(double x) { return __builtin_rint(x); }
+TWK_FN double twk_copysign_f64(double x, double sign) { return __builtin_copysign(x, sign); }
+TWK_FN double twk_fma_f64(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
 #if defined(TWK_CUDA) || defined(TWK_AMD)
-TWK_FN float twk_fmin_f32(float a, float b) { return TWK_BUILTIN(fminf)(a, b); }
-TWK_FN float twk_fmax_f32(float a, float b) { return TWK_BUILTIN(fmaxf)(a, b); }
+TWK_FN float twk_fmin_f32(float a, float b) { return __builtin_fminf(a, b); }
+TWK_FN float twk_fmax_f32(float a, float b) { return __builtin_fmaxf(a, b); }
 #else
 TWK_FN float twk_fmin_f32(float a, float b) { return ((a < b) | (b != b)) ? a : b; }
 TWK_FN float twk_fmax_f32(float a, float b) { return ((a > b) | (b != b)) ? a : b; }
@@ -75,13 +69,11 @@ TWK_FN float twk_sqrt_f32(float x) {
     return x < 0x1p-96F ? __builtin_sqrtf(x * 0x1p32F) * 0x1p-16F : __builtin_sqrtf(x);
 }
 #else
-TWK_FN double twk_sqrt_f64(double x) { return TWK_BUILTIN(sqrt)(x); }
-TWK_FN float twk_sqrt_f32(float x) { return TWK_BUILTIN(sqrtf)(x); }
+TWK_FN double twk_sqrt_f64(double x) { return __builtin_sqrt(x); }
+TWK_FN float twk_sqrt_f32(float x) { return __builtin_sqrtf(x); }
 #endif
 
 TWK_FN float twk_rsqrt_f32(float x) { return 1 / twk_sqrt_f32(x); }
 TWK_FN double twk_rsqrt_f64(double x) { return 1 / twk_sqrt_f64(x); }
-
-#undef TWK_BUILTIN
 
 #endif
