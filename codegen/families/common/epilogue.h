@@ -74,13 +74,15 @@ TWK_FN void twk_transform(Real *x, Function function) {
 /* A built-in step that is not skipped either multiplies by D, or adds D times this weight. */
 static_assert(TWK_STEP_KINDS == 5, "a new kind of step needs a case in twk_apply_step");
 
+TWK_FN bool twk_step_multiplies(const twk_ops *ops, int i) { return ops->step[i] == TWK_STEP_MULTIPLY; }
+
 template <typename Real> TWK_FN Real twk_step_weight(const twk_ops *ops, int i) {
     return ops->step[i] == TWK_STEP_ADD_BETA ? twk_scalars(ops, Real{})->beta[0] : 1;
 }
 
 template <int COUNT, typename Real> TWK_FN void twk_apply_step(const twk_ops *ops, int i, Real *x, const Real *d) {
     const Real weight = twk_step_weight<Real>(ops, i);
-    const bool multiplies = ops->step[i] == TWK_STEP_MULTIPLY;
+    const bool multiplies = twk_step_multiplies(ops, i);
     TWK_UNROLL
     for (int v = 0; v < COUNT; v++) x[v] = multiplies ? x[v] * d[v] : twk_mad(weight, d[v], x[v]);
 }
@@ -97,23 +99,32 @@ TWK_FN void twk_apply_activation(int activation, Real *x) {
     }
 }
 
+#ifdef TWK_YAML_OPS_BY_ROLE
+/* x = e_op(alpha * x, D0, D1, ...). load_d is as below. */
+template <int COUNT, typename Real, typename LoadD>
+TWK_FN void twk_apply_yaml_op(const twk_ops *ops, int d_count, Real alpha, Real *x, LoadD load_d) {
+    const auto *scalars = twk_scalars(ops, Real{});
+    Real d[TWK_MAX_DS][COUNT] = {};
+    TWK_UNROLL /* the compiler drops the loads that the op has no use for */
+        for (int i = 0; i < TWK_MAX_DS; i++) if (i < d_count && ops->step[i] != TWK_STEP_SKIP) load_d(TWK_D0 + i, d[i]);
+    TWK_UNROLL
+    for (int v = 0; v < COUNT; v++) {
+        Real inputs[1 + TWK_MAX_DS] = {alpha * x[v]};
+        TWK_UNROLL
+        for (int i = 0; i < TWK_MAX_DS; i++) inputs[1 + i] = d[i][v];
+        if constexpr (sizeof(Real) == sizeof(float)) x[v] = twk_yaml_op_f32(TWK_E, inputs, scalars->e_yaml);
+        else x[v] = twk_yaml_op_f64(TWK_E, inputs, scalars->e_yaml);
+    }
+}
+#endif
+
 /* The whole epilogue, in place. load_d(tensor, d) fills a fragment with the matching elements of one D. An instance
  * with a YAML op has that in place of the steps and the activation. */
 template <int COUNT, twk_loop ACTIVATION_LOOP, typename Real, typename LoadD>
 TWK_FN void twk_apply_epilogue(const twk_ops *ops, int d_count, Real *x, LoadD load_d) {
     const auto *scalars = twk_scalars(ops, Real{});
 #ifdef TWK_YAML_OPS_BY_ROLE
-    Real d[TWK_MAX_DS][COUNT] = {};
-    TWK_UNROLL /* the compiler drops the loads that the op has no use for */
-        for (int i = 0; i < TWK_MAX_DS; i++) if (i < d_count && ops->step[i] != TWK_STEP_SKIP) load_d(TWK_D0 + i, d[i]);
-    TWK_UNROLL
-    for (int v = 0; v < COUNT; v++) {
-        Real inputs[1 + TWK_MAX_DS] = {scalars->alpha[0] * x[v]};
-        TWK_UNROLL
-        for (int i = 0; i < TWK_MAX_DS; i++) inputs[1 + i] = d[i][v];
-        if constexpr (sizeof(Real) == sizeof(float)) x[v] = twk_yaml_op_f32(TWK_E, inputs, scalars->e_yaml);
-        else x[v] = twk_yaml_op_f64(TWK_E, inputs, scalars->e_yaml);
-    }
+    twk_apply_yaml_op<COUNT>(ops, d_count, scalars->alpha[0], x, load_d);
 #else
     TWK_UNROLL
     for (int v = 0; v < COUNT; v++) x[v] *= scalars->alpha[0];
