@@ -49,8 +49,9 @@ tw_op instance_op(const tw_instance *instance) {
 
 static long tile_along(const tw_instance *instance, char mode) {
     const char *text = tw_instance_parameter(instance, "tile");
-    if (mode != 'm') text = mode == 'n' ? strchr(text, 'x') + 1 : strrchr(text, 'x') + 1;
-    return strtol(text, NULL, 10);
+    if (mode == 'm') return strtol(text, NULL, 10);
+    const char *cross = mode == 'n' ? strchr(text, 'x') : strrchr(text, 'x');
+    return cross ? strtol(cross + 1, NULL, 10) : 1;
 }
 
 /* A CPU's tile can be thousands deep, and one is enough to reach the next. */

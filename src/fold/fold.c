@@ -80,7 +80,11 @@ void twi_fold_modes(twi_folded *folded, const twi_mode *modes, int count) {
         group->count = merge_modes(members, group->count);
         used += group->count;
     }
-    const bool sides_are_fixed = folded->a_op >= TWK_YAML_OP || folded->b_op >= TWK_YAML_OP;
+    folded->special_operands = 0;
+    for (int t = 0; t < TWK_TENSORS; t++)
+        if (folded->dtype[t] && (t > TWK_E || twi_dtypes[folded->dtype[t]].bits < 8))
+            folded->special_operands |= 1U << t;
+    const bool sides_are_fixed = folded->a_op >= TWK_YAML_OP || folded->b_op >= TWK_YAML_OP || folded->special_operands;
     if (!sides_are_fixed && fastest_e_stride(folded, TWI_M) < fastest_e_stride(folded, TWI_N)) twi_swap_inputs(folded);
 }
 

@@ -27,7 +27,7 @@ enum { TWI_MAX_FOLDED_MODES = TW_MAX_MODES + 2 };
  *
  * In a contraction, M has the modes of E along which B is constant, N those along which only A is, G the rest of E's,
  * and K the summed ones. A and B are swapped if that puts E's fastest mode in N rather than M, unless either has a YAML
- * op. A transpose or an elementwise problem has all its modes in G.
+ * op or some operand is special. A transpose or an elementwise problem has all its modes in G.
  *
  * E is never empty, but K can be: it then has one mode, of length 0, and A and B may be null. */
 typedef struct twi_folded {
@@ -47,8 +47,9 @@ typedef struct twi_folded {
     int a_op, b_op, e_op, step[TW_MAX_D], activation; /* as in twk_ops, before beta is known */
     bool scaled;                                      /* a contraction's alpha may differ from 1 */
     unsigned conjugate;                               /* a bit for each tensor */
-    bool swapped;                                     /* A here is the caller's B */
-    int alignment[TWK_TENSORS];                       /* of each pointer, in bytes: a power of two, at most 16 */
+    unsigned special_operands;  /* a bit for each that is listed after E, or has less than a byte to an element */
+    bool swapped;               /* A here is the caller's B */
+    int alignment[TWK_TENSORS]; /* of each pointer, in bytes: a power of two, at most 16 */
 
     twi_group group[TWI_GROUPS];
     twi_mode modes[TWI_MAX_FOLDED_MODES];

@@ -77,7 +77,8 @@ tw_status tw_problem_create_gmnk(int32_t g, int32_t m, int32_t n, int32_t k, con
     const int ends[] = {g, g + m, g + m + n, g + m + n + k};
     for (int t = 0; t < TWK_TENSORS; t++) {
         if (!draft.present[t]) continue;
-        const int lacking = t == TWK_A ? 2 : t == TWK_B ? 1 : 3; /* the group that it has no modes of */
+        const int like = twi_is_broadcast(TW_CONTRACTION, t) ? twi_broadcast_target(t) : t;
+        const int lacking = like == TWK_A ? 2 : like == TWK_B ? 1 : 3; /* the group that it has no modes of */
         int rank = 0;
         for (int label = 0; label < ends[3]; label++) {
             if (label >= ends[lacking - 1] && label < ends[lacking]) continue;

@@ -91,8 +91,8 @@ static void choose_for_integer_sums(tw_problem *problem) {
     double sum = 1, widest_input = 0;
     bool cut = false; /* the caller named a compute type that saturates an input */
     for (int t = TWK_A; t <= TWK_B; t++) {
-        const bool saturates = problem->compute == TW_I8;
-        const double bound = input_bound(problem, t), kept = saturates ? magnitude(TW_I8) : bound;
+        const bool saturates = problem->compute != TW_I32;
+        const double bound = input_bound(problem, t), kept = saturates ? magnitude(problem->compute) : bound;
         cut |= saturates && (bound > kept || op_of(problem, t) == TWK_ABS);
         widest_input = fmax(widest_input, kept);
         sum *= kept;

@@ -43,6 +43,9 @@ typedef struct twi_family {
     int (*choices)(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice choices[TWI_MAX_CHOICES]);
 
+    /* Those of a folded problem's `special_operands` that it can take. */
+    unsigned special_operands;
+
     /* Set if `choices` gives none for a problem that it does not support, which saves asking `supports` first. */
     bool choices_check_support;
 

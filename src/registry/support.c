@@ -27,6 +27,8 @@ static bool has_op(const char *compiled, int code, const char *role, twi_reason 
 bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reason *why) {
     if (instance->op != (int)folded->op)
         return twi_decline(why, "its op is %s, not %s", tw_op_name((tw_op)instance->op), tw_op_name(folded->op));
+    const unsigned unknown = folded->special_operands & ~instance->family->special_operands;
+    if (unknown) return twi_decline(why, "it cannot read this problem's %s", twi_tensor_name(__builtin_ctz(unknown)));
     if (!twi_may_serve(instance, folded) && folded->math == TWI_BIGINT)
         return twi_decline(why, "the integers can outgrow i32 and f64, which only a bigint or general instance allows");
     if (!twi_may_serve(instance, folded))

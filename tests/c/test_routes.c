@@ -87,10 +87,32 @@ START_TEST(a_mode_of_one_input_is_summed_first) {
 }
 END_TEST
 
+START_TEST(a_special_operand_is_offered_only_to_a_family_that_lists_it) {
+    tw_problem *problem;
+    assert_ok(tw_problem_parse("contraction mk,kn->mn m=4 n=4 k=4", &problem));
+    twi_folded folded;
+    twi_fold(problem, 16, &folded);
+    const tw_instance *built;
+    assert_ok(tw_instance_find("contraction_generic_outer_f32_4x8x384", &built));
+    twi_family family = *built->family;
+    tw_instance instance = *built;
+    instance.family = &family;
+    twi_reason why;
+    ck_assert(twi_matches(&instance, &folded, &why));
+    folded.special_operands = 1U << TWK_B;
+    ck_assert(!twi_matches(&instance, &folded, &why));
+    ck_assert_str_eq(why.text, "it cannot read this problem's B");
+    family.special_operands = 1U << TWK_B;
+    ck_assert(twi_matches(&instance, &folded, &why));
+    tw_problem_destroy(problem);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests;
     Suite *suite = scratch_suite("routes", &tests);
     add_table_test(tests, every_route_agrees_with_the_reference, problems);
     tcase_add_test(tests, a_mode_of_one_input_is_summed_first);
+    tcase_add_test(tests, a_special_operand_is_offered_only_to_a_family_that_lists_it);
     return suite;
 }

@@ -14,6 +14,7 @@ def test_the_committed_views_are_those_of_the_table():
 @pytest.mark.parametrize("dtype", STORED.values(), ids=str)
 def test_the_table_agrees_with_numpy(dtype):
     theirs = np.dtype(dtype.array_name)
-    info = np.iinfo(theirs) if dtype.kind == "integer" else ml_dtypes.finfo(theirs)
+    info = ml_dtypes.iinfo(theirs) if dtype.kind == "integer" else ml_dtypes.finfo(theirs)
     digits = info.bits - 1 if dtype.kind == "integer" else info.nmant + 1
-    assert (dtype.bits, dtype.digits, dtype.largest) == (8 * theirs.itemsize, digits, float(info.max))
+    bits = info.bits * (2 if dtype.is_complex else 1)
+    assert (dtype.bits, dtype.digits, dtype.largest) == (bits, digits, float(info.max))

@@ -70,7 +70,7 @@ class MapKernel(Kernel):
 
     @classmethod
     def serves_map(cls, op: str, dtype: DType) -> bool:
-        return op in MAP_OPS and dtype.name in STORED
+        return op in MAP_OPS and dtype.name in STORED and dtype.bytes > 0
 
     @property
     def volume(self) -> int:

@@ -5,7 +5,7 @@
 #include "common/abi/ops.h"
 #include "common/modes.h"
 
-enum { TWK_GENERAL_MODES = 54, TWK_GENERAL_OUTPUT_MODES = 34, TWK_GENERAL_OUTPUTS = TWK_TENSORS - TWK_D0 };
+enum { TWK_GENERAL_MODES = 54, TWK_GENERAL_OUTPUT_MODES = 34, TWK_GENERAL_OUTPUTS = TWK_E + 1 - TWK_D0 };
 
 typedef struct twk_general_contraction_needs {
     int threads;

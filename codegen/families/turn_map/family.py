@@ -44,7 +44,7 @@ class Turn(GpuMap):
     def dtypes(self) -> Sequence[DType]:
         if self.vector > 1:
             return super().dtypes
-        return [dtype for dtype in STORED.values() if dtype.bytes <= self.a_dtype.bytes]
+        return [dtype for dtype in STORED.values() if 0 < dtype.bytes <= self.a_dtype.bytes]
 
     def tile_faults(self) -> Iterator[str]:
         vector_bytes = self.vector * self.a_dtype.bytes

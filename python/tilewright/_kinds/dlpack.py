@@ -19,7 +19,7 @@ _DEVICES = {
     _ROCM: "hip:{}",
 }
 _DEFAULT_STREAMS = {_CUDA: 1, _CUDA_MANAGED: 1, _ROCM: 0}
-_TYPES = {(dtype.dlpack_code, 8 * dtype.size, 1): name for name, dtype in DTYPES.items()}
+_TYPES = {(dtype.dlpack_code, dtype.bits, 1): name for name, dtype in DTYPES.items()}
 _READ_ONLY, _COPIED = 1, 2
 
 

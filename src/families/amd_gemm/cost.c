@@ -34,7 +34,7 @@ static bool moves_in_vectors(const costing *c, int tensor) {
 
 static double epilogue_cycles(const costing *c) {
     double instructions = c->folded->activation ? ELEMENT_INSTRUCTIONS : 0;
-    for (int tensor = TWK_D0; tensor < TWK_TENSORS; tensor++)
+    for (int tensor = TWK_D0; tensor <= TWK_E; tensor++)
         if (c->folded->dtype[tensor])
             instructions +=
                 moves_in_vectors(c, tensor) ? VECTOR_INSTRUCTIONS / c->needs->store_vector : ELEMENT_INSTRUCTIONS;

@@ -101,7 +101,7 @@ static unsigned outputs_with_stride(const twk_amd_gemm_needs *needs, const twi_f
     const int count = folded->group[TWI_N].count;
     if (count == 0 || (count > 1 && columns->padded_length % needs->store_vector != 0)) return 0;
     unsigned found = 0;
-    for (int tensor = TWK_D0; tensor < TWK_TENSORS; tensor++)
+    for (int tensor = TWK_D0; tensor <= TWK_E; tensor++)
         if (twi_modes(folded, TWI_N)[columns->first_mode].stride[tensor] == stride) found |= 1U << tensor;
     return found;
 }

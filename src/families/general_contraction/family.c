@@ -85,7 +85,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
         for (int t = TWK_A; t <= TWK_B; t++) args->input_stride[t][i] = modes[i].stride[t];
     }
     for (int i = 0; i < args->output.end; i++)
-        for (int t = TWK_D0; t < TWK_TENSORS; t++) args->output_stride[t - TWK_D0][i] = modes[i].stride[t];
+        for (int t = TWK_D0; t <= TWK_E; t++) args->output_stride[t - TWK_D0][i] = modes[i].stride[t];
 }
 
 static tw_status run(const void *state, const twi_call *call) {
