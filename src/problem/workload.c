@@ -25,9 +25,10 @@ struct tw_workload {
 static bool find_option(const char *comment, const char *name, size_t *value) {
     const char *at = strstr(comment, name);
     if (!at) return false;
-    at = twi_skip_spaces(at + strlen(name));
+    at += strlen(name);
+    at = twi_skip_spaces(at + (*at == '='));
     const size_t digits = strspn(at, "0123456789");
-    if (digits == 0 || (at[digits] && !twi_is_space(at[digits]))) return false;
+    if (digits == 0 || (at[digits] && twi_skip_spaces(at + digits) == at + digits)) return false;
     *value = strtoull(at, NULL, 10);
     return true;
 }
@@ -35,11 +36,11 @@ static bool find_option(const char *comment, const char *name, size_t *value) {
 /* It is a comment, so what it says in any other form is no error. */
 static line_options read_options(const char *line) {
     line_options options = {0};
-    const char *comment = strstr(line, "# tune with ");
-    if (!comment) return options;
-    if (find_option(comment, "--threads ", &options.threads) && options.threads > INT32_MAX) options.threads = 0;
-    find_option(comment, "--alignment ", &options.alignment);
-    options.has_limit = find_option(comment, "--workspace ", &options.workspace_limit);
+    const char *comment = line + strcspn(line, "#");
+    if (!*comment || strncmp(twi_skip_spaces(comment + 1), "tune", 4) != 0) return options;
+    if (find_option(comment, "--threads", &options.threads) && options.threads > INT32_MAX) options.threads = 0;
+    find_option(comment, "--alignment", &options.alignment);
+    options.has_limit = find_option(comment, "--workspace", &options.workspace_limit);
     return options;
 }
 

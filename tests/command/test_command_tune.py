@@ -114,6 +114,7 @@ def test_a_program_with_its_own_options_is_recorded_tuned_and_shipped(tilewright
         assert run_program(tilewright, TW_LOG=str(log)) == "False\nFalse\n"
     options = re.findall(r"(?m)^contraction .* # tune with (.*)", log.read_text())
     assert options == ["--threads 3", "--threads 1 --workspace 0 --alignment 4"]
+    log.write_text(log.read_text().replace(" ", "\N{NO-BREAK SPACE}"), "utf-8")  # as copied from a web page
     tilewright("tune", log, OMP_NUM_THREADS="2")
     tilewright("cache", "export", tmp_path / "tuned.txt")
     tilewright("cache", "merge", tmp_path / "tuned.txt", TW_CACHE_DIR=shipped)
