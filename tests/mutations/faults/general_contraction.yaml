@@ -22,7 +22,7 @@
     a lane's last product: 'k{+ + 1+} < args.k.size; k +='
     the last lane's sum: 'part{+ + 1+} < parts'
     B's start for lanes: 'b_start = input_offset(args, args.output, [-TWK_B-]{+TWK_A+}'
-    the last D: 'i < [-4-]{+3+}; i++) { if (ops->step[i]'
+    the last D: 'if (ops->step[t - TWK_D0] != TWK_STEP_SKIP{+ && t < TWK_D3+})'
     which input op: 'input == TWK_A ? twk_a_op_f64(ops, stored) : [-twk_b_op_f64-]{+twk_a_op_f64+}'
   races:
     the barrier after the offsets: 'args.k.size - 1)); [-twk_barrier();-]'
