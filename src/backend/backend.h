@@ -46,8 +46,8 @@ typedef struct twi_dispatch {
     size_t argument_bytes;
 } twi_dispatch;
 
-/* `native` is what `open` gave. The functions after `leave` are called only between `enter` and `leave`. None of them
- * disturbs the capture of a stream that it is not given, on this thread or any other. */
+/* The functions after `leave` are called only between `enter` and `leave`. None of them disturbs the capture of a
+ * stream that it is not given, on this thread or any other. */
 typedef struct twi_backend {
     const char *name; /* "cpu", "hip", "cuda" */
 
@@ -56,12 +56,14 @@ typedef struct twi_backend {
 
     /* Fills a zeroed `target` without creating a context. */
     tw_status (*describe)(int ordinal, twi_target *target);
-    tw_status (*open)(int ordinal, void **native);
-    void (*close)(void *native);
 
-    /* Makes the device current on this thread, and puts back what was. */
-    tw_status (*enter)(void *native, intptr_t *previous);
-    void (*leave)(void *native, intptr_t previous);
+    /* Null if an open device holds nothing. */
+    tw_status (*open)(int ordinal);
+    void (*close)(int ordinal);
+
+    /* Null on the CPU. Makes the device current on this thread, and puts back what was. */
+    tw_status (*enter)(int ordinal, intptr_t *previous);
+    void (*leave)(int ordinal, intptr_t previous);
 
     /* May be null. Narrows `target` to the part of the device that runs the work of `stream`. */
     void (*narrow)(void *stream, twi_target *target);
@@ -72,9 +74,9 @@ typedef struct twi_backend {
     /* Queued on `stream`. Either side may be host memory, which must stay as it is until `synchronize`. */
     tw_status (*copy)(void *to, const void *from, size_t bytes, void *stream);
     tw_status (*synchronize)(void *stream);
-    bool (*is_capturing)(void *stream);
 
-    /* Null on the CPU. The stream does not synchronize with the default one. */
+    /* Null on the CPU. A stream made here does not synchronize with the default one. */
+    bool (*is_capturing)(void *stream);
     tw_status (*stream_create)(void **stream);
     void (*stream_destroy)(void *stream);
 
@@ -83,8 +85,9 @@ typedef struct twi_backend {
     tw_status (*event_elapsed)(void *start, void *stop, double *seconds); /* waits for `stop` */
     void (*event_destroy)(void *event);
 
-    /* Null on the CPU. `launch` gives TW_ERROR_UNSUPPORTED, and queues nothing, for a shape that it cannot run. */
-    tw_status (*load)(void *native, const struct tw_instance *instance, twi_code *code);
+    /* Null on the CPU. A failed `load` leaves nothing loaded, and anything in `code`. `launch` gives
+     * TW_ERROR_UNSUPPORTED, and queues nothing, for a shape that it cannot run. */
+    tw_status (*load)(int ordinal, const struct tw_instance *instance, twi_code *code);
     void (*unload)(const twi_code *code);
     tw_status (*launch)(const twi_dispatch *dispatch, void *stream);
 } twi_backend;

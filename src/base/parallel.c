@@ -1,6 +1,3 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* NOLINT: syscall */
-#endif
 #include "base/parallel.h"
 
 #include <stdbool.h>

@@ -19,15 +19,19 @@ double twi_now_seconds(void) {
 
 int twi_fork_depth(void) { return fork_depth; }
 bool twi_was_loaded_after_fork(void) { return was_loaded_after_fork; }
-void twi_lock(twi_lock_id lock) { pthread_mutex_lock(&locks[lock]); }
-void twi_unlock(twi_lock_id lock) { pthread_mutex_unlock(&locks[lock]); }
+void twi_unlock(const twi_lock_id *lock) { pthread_mutex_unlock(&locks[*lock]); }
+
+twi_lock_id twi_lock(twi_lock_id lock) {
+    pthread_mutex_lock(&locks[lock]);
+    return lock;
+}
 
 static void lock_all(void) {
     for (int lock = 0; lock < TWI_LOCKS; lock++) twi_lock(lock);
 }
 
 static void unlock_all(void) {
-    for (int lock = 0; lock < TWI_LOCKS; lock++) twi_unlock(lock);
+    for (twi_lock_id lock = 0; lock < TWI_LOCKS; lock++) twi_unlock(&lock);
 }
 
 static void enter_child(void) {

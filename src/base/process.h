@@ -16,7 +16,10 @@ bool twi_was_loaded_after_fork(void);
 /* The library's locks, which a forked child finds free. No thread holds two at once. */
 typedef enum twi_lock_id { TWI_DEVICE_LOCK, TWI_CACHE_LOCK, TWI_LOG_LOCK, TWI_LOCKS } twi_lock_id;
 
-void twi_lock(twi_lock_id lock);
-void twi_unlock(twi_lock_id lock);
+/* Holds a lock to the end of the block. */
+#define TWI_LOCK(lock) __attribute__((cleanup(twi_unlock), unused)) const twi_lock_id held = twi_lock(lock)
+
+twi_lock_id twi_lock(twi_lock_id lock);
+void twi_unlock(const twi_lock_id *lock);
 
 #endif

@@ -1,6 +1,3 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* NOLINT: sched_getcpu */
-#endif
 #include "base/scratch.h"
 
 #include <sched.h>

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/process.h"
 #include "cache/disk.h"
 
 /* Memory is bounded: the record used longest ago in a set, or the shelf made longest ago, gives way. */
@@ -36,18 +35,17 @@ static void forget(void) {
     memset(&memory, 0, sizeof memory);
 }
 
-static void lock_cache(void) {
+/* Starts each use of the memory. */
+static void follow_roots(void) {
     const uint64_t roots = twi_roots_signature();
-    twi_lock(TWI_CACHE_LOCK);
     if (roots != memory.roots) forget();
     memory.roots = roots;
     memory.has_content = true;
 }
 
 void twi_cache_forget(void) {
-    twi_lock(TWI_CACHE_LOCK);
+    TWI_LOCK(TWI_CACHE_LOCK);
     forget();
-    twi_unlock(TWI_CACHE_LOCK);
 }
 
 static void move_to_front(twi_record **set, size_t way, twi_record *record) {
@@ -155,20 +153,20 @@ static const twi_record *load_key(const twi_cache_key *key, bool afresh) {
     return copy;
 }
 
-bool twi_cache_find(const twi_cache_key *key, twi_lookup lookup, twi_record_user use, void *context) {
-    lock_cache();
-    const twi_record *record = lookup == TWI_NEAREST ? load_nearest(&key->index) : load_key(key, lookup == TWI_AFRESH);
-    if (!record && lookup == TWI_NEAREST) record = load_nearest(&key->twin);
-    const bool found = record && (lookup == TWI_NEAREST || strcmp(record->key, key->text) == 0);
-    if (found) use(record, context);
-    twi_unlock(TWI_CACHE_LOCK);
-    return found;
+const twi_record *twi_cache_find(const twi_cache_key *key, twi_lookup lookup) {
+    follow_roots();
+    if (lookup == TWI_NEAREST) {
+        const twi_record *nearest = load_nearest(&key->index);
+        return nearest ? nearest : load_nearest(&key->twin);
+    }
+    const twi_record *record = load_key(key, lookup == TWI_AFRESH);
+    return record && strcmp(record->key, key->text) == 0 ? record : NULL;
 }
 
 /* Loading may rearrange the shelf, so the files are listed first. */
-void twi_cache_find_between(const int64_t least[TWI_GROUPS], const twi_cache_key *key, twi_record_user use,
-                            void *context) {
-    lock_cache();
+void twi_cache_find_between(const int64_t least[TWI_GROUPS], const twi_cache_key *key,
+                            void (*use)(const twi_record *record, void *context), void *context) {
+    follow_roots();
     const twi_file_list *all = &find_shelf(key->index.kind, false)->list;
     twi_file_list between = {0};
     for (size_t i = 0; i < all->count; i++) {
@@ -182,16 +180,15 @@ void twi_cache_find_between(const int64_t least[TWI_GROUPS], const twi_cache_key
         if (record) use(record, context);
     }
     free(between.files);
-    twi_unlock(TWI_CACHE_LOCK);
 }
 
 void twi_cache_refresh(const twi_record *record) {
-    lock_cache();
+    TWI_LOCK(TWI_CACHE_LOCK);
+    follow_roots();
     twi_record *known = recall(record->index.key);
     if (known) twi_record_merge(&known, record);
     for (shelf *s = memory.shelves; s < memory.shelves + SHELVES && s->used; s++)
         s->is_stale |= s->kind == record->index.kind;
-    twi_unlock(TWI_CACHE_LOCK);
 }
 
 static void shelve(const twi_cache_index *index) {
@@ -201,19 +198,24 @@ static void shelve(const twi_cache_index *index) {
     if (list->count < MAX_UNSAVED_FILES) twi_add_file(list, &(twi_record_file){.index = *index, .root = TWI_ROOTS});
 }
 
-tw_status twi_cache_save(twi_record *record) {
-    lock_cache();
+/* What a twin lent to the record in memory has no file of its own yet. */
+static void add_copied_facts(twi_record *record) {
+    TWI_LOCK(TWI_CACHE_LOCK);
+    follow_roots();
     const twi_record *earlier = recall(record->index.key);
     if (earlier && earlier->is_copy) twi_record_merge(&record, earlier);
-    twi_unlock(TWI_CACHE_LOCK);
+}
+
+tw_status twi_cache_save(twi_record *record) {
+    add_copied_facts(record);
     const tw_status status = twi_store_record(record, NULL);
     twi_reason why;
     twi_set_reason(&why, "%s", tw_last_error());
-    lock_cache();
+    TWI_LOCK(TWI_CACHE_LOCK);
+    follow_roots();
     twi_record *const known = load(&record->index, false), *merged = known;
     twi_record_merge(&merged, record);
     if (merged && !known) remember(merged);
     shelve(&record->index);
-    twi_unlock(TWI_CACHE_LOCK);
     return status == TW_OK ? TW_OK : twi_fail(status, "%s", why.text);
 }

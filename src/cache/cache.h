@@ -2,6 +2,7 @@
 #ifndef TWI_CACHE_CACHE_H
 #define TWI_CACHE_CACHE_H
 
+#include "base/process.h"
 #include "cache/record.h"
 
 typedef enum twi_lookup {
@@ -10,15 +11,14 @@ typedef enum twi_lookup {
     TWI_NEAREST   /* that of the closest other shape of its kind, if one is close */
 } twi_lookup;
 
-/* Called with the cache locked. */
-typedef void (*twi_record_user)(const twi_record *record, void *context);
+/* For these two, the caller holds TWI_CACHE_LOCK. A record lasts until the next call, or until the lock is released. */
 
-/* Calls `use` on the record, if there is one. */
-bool twi_cache_find(const twi_cache_key *key, twi_lookup lookup, twi_record_user use, void *context);
+/* Null if there is none. */
+const twi_record *twi_cache_find(const twi_cache_key *key, twi_lookup lookup);
 
 /* Calls `use` on each record of the key's kind whose sizes are from `least` up to the key's. */
-void twi_cache_find_between(const int64_t least[TWI_GROUPS], const twi_cache_key *key, twi_record_user use,
-                            void *context);
+void twi_cache_find_between(const int64_t least[TWI_GROUPS], const twi_cache_key *key,
+                            void (*use)(const twi_record *record, void *context), void *context);
 
 /* Merges the record into memory and the user's folder, and says whether the folder took it. */
 tw_status twi_cache_save(twi_record *record);

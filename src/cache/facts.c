@@ -3,24 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct tuned_query {
-    const tw_device *device;
-    bool or_disturbed, answer;
-} tuned_query;
-
 static bool is_finished(const twi_record *record, const tw_device *device) {
     return twi_record_has(record, TWI_FINISHED, twi_build_identity(device));
 }
 
-static void check_tuned(const twi_record *record, void *context) {
-    tuned_query *query = context;
-    query->answer = is_finished(record, query->device) || (query->or_disturbed && record->was_disturbed);
-}
-
 bool twi_is_tuned(const twi_request *request, const twi_cache_key *key, twi_lookup lookup, bool or_disturbed) {
-    tuned_query query = {request->device, or_disturbed, false};
-    twi_cache_find(key, lookup, check_tuned, &query);
-    return query.answer;
+    TWI_LOCK(TWI_CACHE_LOCK);
+    const twi_record *record = twi_cache_find(key, lookup);
+    return record && (is_finished(record, request->device) || (or_disturbed && record->was_disturbed));
 }
 
 static const tw_instance *find_name(const tw_device *device, const char *name) {
@@ -75,7 +65,9 @@ tw_status twi_bar_failures(twi_request *request, const twi_folded *shortest, con
     for (int own = 0; own < 2; own++) {
         (own ? twi_make_key : twi_make_fault_key)(request, folded, &key);
         b.by_name = own;
-        twi_cache_find(&key, TWI_AS_KNOWN, bar_record, &b);
+        TWI_LOCK(TWI_CACHE_LOCK);
+        const twi_record *record = twi_cache_find(&key, TWI_AS_KNOWN);
+        if (record) bar_record(record, &b);
         if (shortest) twi_cache_find_between(least, &key, bar_record, &b);
     }
     return b.out_of_memory ? twi_fail_memory() : TW_OK;

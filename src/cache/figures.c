@@ -50,9 +50,8 @@ tw_status twi_store_figures(tw_device *device, const double figures[TWI_FIGURES]
     }
     twi_append(&text, "end %016" PRIx64 "\n", twi_hash(bytes, text.length));
     TWI_TRY(twi_write_file(path, bytes, text.length));
-    twi_lock(TWI_DEVICE_LOCK);
+    TWI_LOCK(TWI_DEVICE_LOCK);
     device->calibration.signature = 0;
-    twi_unlock(TWI_DEVICE_LOCK);
     return TW_OK;
 }
 
@@ -90,11 +89,10 @@ void twi_recall_figures(tw_device *device, double figures[TWI_FIGURES]) {
     if (!device->backend) return;
     twi_calibration *known = &device->calibration;
     const uint64_t signature = twi_roots_signature() + (uintptr_t)device->tables[0];
-    twi_lock(TWI_DEVICE_LOCK);
+    TWI_LOCK(TWI_DEVICE_LOCK);
     if (known->signature != signature)
         known->found =
             read_figures(device, TWI_USER_ROOT, known->figures) || read_figures(device, TWI_SITE_ROOT, known->figures);
     known->signature = signature;
     if (known->found) memcpy(figures, known->figures, sizeof known->figures);
-    twi_unlock(TWI_DEVICE_LOCK);
 }

@@ -21,8 +21,7 @@ static twi_trial *find_trial(const twi_search *search, const tw_instance *instan
 
 static void mark_failed(twi_trial *trial) { twi_set_reason(&trial->fault, "it failed when this problem was tuned"); }
 
-static void apply_failures(const twi_record *record, void *context) {
-    const recall *r = context;
+static void apply_failures(const recall *r, const twi_record *record) {
     for (const twi_fact *fact = record->facts; fact < record->facts + record->count && fact->name; fact++) {
         twi_trial *trial = find_trial(r->search, twi_find_identity(r->device, fact->identity), fact->choice);
         if (trial && fact->kind == TWI_FAILED) mark_failed(trial);
@@ -46,18 +45,8 @@ static void apply_fact(const recall *r, const twi_record *record, const twi_fact
     }
 }
 
-static twi_trial *find_winner(const recall *r, const twi_record *record) {
-    for (const twi_fact *fact = record->facts; fact < record->facts + record->count && twi_is_sound_time(fact);
-         fact++) {
-        twi_trial *trial = find_trial(r->search, twi_fact_instance(r->device, record, fact), fact->choice);
-        if (trial) return trial;
-    }
-    return NULL;
-}
-
 /* While the winner is still here, a finished search stands, and only instances that it never saw are tried. */
-static void apply_record(const twi_record *record, void *context) {
-    const recall *r = context;
+static void apply_record(const recall *r, const twi_record *record) {
     twi_search *search = r->search;
     for (const twi_fact *fact = record->facts; fact < record->facts + record->count && fact->name; fact++)
         apply_fact(r, record, fact);
@@ -71,9 +60,10 @@ static void apply_record(const twi_record *record, void *context) {
     }
 }
 
-static void start_from_winner(const twi_record *record, void *context) {
-    const recall *r = context;
-    twi_trial *trials = r->search->trials, *trial = find_winner(r, record);
+static void start_from_winner(const recall *r, const twi_record *record) {
+    twi_trial *trials = r->search->trials, *trial = NULL;
+    for (size_t i = 0; !trial && i < record->count && twi_is_sound_time(&record->facts[i]); i++)
+        trial = find_trial(r->search, twi_fact_instance(r->device, record, &record->facts[i]), record->facts[i].choice);
     if (!trial) return;
     const twi_trial winner = *trial;
     memmove(trials + 1, trials, (size_t)(trial - trials) * sizeof *trial);
@@ -89,10 +79,12 @@ void twi_recall_trials(const twi_request *request, const twi_folded *folded, boo
                 .wants_failures = !(flags & TW_PLAN_VERIFY)};
     twi_cache_key key;
     twi_make_fault_key(request, folded, &key);
-    if (r.wants_failures) twi_cache_find(&key, TWI_AS_KNOWN, apply_failures, &r);
+    TWI_LOCK(TWI_CACHE_LOCK);
+    const twi_record *record = r.wants_failures ? twi_cache_find(&key, TWI_AS_KNOWN) : NULL;
+    if (record) apply_failures(&r, record);
     twi_make_key(request, folded, &key);
-    if (!twi_cache_find(&key, TWI_AS_KNOWN, apply_record, &r) && r.wants_times)
-        twi_cache_find(&key, TWI_NEAREST, start_from_winner, &r);
+    if ((record = twi_cache_find(&key, TWI_AS_KNOWN))) apply_record(&r, record);
+    else if (r.wants_times && (record = twi_cache_find(&key, TWI_NEAREST))) start_from_winner(&r, record);
 }
 
 static twi_fact fact_of(const twi_trial *trial, twi_fact_kind kind) {

@@ -59,6 +59,7 @@ static const char *fault_of(const tw_device *device, const history histories[TWI
 
 /* Settled probes run again too: what disturbs a short run visibly may have slowed every long one alike. */
 static tw_status run_passes(const twi_request *request, history histories[TWI_PROBES]) {
+    TWI_ENTER(request->device);
     const double start = twi_now_seconds();
     for (int passes = 1; passes <= MOST_PASSES; passes++) {
         for (int probe = 0; probe < TWI_PROBES; probe++) {
@@ -85,11 +86,7 @@ tw_status tw_calibrate(tw_device *device, tw_figure_visitor visitor, void *user_
         return twi_fail(TW_ERROR_UNSUPPORTED, "nothing is timed when TW_TUNE is frozen");
     TWI_TRY(twi_check_can_time(&request, &options));
     history histories[TWI_PROBES] = {0};
-    intptr_t previous;
-    TWI_TRY(twi_device_enter(device, &previous));
-    const tw_status status = run_passes(&request, histories);
-    twi_device_leave(device, previous);
-    TWI_TRY(status);
+    TWI_TRY(run_passes(&request, histories));
 
     double figures[TWI_FIGURES];
     tw_figure faulty = {0};

@@ -1,7 +1,4 @@
 /* The CPU as a device: memory is the host's, work is done when it is asked for, and an event is a clock reading. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* NOLINT: madvise */
-#endif
 #include "backend/backend.h"
 
 #include <stdlib.h>
@@ -27,25 +24,6 @@ static tw_status cpu_describe(int ordinal, twi_target *target) {
     return twi_cpu_list_arches(getenv("TW_CPU_ARCH"), target);
 }
 
-static tw_status cpu_open(int ordinal, void **native) {
-    (void)ordinal;
-    *native = NULL;
-    return TW_OK;
-}
-
-static void cpu_close(void *native) { (void)native; }
-
-static tw_status cpu_enter(void *native, intptr_t *previous) {
-    (void)native;
-    *previous = 0;
-    return TW_OK;
-}
-
-static void cpu_leave(void *native, intptr_t previous) {
-    (void)native;
-    (void)previous;
-}
-
 /* Large buffers get huge pages where the system has them, since a strided walk misses the TLB at each small page. */
 static tw_status cpu_alloc(size_t bytes, void **memory) {
     const bool huge = bytes >= HUGE_PAGE_BYTES;
@@ -66,11 +44,6 @@ static tw_status cpu_copy(void *to, const void *from, size_t bytes, void *stream
 static tw_status cpu_synchronize(void *stream) {
     (void)stream;
     return TW_OK;
-}
-
-static bool cpu_is_capturing(void *stream) {
-    (void)stream;
-    return false;
 }
 
 static tw_status cpu_event_create(void **event) {
@@ -95,15 +68,10 @@ const twi_backend twi_cpu_backend = {
     .name = "cpu",
     .count = cpu_count,
     .describe = cpu_describe,
-    .open = cpu_open,
-    .close = cpu_close,
-    .enter = cpu_enter,
-    .leave = cpu_leave,
     .alloc = cpu_alloc,
     .free = free,
     .copy = cpu_copy,
     .synchronize = cpu_synchronize,
-    .is_capturing = cpu_is_capturing,
     .event_create = cpu_event_create,
     .event_record = cpu_event_record,
     .event_elapsed = cpu_event_elapsed,

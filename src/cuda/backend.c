@@ -48,51 +48,43 @@ static tw_status describe(int ordinal, twi_target *target) {
     return TW_OK;
 }
 
-/* Allocating, loading or waiting would otherwise invalidate a graph that this thread, or any other, is capturing. */
-static int relax_capture(void) {
-    int mode = TWI_CU_STREAM_CAPTURE_MODE_RELAXED;
-    twi_cuda.exchange_capture_mode(&mode);
-    return mode;
-}
+static void exchange_capture_mode(int *mode) { twi_cuda.exchange_capture_mode(mode); }
 
-/* Passes on the `result` of the call that was made meanwhile. */
-static int restore_capture(int mode, int result) {
-    twi_cuda.exchange_capture_mode(&mode);
-    return result;
-}
+/* To the end of the block. Allocating, loading or waiting would otherwise invalidate a graph that this thread, or any
+ * other, is capturing. */
+#define RELAX_CAPTURE()                                                                            \
+    __attribute__((cleanup(exchange_capture_mode))) int mode = TWI_CU_STREAM_CAPTURE_MODE_RELAXED; \
+    exchange_capture_mode(&mode)
 
 static tw_status allocate(size_t bytes, void **memory) {
-    const int mode = relax_capture();
-    const int result = restore_capture(mode, twi_cuda.alloc(memory, bytes));
-    if (result == TWI_CUDA_ERROR_OUT_OF_MEMORY)
-        return twi_fail(TW_ERROR_MEMORY, "the GPU has no room for %zu bytes", bytes);
-    return twi_cuda_check(result, "allocate GPU memory");
+    RELAX_CAPTURE();
+    const tw_status status = twi_cuda_check(twi_cuda.alloc(memory, bytes), "allocate GPU memory");
+    return status == TW_ERROR_MEMORY ? twi_fail(status, "the GPU has no room for %zu bytes", bytes) : status;
 }
 
 static void release(void *memory) {
-    const int mode = relax_capture();
-    restore_capture(mode, twi_cuda.free(memory));
+    RELAX_CAPTURE();
+    twi_cuda.free(memory);
 }
 
 static tw_status copy(void *to, const void *from, size_t bytes, void *stream) {
-    const int mode = relax_capture();
-    return twi_cuda_check(restore_capture(mode, twi_cuda.copy(to, from, bytes, stream)), "copy memory");
+    RELAX_CAPTURE();
+    return twi_cuda_check(twi_cuda.copy(to, from, bytes, stream), "copy memory");
 }
 
 static tw_status synchronize(void *stream) {
-    const int mode = relax_capture();
-    return twi_cuda_check(restore_capture(mode, twi_cuda.synchronize(stream)), "finish the stream's work");
+    RELAX_CAPTURE();
+    return twi_cuda_check(twi_cuda.synchronize(stream), "finish the stream's work");
 }
 
 static tw_status stream_create(void **stream) {
-    const int mode = relax_capture();
-    const int result = restore_capture(mode, twi_cuda.stream_create(stream, TWI_CU_STREAM_NON_BLOCKING));
-    return twi_cuda_check(result, "create a stream");
+    RELAX_CAPTURE();
+    return twi_cuda_check(twi_cuda.stream_create(stream, TWI_CU_STREAM_NON_BLOCKING), "create a stream");
 }
 
 static void stream_destroy(void *stream) {
-    const int mode = relax_capture();
-    restore_capture(mode, twi_cuda.stream_destroy(stream));
+    RELAX_CAPTURE();
+    twi_cuda.stream_destroy(stream);
 }
 
 /* The query fails on the default stream while a blocking stream is captured, and timing there would spoil that too. */
@@ -111,8 +103,8 @@ static tw_status event_record(void *event, void *stream) {
 
 static tw_status event_elapsed(void *start, void *stop, double *seconds) {
     float milliseconds = 0;
-    const int mode = relax_capture();
-    TWI_TRY(twi_cuda_check(restore_capture(mode, twi_cuda.event_synchronize(stop)), "finish the timed work"));
+    RELAX_CAPTURE();
+    TWI_TRY(twi_cuda_check(twi_cuda.event_synchronize(stop), "finish the timed work"));
     TWI_TRY(twi_cuda_check(twi_cuda.event_elapsed(&milliseconds, start, stop), "read the timer"));
     *seconds = 1e-3 * milliseconds;
     return TW_OK;
@@ -133,19 +125,18 @@ static tw_status load_module(const struct tw_instance *instance, void **module) 
 }
 
 /* A kernel gets more than 48 KiB of dynamic shared memory only if it asks. */
-static tw_status allow_all_shared_memory(const twi_cuda_context *device, void *kernel) {
+static tw_status allow_all_shared_memory(int device, void *kernel) {
     int static_bytes = 0;
     TWI_TRY(
         twi_cuda_check(twi_cuda.get_kernel_attribute(&static_bytes, TWI_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel),
                        "read a kernel's shared memory size"));
-    const int bytes =
-        attribute(device->device, TWI_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - static_bytes;
+    const int bytes = attribute(device, TWI_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - static_bytes;
     return twi_cuda_check(
         twi_cuda.set_kernel_attribute(kernel, TWI_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes),
         "raise a kernel's shared memory limit");
 }
 
-static tw_status find_kernels(const twi_cuda_context *device, const struct tw_instance *instance, twi_code *code) {
+static tw_status find_kernels(int device, const struct tw_instance *instance, twi_code *code) {
     for (int i = 0; i < TWI_MAX_ENTRY_POINTS && instance->entry_points[i]; i++) {
         TWI_TRY(twi_cuda_check(twi_cuda.find_kernel(&code->kernel[i], code->module, instance->entry_points[i]),
                                "find a kernel in its code object"));
@@ -154,22 +145,17 @@ static tw_status find_kernels(const twi_cuda_context *device, const struct tw_in
     return TW_OK;
 }
 
-static tw_status load(void *native, const struct tw_instance *instance, twi_code *code) {
-    const int mode = relax_capture();
-    *code = (twi_code){0};
-    tw_status status = load_module(instance, &code->module);
-    if (status == TW_OK) {
-        status = find_kernels(native, instance, code);
-        if (status != TW_OK) twi_cuda.unload_module(code->module);
-    }
-    if (status != TW_OK) *code = (twi_code){0};
-    restore_capture(mode, TWI_CUDA_SUCCESS);
+static tw_status load(int ordinal, const struct tw_instance *instance, twi_code *code) {
+    RELAX_CAPTURE();
+    TWI_TRY(load_module(instance, &code->module));
+    const tw_status status = find_kernels(twi_cuda_devices[ordinal].handle, instance, code);
+    if (status != TW_OK) twi_cuda.unload_module(code->module);
     return status;
 }
 
 static void unload(const twi_code *code) {
-    const int mode = relax_capture();
-    restore_capture(mode, twi_cuda.unload_module(code->module));
+    RELAX_CAPTURE();
+    twi_cuda.unload_module(code->module);
 }
 
 static tw_status refuse_cluster(uint32_t blocks) {

@@ -1,8 +1,5 @@
 #include "cuda/context.h"
 
-#include <stdatomic.h>
-#include <stdlib.h>
-
 #include "base/arith.h"
 #include "base/error.h"
 #include "cuda/driver.h"
@@ -11,29 +8,18 @@
  * end the capture of a blocking stream. */
 #define PER_THREAD_STREAM ((void *)2)
 
-/* Of the open devices, so that a launch there need not ask what its context has. */
-static _Atomic(void *) primaries[TWI_MAX_ORDINALS];
+twi_cuda_device twi_cuda_devices[TWI_MAX_ORDINALS];
 
-tw_status twi_cuda_open(int ordinal, void **native) {
-    twi_cuda_context found = {0};
-    TWI_TRY(twi_cuda_check(twi_cuda.device(&found.device, ordinal), "find the GPU"));
-    TWI_TRY(twi_cuda_check(twi_cuda.retain_context(&found.primary, found.device), "open the GPU's context"));
-    twi_cuda_context *context = malloc(sizeof *context);
-    if (!context) {
-        twi_cuda.release_context(found.device);
-        return twi_fail_memory();
-    }
-    primaries[ordinal] = found.primary;
-    *context = found;
-    *native = context;
+tw_status twi_cuda_open(int ordinal) {
+    twi_cuda_device *device = &twi_cuda_devices[ordinal];
+    void *primary = NULL;
+    TWI_TRY(twi_cuda_check(twi_cuda.device(&device->handle, ordinal), "find the GPU"));
+    TWI_TRY(twi_cuda_check(twi_cuda.retain_context(&primary, device->handle), "open the GPU's context"));
+    device->primary = primary;
     return TW_OK;
 }
 
-void twi_cuda_close(void *native) {
-    twi_cuda_context *context = native;
-    twi_cuda.release_context(context->device);
-    free(context);
-}
+void twi_cuda_close(int ordinal) { twi_cuda.release_context(twi_cuda_devices[ordinal].handle); }
 
 static bool is_green_context_current(int device) {
     int current = -1;
@@ -43,19 +29,18 @@ static bool is_green_context_current(int device) {
 }
 
 /* A green context stays current, since the default stream is then its own. */
-tw_status twi_cuda_enter(void *native, intptr_t *previous) {
-    const twi_cuda_context *context = native;
+tw_status twi_cuda_enter(int ordinal, intptr_t *previous) {
+    const twi_cuda_device *device = &twi_cuda_devices[ordinal];
     void *current = NULL;
     TWI_TRY(twi_cuda_check(twi_cuda.get_context(&current), "read this thread's CUDA context"));
     *previous = (intptr_t)current;
-    if (current == context->primary || (current && is_green_context_current(context->device))) return TW_OK;
-    return twi_cuda_check(twi_cuda.set_context(context->primary), "make the GPU current");
+    if (current == device->primary || (current && is_green_context_current(device->handle))) return TW_OK;
+    return twi_cuda_check(twi_cuda.set_context(device->primary), "make the GPU current");
 }
 
-void twi_cuda_leave(void *native, intptr_t previous) {
-    const twi_cuda_context *context = native;
+void twi_cuda_leave(int ordinal, intptr_t previous) {
     void *handle = (void *)previous; /* NOLINT(performance-no-int-to-ptr): it was a pointer in `enter` */
-    if (handle != context->primary) twi_cuda.set_context(handle);
+    if (handle != twi_cuda_devices[ordinal].primary) twi_cuda.set_context(handle);
 }
 
 /* False for a stream of a primary context, whose multiprocessors the device's attributes count, under MPS and MIG too.
@@ -66,8 +51,8 @@ static bool find_partition(void *stream, twi_cuda_resource *partition) {
     const bool is_default = (uintptr_t)stream <= (uintptr_t)PER_THREAD_STREAM;
     if ((is_default ? twi_cuda.get_context(&context) : twi_cuda.stream_context(stream, &context)) != TWI_CUDA_SUCCESS)
         return false;
-    for (size_t i = 0; i < TWI_COUNT(primaries); i++)
-        if (primaries[i] == context) return false;
+    for (int i = 0; i < TWI_MAX_ORDINALS; i++)
+        if (twi_cuda_devices[i].primary == context) return false;
     *partition = (twi_cuda_resource){0};
     if (twi_cuda.context_resource(context, partition, TWI_CU_DEV_RESOURCE_TYPE_SM) != TWI_CUDA_SUCCESS) return false;
     if (partition->coscheduled < TWI_CUDA_SMALLEST_GROUP) partition->coscheduled = TWI_CUDA_SMALLEST_GROUP;

@@ -46,27 +46,21 @@ static tw_status check_not_inherited(const tw_device *device) {
                     device->id);
 }
 
-static tw_status open_locked(twi_backend_kind kind, int ordinal, tw_device **opened) {
+static tw_status open_device(twi_backend_kind kind, int ordinal, tw_device **opened) {
+    TWI_LOCK(TWI_DEVICE_LOCK);
     tw_device *device;
     TWI_TRY(find_device(kind, ordinal, &device));
     if (device->unusable.text[0])
         return twi_fail(TW_ERROR_UNSUPPORTED, "%s (%s) cannot be used: %s", device->id, device->target.model,
                         device->unusable.text);
     if (device->references == 0) {
-        TWI_TRY(backends[kind]->open(ordinal, &device->native));
+        if (backends[kind]->open) TWI_TRY(backends[kind]->open(ordinal));
         device->fork_depth = twi_fork_depth();
     }
     TWI_TRY(check_not_inherited(device));
     device->references++;
     *opened = device;
     return TW_OK;
-}
-
-static tw_status open_device(twi_backend_kind kind, int ordinal, tw_device **device) {
-    twi_lock(TWI_DEVICE_LOCK);
-    const tw_status status = open_locked(kind, ordinal, device);
-    twi_unlock(TWI_DEVICE_LOCK);
-    return status;
 }
 
 static bool has_instances_for(twi_backend_kind kind) {
@@ -117,20 +111,21 @@ tw_status tw_device_open_arch(const char *arch, tw_device **device) {
 }
 
 void twi_device_retain(tw_device *device) {
-    twi_lock(TWI_DEVICE_LOCK);
+    TWI_LOCK(TWI_DEVICE_LOCK);
     device->references++;
-    twi_unlock(TWI_DEVICE_LOCK);
+}
+
+static void unload_all(tw_device *device) {
+    TWI_DEVICE_SCOPE(scope);
+    if (twi_device_enter(device, &scope) != TW_OK) return;
+    for (size_t i = 0; device->code && i < device->tables[0]->count; i++)
+        if (device->code[i].module) device->backend->unload(&device->code[i]);
+    if (device->ones) device->backend->free(device->ones);
 }
 
 static void shut(tw_device *device) {
-    intptr_t previous;
-    if (twi_device_enter(device, &previous) == TW_OK) {
-        for (size_t i = 0; device->code && i < device->tables[0]->count; i++)
-            if (device->code[i].module) device->backend->unload(&device->code[i]);
-        if (device->ones) device->backend->free(device->ones);
-        twi_device_leave(device, previous);
-    }
-    if (check_not_inherited(device) == TW_OK) device->backend->close(device->native);
+    unload_all(device);
+    if (device->backend->close && check_not_inherited(device) == TW_OK) device->backend->close(device->ordinal);
     free(device->code);
     device->code = NULL;
     device->ones = NULL;
@@ -138,12 +133,10 @@ static void shut(tw_device *device) {
 
 void tw_device_close(tw_device *device) {
     if (!device) return;
-    twi_lock(TWI_DEVICE_LOCK);
-    if (device->references > 0 && --device->references == 0) {
-        if (device->backend) shut(device);
-        else free(device);
-    }
-    twi_unlock(TWI_DEVICE_LOCK);
+    TWI_LOCK(TWI_DEVICE_LOCK);
+    if (device->references == 0 || --device->references > 0) return;
+    if (device->backend) shut(device);
+    else free(device);
 }
 
 tw_status twi_check_runnable(const tw_device *device) {
@@ -153,18 +146,22 @@ tw_status twi_check_runnable(const tw_device *device) {
     return check_not_inherited(device);
 }
 
-tw_status twi_device_enter(tw_device *device, intptr_t *previous) {
+tw_status twi_device_enter(tw_device *device, twi_device_scope *scope) {
     TWI_TRY(twi_check_runnable(device));
-    return device->backend->enter(device->native, previous);
+    if (!device->backend->enter) return TW_OK;
+    TWI_TRY(device->backend->enter(device->ordinal, &scope->previous));
+    scope->device = device;
+    return TW_OK;
 }
 
-void twi_device_leave(tw_device *device, intptr_t previous) { device->backend->leave(device->native, previous); }
+void twi_device_leave(const twi_device_scope *scope) {
+    if (scope->device) scope->device->backend->leave(scope->device->ordinal, scope->previous);
+}
 
 void twi_device_narrow(tw_device *device, void *stream, twi_target *target) {
-    intptr_t previous;
-    if (!device->backend || !device->backend->narrow || twi_device_enter(device, &previous) != TW_OK) return;
-    device->backend->narrow(stream, target);
-    twi_device_leave(device, previous);
+    TWI_DEVICE_SCOPE(scope);
+    if (device->backend && device->backend->narrow && twi_device_enter(device, &scope) == TW_OK)
+        device->backend->narrow(stream, target);
 }
 
 size_t tw_device_count(void) {
@@ -184,11 +181,9 @@ tw_status tw_device_query(size_t index, tw_device_info *info) {
         count_devices(kind, &count);
         if (ordinal < (size_t)count) {
             tw_device *device;
-            twi_lock(TWI_DEVICE_LOCK);
-            tw_status status = find_device(kind, (int)ordinal, &device);
-            if (status == TW_OK) status = tw_device_get_info(device, info);
-            twi_unlock(TWI_DEVICE_LOCK);
-            return status;
+            TWI_LOCK(TWI_DEVICE_LOCK);
+            TWI_TRY(find_device(kind, (int)ordinal, &device));
+            return tw_device_get_info(device, info);
         }
         ordinal -= (size_t)count;
     }

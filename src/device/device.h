@@ -27,7 +27,6 @@ struct tw_device {
     /* The rest is guarded by TWI_DEVICE_LOCK. */
     int references;
     int fork_depth; /* of the process that opened it */
-    void *native;
     twi_code *code; /* for each instance of a GPU's one table */
     void *ones;
     twi_calibration calibration;
@@ -46,12 +45,28 @@ void twi_device_retain(tw_device *device);
 /* Refuses a stand-in, and a GPU that a parent process opened. */
 tw_status twi_check_runnable(const tw_device *device);
 
+typedef struct twi_device_scope {
+    tw_device *device; /* null if it was not entered */
+    intptr_t previous;
+} twi_device_scope;
+
 /* Makes a runnable device current on this thread, and puts back what was. */
-tw_status twi_device_enter(tw_device *device, intptr_t *previous);
-void twi_device_leave(tw_device *device, intptr_t previous);
+tw_status twi_device_enter(tw_device *device, twi_device_scope *scope);
+void twi_device_leave(const twi_device_scope *scope);
+
+/* Declares a scope that is left at the end of the block. */
+#define TWI_DEVICE_SCOPE(name) __attribute__((cleanup(twi_device_leave))) twi_device_scope name = {0}
+
+/* Makes the device current to the end of the block, or returns why it cannot be. */
+#define TWI_ENTER(device)    \
+    TWI_DEVICE_SCOPE(scope); \
+    TWI_TRY(twi_device_enter(device, &scope))
 
 /* Narrows the device's `target` to the part that runs the work of `stream`, such as a green context's. */
 void twi_device_narrow(tw_device *device, void *stream, twi_target *target);
+
+/* The device must be current. */
+tw_status twi_copy_and_wait(const twi_backend *backend, void *to, const void *from, size_t bytes, void *stream);
 
 /* Loads an instance's code if this is its first use. `*code` is null on the CPU, and lasts while the device is open. */
 tw_status twi_device_load(tw_device *device, const struct tw_instance *instance, const twi_code **code);

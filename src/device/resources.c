@@ -5,29 +5,18 @@
 #include "base/process.h"
 #include "device/device.h"
 
-/* Returns the status of `call`, made while the device is current. */
-#define RETURN_ON_DEVICE(device, call)                \
-    do {                                              \
-        intptr_t previous;                            \
-        TWI_TRY(twi_device_enter(device, &previous)); \
-        const tw_status result = (call);              \
-        twi_device_leave(device, previous);           \
-        return result;                                \
-    } while (0)
-
 tw_status tw_device_alloc(tw_device *device, size_t bytes, void **memory) {
     TWI_CLEAR_RESULT(memory);
-    RETURN_ON_DEVICE(device, bytes ? device->backend->alloc(bytes, memory) : TW_OK);
+    TWI_ENTER(device);
+    return bytes ? device->backend->alloc(bytes, memory) : TW_OK;
 }
 
 void tw_device_free(tw_device *device, void *memory) {
-    intptr_t previous;
-    if (!memory || twi_device_enter(device, &previous) != TW_OK) return;
-    device->backend->free(memory);
-    twi_device_leave(device, previous);
+    TWI_DEVICE_SCOPE(scope);
+    if (memory && twi_device_enter(device, &scope) == TW_OK) device->backend->free(memory);
 }
 
-static tw_status copy_and_wait(const twi_backend *backend, void *to, const void *from, size_t bytes, void *stream) {
+tw_status twi_copy_and_wait(const twi_backend *backend, void *to, const void *from, size_t bytes, void *stream) {
     if (bytes == 0) return TW_OK;
     if (!to || !from) return twi_fail_null(to ? "the copy's source" : "the copy's destination");
     TWI_TRY(backend->copy(to, from, bytes, stream));
@@ -35,11 +24,13 @@ static tw_status copy_and_wait(const twi_backend *backend, void *to, const void 
 }
 
 tw_status tw_device_copy(tw_device *device, void *to, const void *from, size_t bytes, void *stream) {
-    RETURN_ON_DEVICE(device, copy_and_wait(device->backend, to, from, bytes, stream));
+    TWI_ENTER(device);
+    return twi_copy_and_wait(device->backend, to, from, bytes, stream);
 }
 
 tw_status tw_device_synchronize(tw_device *device, void *stream) {
-    RETURN_ON_DEVICE(device, device->backend->synchronize(stream));
+    TWI_ENTER(device);
+    return device->backend->synchronize(stream);
 }
 
 struct tw_timer {
@@ -48,8 +39,17 @@ struct tw_timer {
     bool running;
 };
 
-static tw_status create_event(tw_device *device, void **event) {
-    RETURN_ON_DEVICE(device, device->backend->event_create(event));
+static tw_status create_events(tw_timer *timer) {
+    TWI_ENTER(timer->device);
+    TWI_TRY(timer->device->backend->event_create(&timer->start));
+    return timer->device->backend->event_create(&timer->stop);
+}
+
+static void destroy_events(const tw_timer *timer) {
+    TWI_DEVICE_SCOPE(scope);
+    if (!timer->start || twi_device_enter(timer->device, &scope) != TW_OK) return;
+    timer->device->backend->event_destroy(timer->start);
+    if (timer->stop) timer->device->backend->event_destroy(timer->stop);
 }
 
 tw_status tw_timer_create(tw_device *device, tw_timer **timer) {
@@ -59,8 +59,7 @@ tw_status tw_timer_create(tw_device *device, tw_timer **timer) {
     if (!made) return twi_fail_memory();
     made->device = device;
     twi_device_retain(device);
-    tw_status status = create_event(device, &made->start);
-    if (status == TW_OK) status = create_event(device, &made->stop);
+    const tw_status status = create_events(made);
     if (status == TW_OK) *timer = made;
     else tw_timer_destroy(made);
     return status;
@@ -69,57 +68,41 @@ tw_status tw_timer_create(tw_device *device, tw_timer **timer) {
 tw_status tw_timer_start(tw_timer *timer, void *stream) {
     if (!timer) return twi_fail_null("timer");
     timer->running = true;
-    RETURN_ON_DEVICE(timer->device, timer->device->backend->event_record(timer->start, stream));
-}
-
-static tw_status stop_timer(const tw_timer *timer, void *stream, double *seconds) {
-    TWI_TRY(timer->device->backend->event_record(timer->stop, stream));
-    return timer->device->backend->event_elapsed(timer->start, timer->stop, seconds);
+    TWI_ENTER(timer->device);
+    return timer->device->backend->event_record(timer->start, stream);
 }
 
 tw_status tw_timer_stop(tw_timer *timer, void *stream, double *seconds) {
     if (!timer || !seconds) return twi_fail_null(timer ? "seconds" : "timer");
     if (!timer->running) return twi_fail(TW_ERROR_ARGUMENT, "the timer was never started");
-    RETURN_ON_DEVICE(timer->device, stop_timer(timer, stream, seconds));
+    TWI_ENTER(timer->device);
+    TWI_TRY(timer->device->backend->event_record(timer->stop, stream));
+    return timer->device->backend->event_elapsed(timer->start, timer->stop, seconds);
 }
 
 void tw_timer_destroy(tw_timer *timer) {
     if (!timer) return;
-    intptr_t previous;
-    if (timer->start && twi_device_enter(timer->device, &previous) == TW_OK) {
-        timer->device->backend->event_destroy(timer->start);
-        if (timer->stop) timer->device->backend->event_destroy(timer->stop);
-        twi_device_leave(timer->device, previous);
-    }
+    destroy_events(timer);
     tw_device_close(timer->device);
     free(timer);
 }
 
-static tw_status load_fresh(tw_device *device, const struct tw_instance *instance, twi_code *code) {
-    RETURN_ON_DEVICE(device, device->backend->load(device->native, instance, code));
-}
-
-static tw_status load_locked(tw_device *device, const struct tw_instance *instance, const twi_code **code) {
+tw_status twi_device_load(tw_device *device, const struct tw_instance *instance, const twi_code **code) {
+    *code = NULL;
+    if (device->kind == TWI_CPU) return TW_OK;
+    TWI_LOCK(TWI_DEVICE_LOCK);
     const twi_arch_table *table = device->tables[0];
     if (!device->code) device->code = calloc(table->count, sizeof *device->code);
     if (!device->code) return twi_fail_memory();
     twi_code *slot = &device->code[instance - table->instances];
     if (!slot->module) {
         twi_code loaded = {0};
-        TWI_TRY(load_fresh(device, instance, &loaded));
+        TWI_ENTER(device);
+        TWI_TRY(device->backend->load(device->ordinal, instance, &loaded));
         *slot = loaded;
     }
     *code = slot;
     return TW_OK;
-}
-
-tw_status twi_device_load(tw_device *device, const struct tw_instance *instance, const twi_code **code) {
-    *code = NULL;
-    if (device->kind == TWI_CPU) return TW_OK;
-    twi_lock(TWI_DEVICE_LOCK);
-    const tw_status status = load_locked(device, instance, code);
-    twi_unlock(TWI_DEVICE_LOCK);
-    return status;
 }
 
 static const struct ones {
@@ -129,33 +112,25 @@ static const struct ones {
 } host_ones = {{1, 0}, {1, 0}, 1};
 
 /* Any stream of the caller's, and so the default one, may be part of a capture. */
-static tw_status copy_on_own_stream(const twi_backend *backend, void *to, const void *from, size_t bytes) {
-    void *stream = NULL;
-    if (backend->stream_create) TWI_TRY(backend->stream_create(&stream));
-    const tw_status status = copy_and_wait(backend, to, from, bytes, stream);
-    if (stream) backend->stream_destroy(stream);
-    return status;
-}
-
-static tw_status fill_ones(tw_device *device, void *ones) {
-    RETURN_ON_DEVICE(device, copy_on_own_stream(device->backend, ones, &host_ones, sizeof host_ones));
-}
-
 static tw_status upload_ones(tw_device *device) {
-    void *ones;
-    TWI_TRY(tw_device_alloc(device, sizeof host_ones, &ones));
-    const tw_status status = fill_ones(device, ones);
+    TWI_ENTER(device);
+    const twi_backend *backend = device->backend;
+    void *ones, *stream = NULL;
+    TWI_TRY(backend->alloc(sizeof host_ones, &ones));
+    tw_status status = backend->stream_create ? backend->stream_create(&stream) : TW_OK;
+    if (status == TW_OK) {
+        status = twi_copy_and_wait(backend, ones, &host_ones, sizeof host_ones, stream);
+        if (stream) backend->stream_destroy(stream);
+    }
     if (status == TW_OK) device->ones = ones;
-    else tw_device_free(device, ones);
+    else backend->free(ones);
     return status;
 }
 
 tw_status twi_device_one(tw_device *device, tw_dtype dtype, void **one) {
-    twi_lock(TWI_DEVICE_LOCK);
-    const tw_status status = device->ones ? TW_OK : upload_ones(device);
+    TWI_LOCK(TWI_DEVICE_LOCK);
+    if (!device->ones) TWI_TRY(upload_ones(device));
     struct ones *ones = device->ones;
-    twi_unlock(TWI_DEVICE_LOCK);
-    TWI_TRY(status);
     if (dtype == TW_I32) *one = &ones->i32;
     else if (twi_real_part(dtype) == TW_F64) *one = ones->f64;
     else *one = ones->f32;

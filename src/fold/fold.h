@@ -67,6 +67,9 @@ void twi_sort_modes(twi_mode *modes, int count, int leader);
 /* Exchanges A with B and M with N, and flips `swapped`. A family that does so must exchange the call's pointers too. */
 void twi_swap_inputs(twi_folded *folded);
 
+/* The modes that only the input TWK_A or TWK_B shares with E. */
+static inline twi_group_id twi_free_group(int input) { return input == TWK_A ? TWI_M : TWI_N; }
+
 /* What the caller calls the input TWK_A or TWK_B, and the modes that only it and E have. */
 static inline const char *twi_input_name(const twi_folded *folded, int side) {
     return (side ^ folded->swapped) == TWK_A ? "A" : "B";
@@ -104,5 +107,6 @@ bool twi_has_plain_store(const twi_folded *folded);
 /* Its arithmetic, and its bytes if each element is moved once. */
 double twi_folded_flops(const twi_folded *folded);
 double twi_folded_bytes(const twi_folded *folded);
+double twi_tensor_bytes(const twi_folded *folded, int tensor);
 
 #endif

@@ -49,9 +49,12 @@ double twi_folded_flops(const twi_folded *folded) {
     return flops;
 }
 
+double twi_tensor_bytes(const twi_folded *folded, int tensor) {
+    return (double)twi_elements(folded, tensor) * twi_dtypes[folded->dtype[tensor]].bits / 8;
+}
+
 double twi_folded_bytes(const twi_folded *folded) {
     double bytes = 0;
-    for (int t = 0; t < TWK_TENSORS; t++)
-        bytes += (double)twi_elements(folded, t) * twi_dtypes[folded->dtype[t]].bits / 8;
+    for (int t = 0; t < TWK_TENSORS; t++) bytes += twi_tensor_bytes(folded, t);
     return bytes;
 }

@@ -1,4 +1,4 @@
-/* AMD GPUs, through HIP's module API. A device's `native` handle is its ordinal. */
+/* AMD GPUs, through HIP's module API. */
 #include "backend/backend.h"
 
 #include <stdio.h>
@@ -11,14 +11,10 @@
 #define MAX_THREADS_ALONG_X UINT32_MAX
 enum { MAX_BLOCKS_ALONG_Y_OR_Z = 2097151 };
 
-static int ordinal_of(const void *native) { return (int)(intptr_t)native; }
-
 static tw_status count_devices(int *count) {
-    *count = 0;
     TWI_TRY(twi_hip_load());
     const int error = twi_hip.hipGetDeviceCount(count);
     if (twi_hip_succeeded(error)) return TW_OK;
-    *count = 0;
     if (error == TWI_HIP_NO_DEVICE) return twi_fail(TW_ERROR_NO_DEVICE, "the HIP runtime finds no AMD GPU");
     return twi_fail(TW_ERROR_NO_DEVICE, "the HIP runtime could not start: %s (%d)", twi_hip.hipGetErrorName(error),
                     error);
@@ -52,61 +48,48 @@ static tw_status describe(int ordinal, twi_target *target) {
     return TW_OK;
 }
 
-static tw_status open_device(int ordinal, void **native) {
-    *native = (void *)(intptr_t)ordinal; /* NOLINT(performance-no-int-to-ptr) */
-    return TW_OK;
-}
-
-static void close_device(void *native) { (void)native; }
-
-static tw_status enter(void *native, intptr_t *previous) {
+static tw_status enter(int ordinal, intptr_t *previous) {
     int current = 0;
     TWI_TRY(TWI_HIP_CALL(hipGetDevice, &current));
     *previous = current;
-    return current == ordinal_of(native) ? TW_OK : TWI_HIP_CALL(hipSetDevice, ordinal_of(native));
+    return current == ordinal ? TW_OK : TWI_HIP_CALL(hipSetDevice, ordinal);
 }
 
-static void leave(void *native, intptr_t previous) {
-    if (previous != ordinal_of(native)) (void)twi_hip_succeeded(twi_hip.hipSetDevice((int)previous));
+static void leave(int ordinal, intptr_t previous) {
+    if (previous != ordinal) (void)twi_hip_succeeded(twi_hip.hipSetDevice((int)previous));
 }
 
-static int exchange_capture_mode(int mode) {
+static void exchange_capture_mode(int *mode) {
     if (twi_hip.hipThreadExchangeStreamCaptureMode)
-        (void)twi_hip_succeeded(twi_hip.hipThreadExchangeStreamCaptureMode(&mode));
-    return mode;
+        (void)twi_hip_succeeded(twi_hip.hipThreadExchangeStreamCaptureMode(mode));
 }
 
-/* Allocating, freeing or waiting would otherwise invalidate a graph that this thread, or any other, is capturing. */
-static int relax_capture(void) { return exchange_capture_mode(TWI_HIP_CAPTURE_RELAXED); }
-
-/* Passes on the `error` of the call that was made meanwhile. */
-static int restore_capture(int mode, int error) {
-    (void)twi_hip_succeeded(error);
-    exchange_capture_mode(mode);
-    return error;
-}
+/* To the end of the block. Allocating, freeing or waiting would otherwise invalidate a graph that this thread, or any
+ * other, is capturing. */
+#define RELAX_CAPTURE()                                                                 \
+    __attribute__((cleanup(exchange_capture_mode))) int mode = TWI_HIP_CAPTURE_RELAXED; \
+    exchange_capture_mode(&mode)
 
 static tw_status allocate(size_t bytes, void **memory) {
-    const int mode = relax_capture();
-    const tw_status status = twi_hip_status(restore_capture(mode, twi_hip.hipMalloc(memory, bytes)), "hipMalloc");
+    RELAX_CAPTURE();
+    const tw_status status = TWI_HIP_CALL(hipMalloc, memory, bytes);
     if (status != TW_ERROR_MEMORY) return status;
     return twi_fail(status, "out of device memory: %zu bytes could not be allocated", bytes);
 }
 
 static void release(void *memory) {
-    const int mode = relax_capture();
-    restore_capture(mode, twi_hip.hipFree(memory));
+    RELAX_CAPTURE();
+    (void)twi_hip_succeeded(twi_hip.hipFree(memory));
 }
 
 static tw_status copy(void *to, const void *from, size_t bytes, void *stream) {
-    const int mode = relax_capture();
-    const int error = twi_hip.hipMemcpyAsync(to, from, bytes, TWI_HIP_COPY_ANY, stream);
-    return twi_hip_status(restore_capture(mode, error), "hipMemcpyAsync");
+    RELAX_CAPTURE();
+    return TWI_HIP_CALL(hipMemcpyAsync, to, from, bytes, TWI_HIP_COPY_ANY, stream);
 }
 
 static tw_status synchronize(void *stream) {
-    const int mode = relax_capture();
-    return twi_hip_status(restore_capture(mode, twi_hip.hipStreamSynchronize(stream)), "hipStreamSynchronize");
+    RELAX_CAPTURE();
+    return TWI_HIP_CALL(hipStreamSynchronize, stream);
 }
 
 static tw_status stream_create(void **stream) {
@@ -114,8 +97,8 @@ static tw_status stream_create(void **stream) {
 }
 
 static void stream_destroy(void *stream) {
-    const int mode = relax_capture();
-    restore_capture(mode, twi_hip.hipStreamDestroy(stream));
+    RELAX_CAPTURE();
+    (void)twi_hip_succeeded(twi_hip.hipStreamDestroy(stream));
 }
 
 static bool is_capturing(void *stream) {
@@ -130,8 +113,8 @@ static tw_status event_record(void *event, void *stream) { return TWI_HIP_CALL(h
 
 static tw_status event_elapsed(void *start, void *stop, double *seconds) {
     float milliseconds = 0;
-    const int mode = relax_capture();
-    TWI_TRY(twi_hip_status(restore_capture(mode, twi_hip.hipEventSynchronize(stop)), "hipEventSynchronize"));
+    RELAX_CAPTURE();
+    TWI_TRY(TWI_HIP_CALL(hipEventSynchronize, stop));
     TWI_TRY(TWI_HIP_CALL(hipEventElapsedTime, &milliseconds, start, stop));
     *seconds = 1e-3 * milliseconds;
     return TW_OK;
@@ -139,36 +122,30 @@ static tw_status event_elapsed(void *start, void *stop, double *seconds) {
 
 static void event_destroy(void *event) { (void)twi_hip_succeeded(twi_hip.hipEventDestroy(event)); }
 
-static tw_status explain_load_failure(tw_status status, const struct tw_instance *instance) {
+static void unload(const twi_code *code) {
+    RELAX_CAPTURE();
+    (void)twi_hip_succeeded(twi_hip.hipModuleUnload(code->module));
+}
+
+static tw_status load_module(const struct tw_instance *instance, twi_code *code) {
+    RELAX_CAPTURE();
+    TWI_TRY(TWI_HIP_CALL(hipModuleLoadData, &code->module, instance->code));
+    tw_status status = TW_OK;
+    for (int i = 0; i < TWI_MAX_ENTRY_POINTS && instance->entry_points[i] && status == TW_OK; i++)
+        status = TWI_HIP_CALL(hipModuleGetFunction, &code->kernel[i], code->module, instance->entry_points[i]);
+    if (status != TW_OK) unload(code);
+    return status;
+}
+
+static tw_status load(int ordinal, const struct tw_instance *instance, twi_code *code) {
+    (void)ordinal;
+    const tw_status status = load_module(instance, code);
+    if (status == TW_OK) return TW_OK;
     int version = 0;
     (void)twi_hip_succeeded(twi_hip.hipRuntimeGetVersion(&version));
     return twi_fail(status, "%s could not be loaded by HIP runtime %d.%d: %s", instance->name,
                     version / TWI_HIP_VERSION_MAJOR_UNIT,
                     version % TWI_HIP_VERSION_MAJOR_UNIT / TWI_HIP_VERSION_MINOR_UNIT, tw_last_error());
-}
-
-static void unload(const twi_code *code) {
-    const int mode = relax_capture();
-    restore_capture(mode, twi_hip.hipModuleUnload(code->module));
-}
-
-static tw_status load_module(const struct tw_instance *instance, twi_code *code) {
-    twi_code loaded = {0};
-    TWI_TRY(TWI_HIP_CALL(hipModuleLoadData, &loaded.module, instance->code));
-    tw_status status = TW_OK;
-    for (int i = 0; i < TWI_MAX_ENTRY_POINTS && instance->entry_points[i] && status == TW_OK; i++)
-        status = TWI_HIP_CALL(hipModuleGetFunction, &loaded.kernel[i], loaded.module, instance->entry_points[i]);
-    if (status == TW_OK) *code = loaded;
-    else unload(&loaded);
-    return status;
-}
-
-static tw_status load(void *native, const struct tw_instance *instance, twi_code *code) {
-    (void)native;
-    const int mode = relax_capture();
-    const tw_status status = load_module(instance, code);
-    restore_capture(mode, TWI_HIP_SUCCESS);
-    return status == TW_OK ? TW_OK : explain_load_failure(status, instance);
 }
 
 static tw_status launch(const twi_dispatch *dispatch, void *stream) {
@@ -190,8 +167,6 @@ const twi_backend twi_hip_backend = {
     .name = "hip",
     .count = count_devices,
     .describe = describe,
-    .open = open_device,
-    .close = close_device,
     .enter = enter,
     .leave = leave,
     .alloc = allocate,

@@ -1,6 +1,3 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* NOLINT: for dl_iterate_phdr */
-#endif
 #include "hip/runtime.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,4 @@
-#include "plan/log.h"
-
+/* TW_LOG: a workload file of the problems that a program runs. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,6 +11,7 @@
 #include "base/paths.h"
 #include "base/process.h"
 #include "base/scratch.h"
+#include "plan/plan.h"
 
 enum { REMEMBERED_LINES = 4096, LINE_BYTES = 8192 + 128, LOCK_ATTEMPTS = 100, LOCK_MICROSECONDS = 1000 };
 
@@ -22,10 +22,9 @@ typedef struct log_line {
 /* A line that is pushed out of this table is only looked for in the file again. */
 static bool is_new(uint64_t hash) {
     static uint64_t written[REMEMBERED_LINES];
-    twi_lock(TWI_LOG_LOCK);
+    TWI_LOCK(TWI_LOG_LOCK);
     const bool fresh = written[hash % REMEMBERED_LINES] != hash;
     written[hash % REMEMBERED_LINES] = hash;
-    twi_unlock(TWI_LOG_LOCK);
     return fresh;
 }
 

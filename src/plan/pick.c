@@ -39,40 +39,27 @@ static tw_status pick_by_model(const twi_request *request, const twi_folded *fol
     return TW_OK;
 }
 
-typedef struct cached_picks {
-    const twi_request *request;
-    const twi_folded *folded;
-    twi_pick *picks;
-    int wanted, count;
-} cached_picks;
-
 /* Changed code may no longer offer the recorded choice. Its instance then runs as the cost model thinks best. */
-static bool find_recorded(const cached_picks *c, const twi_record *record, const twi_fact *fact, twi_candidate *found) {
-    const tw_instance *instance = twi_fact_instance(c->request->device, record, fact);
-    return instance && (twi_find_candidate(c->request, c->folded, instance, fact->choice, found) == TW_OK ||
-                        (instance->identity != fact->identity &&
-                         twi_find_candidate(c->request, c->folded, instance, NULL, found) == TW_OK));
+static bool find_recorded(const twi_request *request, const twi_folded *folded, const twi_record *record,
+                          const twi_fact *fact, twi_candidate *found) {
+    const tw_instance *instance = twi_fact_instance(request->device, record, fact);
+    if (!instance) return false;
+    if (twi_find_candidate(request, folded, instance, fact->choice, found) == TW_OK) return true;
+    return instance->identity != fact->identity && twi_find_candidate(request, folded, instance, NULL, found) == TW_OK;
 }
 
-/* The fastest of the record's candidates that this build still has. */
-static void take_fastest(const twi_record *record, void *context) {
-    cached_picks *c = context;
-    for (size_t i = 0; i < record->count && twi_is_sound_time(&record->facts[i]) && c->count < c->wanted; i++) {
-        const twi_fact *fact = &record->facts[i];
-        twi_pick *pick = &c->picks[c->count];
-        if (!find_recorded(c, record, fact, &pick->candidate)) continue;
-        pick->measured_seconds = 1e-9 * (double)fact->nanoseconds;
-        c->count += differs_from(c->picks, c->count, &pick->candidate);
+/* The fastest of the record's candidates that this build still has. Returns how many. */
+static int pick_by_record(const twi_request *request, const twi_folded *folded, const twi_cache_key *key,
+                          twi_lookup lookup, twi_pick *picks, int wanted) {
+    TWI_LOCK(TWI_CACHE_LOCK);
+    const twi_record *record = twi_cache_find(key, lookup);
+    int count = 0;
+    for (size_t i = 0; record && i < record->count && twi_is_sound_time(&record->facts[i]) && count < wanted; i++) {
+        if (!find_recorded(request, folded, record, &record->facts[i], &picks[count].candidate)) continue;
+        picks[count].measured_seconds = 1e-9 * (double)record->facts[i].nanoseconds;
+        count += differs_from(picks, count, &picks[count].candidate);
     }
-}
-
-static void consider_neighbour(const twi_request *request, const twi_folded *folded, const twi_cache_key *key,
-                               twi_pick *best) {
-    twi_pick winner;
-    cached_picks c = {request, folded, &winner, 1, 0};
-    twi_cache_find(key, TWI_NEAREST, take_fastest, &c);
-    if (c.count > 0 && winner.candidate.seconds <= neighbour_margin * best->candidate.seconds)
-        best->candidate = winner.candidate;
+    return count;
 }
 
 tw_status twi_pick_candidates(const twi_request *request, const tw_plan_options *options, const twi_folded *folded,
@@ -83,13 +70,15 @@ tw_status twi_pick_candidates(const twi_request *request, const tw_plan_options 
     if (options->tuning == TW_TUNING_MODEL) return pick_by_model(request, folded, picks, wanted, count);
     twi_cache_key key;
     twi_make_key(request, folded, &key);
-    cached_picks c = {request, folded, picks, wanted, 0};
-    twi_cache_find(&key, TWI_AS_KNOWN, take_fastest, &c);
-    if (c.count > 0) {
-        *count = c.count;
+    const int recorded = pick_by_record(request, folded, &key, TWI_AS_KNOWN, picks, wanted);
+    if (recorded > 0) {
+        *count = recorded;
         return TW_OK;
     }
     TWI_TRY(pick_by_model(request, folded, picks, wanted, count));
-    if (options->tuning != TW_TUNING_FROZEN) consider_neighbour(request, folded, &key, &picks[0]);
+    twi_pick neighbour;
+    if (options->tuning != TW_TUNING_FROZEN && pick_by_record(request, folded, &key, TWI_NEAREST, &neighbour, 1) &&
+        neighbour.candidate.seconds <= neighbour_margin * picks[0].candidate.seconds)
+        picks[0].candidate = neighbour.candidate;
     return TW_OK;
 }

@@ -34,6 +34,10 @@ struct tw_plan {
 tw_status twi_allocate_memos(tw_plan *plan);
 tw_status twi_run_ranged(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes);
 
+/* On a plan's first run, appends its problem to TW_LOG, unless the file has it or is not a workload. A failure costs
+ * only the line. */
+void twi_log_once(tw_plan *plan);
+
 /* The device must be current. */
 tw_status twi_run_plan(const tw_plan *plan, const twi_arguments *arguments);
 

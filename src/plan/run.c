@@ -1,4 +1,3 @@
-#include "plan/log.h"
 #include "plan/plan.h"
 
 static tw_status run_fixed(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes) {
@@ -16,23 +15,16 @@ tw_status twi_run_plan(const tw_plan *plan, const twi_arguments *arguments) {
                                                     : twi_run_ranged(plan, arguments, usable);
 }
 
-static tw_status check_workspace(const tw_run_args *args) {
-    if (args->workspace_size > 0 && !args->workspace)
-        return twi_fail(TW_ERROR_ARGUMENT, "workspace is null, but workspace_size is %zu", args->workspace_size);
-    return TW_OK;
-}
-
 tw_status tw_plan_run(const tw_plan *plan, const tw_run_args *args) {
     if (!plan) return twi_fail_null("plan");
     tw_problem scratch;
     twi_arguments arguments;
     TWI_TRY(twi_read_arguments(&plan->problem, args, &scratch, &arguments));
     if (arguments.empty) return TW_OK;
-    TWI_TRY(check_workspace(&arguments.given));
+    if (arguments.given.workspace_size > 0 && !arguments.given.workspace)
+        return twi_fail(TW_ERROR_ARGUMENT, "workspace is null, but workspace_size is %zu",
+                        arguments.given.workspace_size);
     twi_log_once((tw_plan *)plan);
-    intptr_t previous;
-    TWI_TRY(twi_device_enter(plan->request.device, &previous));
-    const tw_status status = twi_run_plan(plan, &arguments);
-    twi_device_leave(plan->request.device, previous);
-    return status;
+    TWI_ENTER(plan->request.device);
+    return twi_run_plan(plan, &arguments);
 }

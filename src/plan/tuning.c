@@ -39,12 +39,10 @@ int64_t twi_next_bucket(const tw_problem *problem, int64_t length) {
 }
 
 tw_status twi_check_can_time(const twi_request *request, const tw_plan_options *options) {
-    intptr_t previous;
-    TWI_TRY(twi_device_enter(request->device, &previous));
-    const bool capturing = request->device->backend->is_capturing(options->stream);
-    twi_device_leave(request->device, previous);
-    return capturing ? twi_fail(TW_ERROR_UNSUPPORTED, "nothing can be timed while the stream is being captured")
-                     : TW_OK;
+    TWI_ENTER(request->device);
+    const twi_backend *backend = request->device->backend;
+    if (!backend->is_capturing || !backend->is_capturing(options->stream)) return TW_OK;
+    return twi_fail(TW_ERROR_UNSUPPORTED, "nothing can be timed while the stream is being captured");
 }
 
 twi_search twi_begin_search(const tw_plan_options *options) {

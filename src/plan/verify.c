@@ -34,8 +34,8 @@ static tw_status poison_gaps(const twi_testbed *bed, int input) {
         }
         memcpy(image + at * size, region->pattern + at % TWI_PATTERN_PERIOD * size, (size_t)size);
     }
-    tw_status status = bed->device->backend->copy(region->start, image, (size_t)region->slot_bytes, bed->stream);
-    if (status == TW_OK) status = bed->device->backend->synchronize(bed->stream);
+    const tw_status status =
+        twi_copy_and_wait(bed->device->backend, region->start, image, (size_t)region->slot_bytes, bed->stream);
     free(image);
     return status;
 }
@@ -68,10 +68,7 @@ tw_status tw_plan_verify(const tw_plan *plan) { return tw_plan_verify_with_progr
 tw_status tw_plan_verify_with_progress(const tw_plan *plan, tw_progress_callback progress, void *user_data) {
     if (!plan) return twi_fail_null("plan");
     if (twi_is_empty(&plan->problem, TWK_E)) return TW_OK;
-    intptr_t previous;
-    TWI_TRY(twi_device_enter(plan->request.device, &previous));
+    TWI_ENTER(plan->request.device);
     twi_reporter reporter = {.progress = progress, .user_data = user_data};
-    const tw_status status = verify_on_own_stream(plan, (twi_pulse){progress ? twi_report : NULL, &reporter});
-    twi_device_leave(plan->request.device, previous);
-    return status;
+    return verify_on_own_stream(plan, (twi_pulse){progress ? twi_report : NULL, &reporter});
 }

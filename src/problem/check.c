@@ -58,11 +58,12 @@ static tw_status check_counts(const tw_problem *problem) {
 
 static tw_status check_complex_ops(const tw_problem *problem) {
     const twi_element_ops *ops = &problem->ops;
-    const int inputs[] = {ops->a_op, ops->b_op};
-    for (int t = TWK_A; t <= TWK_B; t++)
-        if (inputs[t] == TWK_ABS || inputs[t] == TWK_INPUT_RELU || inputs[t] >= TWK_YAML_OP)
+    for (int t = TWK_A; t <= TWK_B; t++) {
+        const int op = twi_input_op(ops, t);
+        if (op == TWK_ABS || op == TWK_INPUT_RELU || op >= TWK_YAML_OP)
             return twi_fail(TW_ERROR_PROBLEM, "%s's op %s is not defined on complex numbers", twi_tensor_name(t),
-                            twi_input_op_name(inputs[t]));
+                            twi_input_op_name(op));
+    }
     if (ops->activation) return twi_fail(TW_ERROR_PROBLEM, "activations are not defined on complex numbers");
     if (ops->e_op == TWK_MIN || ops->e_op == TWK_MAX || ops->e_op >= TWK_YAML_OP)
         return twi_fail(TW_ERROR_PROBLEM, "%s is not defined on complex numbers", twi_elementwise_op_name(ops->e_op));

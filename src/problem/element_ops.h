@@ -13,6 +13,8 @@ typedef struct twi_element_ops {
     bool uses_alpha; /* the epilogue starts with "scale" or "bilinear" */
 } twi_element_ops;
 
+static inline int twi_input_op(const twi_element_ops *ops, int input) { return input == TWK_A ? ops->a_op : ops->b_op; }
+
 static inline bool twi_is_bilinear(const twi_element_ops *ops) {
     return ops->e_op == TWK_BILINEAR || ops->step[0] == TWK_STEP_ADD_BETA;
 }

@@ -22,15 +22,6 @@ typedef struct search {
 
 static int64_t floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0); }
 
-static int64_t gcd(int64_t a, int64_t b) {
-    while (b != 0) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* Keeps the terms in falling order of stride, each stride positive and there once. */
 static void add_term(search *s, int64_t stride, int64_t low, int64_t high) {
     if (stride == 0) return;
@@ -68,7 +59,7 @@ static verdict reaches(search *s, int64_t from, int64_t to) {
         term *t = &s->terms[i];
         t->least = t[1].least + t->stride * t->low;
         t->most = t[1].most + t->stride * t->high;
-        t->divisor = gcd(t->stride, t[1].divisor);
+        t->divisor = twi_gcd(t->stride, t[1].divisor);
     }
     return descend(s, 0, from, to);
 }

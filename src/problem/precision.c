@@ -7,10 +7,6 @@
 static const double i32_limit = 0x1p31, f64_integer_limit = 0x1p53;
 static const double whole_scalar_limit = 0x1p20; /* past this, a wrapped result may lack its low bits */
 
-static int op_of(const tw_problem *problem, int input) {
-    return input == TWK_A ? problem->ops.a_op : problem->ops.b_op;
-}
-
 static bool has_wide_output(const tw_problem *problem) {
     bool wide = twi_needs_f64(problem->tensor[TWK_E].dtype);
     for (int d = 0; d < problem->d_count; d++) wide |= twi_needs_f64(problem->tensor[TWK_D0 + d].dtype);
@@ -31,7 +27,7 @@ static tw_dtype after_op(tw_dtype dtype, int op, bool integers) {
 /* Elementwise arithmetic is in f32 at least, and an infinite square loses a comparison as the true one would. */
 static bool op_needs_room(const tw_problem *problem, int input) {
     if (problem->op == TW_CONTRACTION) return true;
-    return op_of(problem, input) == TWK_SQUARE && square_outgrows_f32(problem->tensor[input].dtype) &&
+    return twi_input_op(&problem->ops, input) == TWK_SQUARE && square_outgrows_f32(problem->tensor[input].dtype) &&
            problem->ops.e_op != TWK_MIN && problem->ops.e_op != TWK_MAX;
 }
 
@@ -42,7 +38,7 @@ tw_dtype twi_default_compute(const tw_problem *problem) {
     const bool integers = twi_is_integer(input[TWK_A]) && twi_is_integer(input[TWK_B]) && !complex_e &&
                           problem->ops.a_op < TWK_YAML_OP && problem->ops.b_op < TWK_YAML_OP;
     for (int t = TWK_A; t <= TWK_B; t++)
-        if (op_needs_room(problem, t)) input[t] = after_op(input[t], op_of(problem, t), integers);
+        if (op_needs_room(problem, t)) input[t] = after_op(input[t], twi_input_op(&problem->ops, t), integers);
     tw_dtype compute = twi_common_dtype(input[TWK_A], input[TWK_B]);
     if (complex_e) compute = twi_common_dtype(compute, TW_C64);
     return !twi_is_integer(compute) && has_wide_output(problem) ? twi_common_dtype(compute, TW_F64) : compute;
@@ -56,7 +52,7 @@ static double magnitude(tw_dtype integer) { return twi_dtypes[integer].largest +
 
 /* The most that an integer input's magnitude can be, after its op. */
 static double input_bound(const tw_problem *problem, int input) {
-    const int op = op_of(problem, input);
+    const int op = twi_input_op(&problem->ops, input);
     const double stored = magnitude(problem->tensor[input].dtype);
     return op >= TWK_YAML_OP ? INFINITY : op == TWK_SQUARE ? stored * stored : stored;
 }
@@ -93,7 +89,7 @@ static void choose_for_integer_sums(tw_problem *problem) {
     for (int t = TWK_A; t <= TWK_B; t++) {
         const bool saturates = problem->compute != TW_I32;
         const double bound = input_bound(problem, t), kept = saturates ? magnitude(problem->compute) : bound;
-        cut |= saturates && (bound > kept || op_of(problem, t) == TWK_ABS);
+        cut |= saturates && (bound > kept || twi_input_op(&problem->ops, t) == TWK_ABS);
         widest_input = fmax(widest_input, kept);
         sum *= kept;
     }
@@ -115,7 +111,7 @@ static tw_dtype integer_elementwise_math(const tw_problem *problem) {
     const bool compares = ops->e_op == TWK_MIN || ops->e_op == TWK_MAX, wraps = problem->tensor[TWK_E].dtype == TW_I32;
     double bound[2];
     for (int t = TWK_A; t <= TWK_B; t++)
-        bound[t] = input_bound(problem, t) * (op_of(problem, t) == TWK_SCALE ? whole_scalar_limit : 1);
+        bound[t] = input_bound(problem, t) * (twi_input_op(&problem->ops, t) == TWK_SCALE ? whole_scalar_limit : 1);
     const double result = ops->e_op == TWK_MULTIPLY
                               ? bound[TWK_A] * bound[TWK_B]
                               : (bound[TWK_A] + bound[TWK_B]) * (ops->e_op == TWK_BILINEAR ? whole_scalar_limit : 1);

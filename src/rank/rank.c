@@ -41,8 +41,10 @@ static bool scratch_fits(const twi_request *request, size_t scratch_bytes) {
 int twi_step_choices(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                      size_t scratch_bytes, twi_choice choices[TWI_MAX_CHOICES]) {
     const twi_family *family = instance->family;
-    if (!scratch_fits(request, scratch_bytes) || !twi_matches(instance, folded, NULL)) return 0;
-    if (!family->choices_check_support && !family->supports(instance, folded, &request->target, NULL)) return 0;
+    if (!scratch_fits(request, scratch_bytes)) return 0;
+    if (!(family->choices_check_support ? twi_matches(instance, folded, NULL)
+                                        : twi_supports(instance, folded, &request->target, NULL)))
+        return 0;
     memset(choices, 0, TWI_MAX_CHOICES * sizeof *choices);
     const int count = family->choices(instance, folded, &request->target, room_after(request, scratch_bytes), choices);
     int kept = 0;

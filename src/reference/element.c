@@ -72,21 +72,17 @@ static twi_number apply_input_op(const twi_reference *reference, int input, int 
     }
 }
 
-static int input_op(const tw_problem *problem, int input) {
-    return input == TWK_A ? problem->ops.a_op : problem->ops.b_op;
-}
-
 static bool scales_the_sum(int op) { return op == TWK_SCALE || op == TWK_NEGATE; }
 
 static bool is_plain_factor(const tw_problem *problem, int input) {
-    const int op = input_op(problem, input);
+    const int op = twi_input_op(&problem->ops, input);
     return (op == TWK_IDENTITY || scales_the_sum(op)) && problem->tensor[input].dtype == twi_storage(problem->compute);
 }
 
 /* One factor of a contraction's term: rounded to the compute type, and not yet scaled. i32 takes any integer. */
 static twi_number factor(const twi_reference *reference, int input, int64_t offset) {
     const tw_problem *problem = reference->arguments->problem;
-    const int op = input_op(problem, input);
+    const int op = twi_input_op(&problem->ops, input);
     const tw_dtype compute = twi_storage(problem->compute);
     twi_number x = load(reference, input, offset);
     if (is_plain_factor(problem, input)) return x;
@@ -136,8 +132,8 @@ static bool is_zero(tw_scalar x) { return x.real == 0 && x.imag == 0; }
 static twi_number apply_epilogue(const twi_reference *reference, const int64_t *offset, twi_number x, double *largest) {
     const twi_arguments *arguments = reference->arguments;
     const tw_problem *problem = arguments->problem;
-    for (int input = TWK_A; input <= TWK_B; input++)
-        if (scales_the_sum(input_op(problem, input))) x = apply_input_op(reference, input, input_op(problem, input), x);
+    if (scales_the_sum(problem->ops.a_op)) x = apply_input_op(reference, TWK_A, problem->ops.a_op, x);
+    if (scales_the_sum(problem->ops.b_op)) x = apply_input_op(reference, TWK_B, problem->ops.b_op, x);
     x = scaled(reference, arguments->alpha, x);
     double inputs[1 + TW_MAX_D] = {x.value.real};
     for (int d = 0; d < problem->d_count; d++) {

@@ -35,7 +35,7 @@ typedef struct twi_call {
 /* None of these allocates or keeps state of its own. `supports` and `choices` run for every instance each time a plan
  * is made, so together they should take tens of nanoseconds. They also serve devices that are not present. */
 typedef struct twi_family {
-    /* The registry has already matched the instance's op, `dtypes` and YAML ops. */
+    /* The registry has already matched the instance's op, `dtypes` and YAML ops. Null if that is all it needs. */
     bool (*supports)(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why);
 
     /* For a problem that it supports: writes the ways worth timing to zeroed `choices` and returns how many, each with

@@ -40,7 +40,8 @@ bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reas
 }
 
 bool twi_supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
-    return twi_matches(instance, folded, why) && instance->family->supports(instance, folded, target, why);
+    const twi_family *family = instance->family;
+    return twi_matches(instance, folded, why) && (!family->supports || family->supports(instance, folded, target, why));
 }
 
 const tw_instance *twi_find_identity(const tw_device *device, uint64_t identity) {

@@ -7,8 +7,6 @@
 
 enum { LINE_BYTES = 128, MANY_REUSES = 2048 };
 
-static twi_group_id free_group(int input) { return input == TWK_A ? TWI_M : TWI_N; }
-
 static twi_group_id fastest_group(const twi_folded *folded, int tensor) {
     twi_group_id fastest = TWI_K;
     int64_t least = INT64_MAX;
@@ -38,7 +36,7 @@ static bool wants_contiguous_k(const twi_folded *folded) {
 }
 
 static bool is_ready(const twi_folded *folded, int input) {
-    const twi_group_id free = free_group(input);
+    const twi_group_id free = twi_free_group(input);
     return twi_is_plain_input(folded, input) && folded->group[TWI_K].count <= 1 &&
            (is_matrix(folded, input, TWI_K, free) ||
             (!wants_contiguous_k(folded) && is_matrix(folded, input, free, TWI_K)));
@@ -50,7 +48,7 @@ static bool is_ragged_and_reused(const twi_folded *folded, int input) {
     int64_t bits = 0;
     for (int i = 0; i < twi_mode_count(folded); i++)
         if (folded->modes[i].stride[input] != 1) bits |= folded->modes[i].stride[input] * size;
-    return size <= 2 && bits % LINE_BYTES != 0 && folded->group[free_group(input ^ 1)].size >= MANY_REUSES;
+    return size <= 2 && bits % LINE_BYTES != 0 && folded->group[twi_free_group(input ^ 1)].size >= MANY_REUSES;
 }
 
 static bool may_gain_by_packing(const twi_folded *folded, int input, twi_backend_kind backend) {
@@ -91,7 +89,7 @@ static int64_t lay_out(twi_folded *folded, int tensor, const twi_group_id order[
 static bool pack_input(twi_route *route, int input) {
     twi_step *copy = twi_add_before(route, TW_TRANSPOSE), *main = twi_main_step(route);
     twi_folded *folded = &main->folded;
-    const twi_group_id free = free_group(input);
+    const twi_group_id free = twi_free_group(input);
     const bool k_inside = wants_contiguous_k(folded) || fastest_group(folded, input) != free;
     const twi_group_id order[] = {k_inside ? TWI_K : free, k_inside ? free : TWI_K, TWI_G};
     const tw_dtype dtype = twi_storage(folded->compute);

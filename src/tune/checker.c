@@ -92,8 +92,7 @@ tw_status twi_checker_prepare(const twi_checker *checker) {
 }
 
 static tw_status download(const twi_testbed *bed, void *to, int64_t place, int64_t bytes) {
-    TWI_TRY(bed->device->backend->copy(to, bed->region[TWK_E].start + place, (size_t)bytes, bed->stream));
-    return bed->device->backend->synchronize(bed->stream);
+    return twi_copy_and_wait(bed->device->backend, to, bed->region[TWK_E].start + place, (size_t)bytes, bed->stream);
 }
 
 static void append_number(twi_text *text, const twi_testbed *bed, tw_scalar value) {

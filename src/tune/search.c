@@ -288,8 +288,7 @@ tw_status twi_run_search(const twi_request *request, const tw_problem *problem, 
                .folded = folded,
                .search = search,
                .exhaustive = search->options->flags & TW_PLAN_EXHAUSTIVE};
-    intptr_t previous;
-    TWI_TRY(twi_device_enter(request->device, &previous));
+    TWI_ENTER(request->device);
     const double started = twi_now_seconds();
     const twi_contention before = twi_read_contention(request);
     const tw_status status = race(&r, problem);
@@ -301,7 +300,6 @@ tw_status twi_run_search(const twi_request *request, const tw_problem *problem, 
     twi_stopwatch_release(&r.watch);
     twi_checker_release(&r.checker);
     twi_testbed_destroy(r.bed);
-    twi_device_leave(request->device, previous);
     return status;
 }
 

@@ -44,8 +44,6 @@ static int encode(void *map, int type, uint32_t rank, void *start, const uint64_
     return 0;
 }
 
-static void *native;
-
 static void open_device(void) {
     twi_cuda = (twi_cuda_driver){.device = find_device,
                                  .retain_context = retain_context,
@@ -58,10 +56,10 @@ static void open_device(void) {
                                  .context_resource = context_resource,
                                  .launch = launch,
                                  .encode_tensor_map = encode};
-    assert_ok(twi_cuda_backend.open(0, &native));
+    assert_ok(twi_cuda_backend.open(0));
 }
 
-static void close_device(void) { twi_cuda_backend.close(native); }
+static void close_device(void) { twi_cuda_backend.close(0); }
 
 static const twk_wgmma_needs needs = {.element_bytes = 2,
                                       .plain_dtype = TWK_F16,
@@ -142,9 +140,9 @@ START_TEST(a_green_context_stays_current) {
     context green = {8, 2, 2};
     intptr_t previous;
     current = &green;
-    assert_ok(twi_cuda_backend.enter(native, &previous));
+    assert_ok(twi_cuda_backend.enter(0, &previous));
     ck_assert_int_eq(target_for(NULL, 132).units, 8);
-    twi_cuda_backend.leave(native, previous);
+    twi_cuda_backend.leave(0, previous);
     ck_assert_ptr_eq(current, &green);
     current = NULL;
 }

@@ -15,7 +15,7 @@ SOURCES = ["src/hip/backend.c", "src/hip/runtime.c", "src/base/error.c", "tests/
 def probe(cache_dir, tmp_path_factory):
     """Runs the probe with doubles that are installed in the loader's path, and returns its lines."""
     program = tmp_path_factory.mktemp("probe") / "probe"
-    command = [toolchain.COMPILER, "-Iinclude", "-Isrc", "-Icodegen/families", *SOURCES, "-o", program]
+    command = [toolchain.COMPILER, "-D_GNU_SOURCE", "-Iinclude", "-Isrc", "-Icodegen/families", *SOURCES, "-o", program]
     subprocess.run(command, cwd=toolchain.ROOT, check=True)
 
     def run(devices, installed, *arguments):

@@ -27,14 +27,11 @@ static double wasted_share(twi_runs runs, run_costs costs) {
            (double)runs.bytes;
 }
 
-static double tensor_bytes(const twi_folded *folded, int tensor) {
-    return (double)twi_elements(folded, tensor) * (double)tw_dtype_size(folded->dtype[tensor]);
-}
-
 double twi_map_seconds(const twi_map_work *work, const twi_folded *folded, const twi_target *target) {
-    double traffic = twi_folded_bytes(folded) + tensor_bytes(folded, TWK_E) * wasted_share(work->e_runs, WRITE_COSTS);
+    double traffic =
+        twi_folded_bytes(folded) + twi_tensor_bytes(folded, TWK_E) * wasted_share(work->e_runs, WRITE_COSTS);
     if (work->lead != TWK_MAP_E)
-        traffic += tensor_bytes(folded, work->lead) * wasted_share(work->lead_runs, READ_COSTS);
+        traffic += twi_tensor_bytes(folded, work->lead) * wasted_share(work->lead_runs, READ_COSTS);
     const double memory = twi_memory_seconds(target, traffic * (1 + work->scatter));
     const double issue = twi_issue_seconds(target, work->instructions / fmin(work->blocks, target->units), ISSUE_SHARE);
     return twi_launch_seconds(target, TWI_PROLOGUE_TRIPS) + twi_soft_max(memory, issue, 0, 0);

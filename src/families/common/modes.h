@@ -32,9 +32,6 @@ static inline void twi_append_group(twi_mode_list *list, const twi_folded *folde
         if (&modes[i] != except) twi_append_mode(list, &modes[i]);
 }
 
-/* The modes that only the input TWK_A or TWK_B shares with E. */
-static inline twi_group_id twi_free_group(int input) { return input == TWK_A ? TWI_M : TWI_N; }
-
 /* The longest of the group's modes that has stride 1 in each tensor whose bit is set in `contiguous`, or null. */
 const twi_mode *twi_longest_mode(const twi_folded *folded, twi_group_id group, unsigned contiguous);
 

@@ -70,4 +70,7 @@ int64_t twi_cpu_part(const twi_cpu_setting *setting, twi_cpu_axis_id axis, int64
 bool twi_cpu_block(const twi_cpu_setting *setting, const twi_cpu_method *method, size_t workspace_limit,
                    twi_cpu_blocking *blocking);
 
+/* The cost model. */
+double twi_cpu_seconds(const twi_cpu_setting *setting, const twi_cpu_method *method, const twi_cpu_blocking *blocking);
+
 #endif

@@ -1,8 +1,7 @@
 /* Counts a task's cycles in the kernel, in packing and in write-back, and its time waiting for memory. The cycles are
  * those of a core with two vector multipliers and two vector loads in a cycle. */
-#include "families/cpu_contraction/cost.h"
-
 #include "families/common/cost.h"
+#include "families/cpu_contraction/blocking.h"
 
 static const double LOADS_PER_CYCLE = 2, INSTRUCTIONS_PER_CYCLE = 5, MULTIPLY_LATENCY = 4, L2_BYTES_PER_CYCLE = 32;
 static const double LOOP_INSTRUCTIONS = 3,

@@ -4,7 +4,6 @@
 #include "base/arith.h"
 #include "cpu/detect.h"
 #include "families/common/cost.h"
-#include "families/cpu_contraction/cost.h"
 #include "families/cpu_contraction/nest.h"
 #include "families/cpu_contraction/pruning.h"
 
@@ -36,12 +35,10 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
     return !missing || twi_decline(why, "this processor lacks %s", missing);
 }
 
-static int64_t gcd(int64_t a, int64_t b) { return b == 0 ? a : gcd(b, a % b); }
-
 /* Into how many parts each product is cut: none if the batch alone keeps the threads nearly even. */
 static int parts_of_a_product(int64_t batch, int threads) {
     const int64_t idle = twi_round_up(batch, threads) - batch;
-    return idle <= batch / 16 ? 1 : threads / (int)gcd(threads, batch);
+    return idle <= batch / 16 ? 1 : threads / (int)twi_gcd(threads, batch);
 }
 
 /* Splits rows and columns so that a part has the least to multiply and to fetch. */
@@ -140,7 +137,7 @@ static void add_thread_splits(choice_list *so_far, const twi_cpu_setting *settin
     const int parts = parts_of_a_product(layout->batch, threads);
     const double acc = (double)layout->batch * (double)layout->size[TWI_ROWS] * (double)layout->size[TWI_COLUMNS];
     const int depth_parts =
-        (int)gcd(parts, 1LL << (63 - __builtin_clzll(twi_max(1, layout->size[TWI_DEPTH] / SHORTEST_DEPTH_PART))));
+        (int)twi_gcd(parts, 1LL << (63 - __builtin_clzll(twi_max(1, layout->size[TWI_DEPTH] / SHORTEST_DEPTH_PART))));
     const int most_depth_parts = layout->size[TWI_DEPTH] / SHORTEST_DEPTH_PART >= parts ? parts : depth_parts;
     if (most_depth_parts > 1 && acc * most_depth_parts <= MOST_SHARED_ACC)
         add_choice(so_far, setting, divided(setting, *best, threads, most_depth_parts));
@@ -247,16 +244,11 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     copy_modes(folded, orders, nest);
 }
 
-static tw_status run(const void *state, const twi_call *call) {
-    twi_cpu_run_nest(state, call);
-    return TW_OK;
-}
-
 const twi_family twi_cpu_contraction_family = {
     .supports = supports,
     .choices = choices,
     .choice_names = {"swap", "pack", "threads", "split_m", "split_n", "split_k"},
     .state_bytes = sizeof(twi_cpu_nest),
     .prepare = prepare,
-    .run = run,
+    .run = twi_cpu_run_nest,
 };

@@ -322,10 +322,12 @@ static void work_in_workspace(void *context, int index, int count) {
     work_in(self, whole, scratch, index, count);
 }
 
-void twi_cpu_run_nest(const twi_cpu_nest *nest, const twi_call *call) {
+tw_status twi_cpu_run_nest(const void *state, const twi_call *call) {
+    const twi_cpu_nest *nest = state;
     twi_cpu_work_queue queue;
     twi_cpu_fill_queue(twi_cpu_region_count(nest), nest->method.threads, &queue);
     run whole = {nest, call, &queue};
     const bool is_small = nest->blocking.scratch.bytes <= TWI_CPU_OWN_BYTES;
     twi_parallel(nest->method.threads, is_small ? work_in_own_memory : work_in_workspace, &whole);
+    return TW_OK;
 }

@@ -22,6 +22,6 @@ typedef struct twi_cpu_nest {
     twi_mode modes[TWI_MAX_FOLDED_MODES + TWI_CPU_AXES];
 } twi_cpu_nest;
 
-void twi_cpu_run_nest(const twi_cpu_nest *nest, const twi_call *call);
+tw_status twi_cpu_run_nest(const void *state, const twi_call *call);
 
 #endif

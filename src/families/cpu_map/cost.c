@@ -47,19 +47,15 @@ static double core_cycles(const twi_cpu_map *map, const tw_instance *instance, c
     return element * (double)folded->group[TWI_G].size + BOX_CYCLES * (double)twi_box_count(box);
 }
 
-static double tensor_bytes(const twi_box *box, const twi_folded *folded, int tensor) {
-    return (double)twi_elements(folded, twi_map_tensor(tensor)) * box->bytes[tensor];
-}
-
 /* An ordinary store reads its line first. */
 static double memory_bytes(const twi_cpu_map *map, const twi_folded *folded, const twi_target *target, bool streams) {
     const twi_box *box = &map->box;
     const double read_start = streams && map->direct_modes ? WRITE_START_BYTES : READ_START_BYTES;
-    const double written = tensor_bytes(box, folded, TWK_MAP_E);
+    const double written = twi_tensor_bytes(folded, TWK_E);
     const double moved = twi_folded_bytes(folded);
     double bytes = moved + written * (WRITE_START_BYTES / (double)twi_box_runs(box, TWK_MAP_E).bytes + !streams);
     if (box->lead != TWK_MAP_E)
-        bytes += tensor_bytes(box, folded, box->lead) * read_start / (double)twi_box_runs(box, box->lead).bytes;
+        bytes += twi_tensor_bytes(folded, box->lead) * read_start / (double)twi_box_runs(box, box->lead).bytes;
     const double missing = fmin(moved / (double)target->cache_bytes, 1); /* the share that is not found in a cache */
     return streams ? written + (bytes - written) * missing : bytes * missing;
 }

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/arith.h"
+#include "families/common/cost.h"
 #include "families/common/swap.h"
-#include "families/general_contraction/cost.h"
 
 enum { MAX_BLOCKS = 1 << 23, MAX_ARGUMENT_BYTES = 4096 };
 
@@ -34,22 +34,32 @@ static int64_t unit_count(const tw_instance *instance, const twi_folded *folded,
            twi_ceil_div(folded->group[TWI_N].size, instance->tile[1]);
 }
 
-static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
-    (void)instance, (void)folded, (void)target, (void)why;
-    return true;
+enum { RESIDENT_BLOCKS = 4, INPUTS = 2, BLOCK_TRIPS = 2, OFFSET_TRIPS = 2, LANES_ADDED_IN_A_TRIP = 32 };
+
+static const double PROLOGUE_TRIPS = 16, TRIP_LATENCIES = 1.27; /* fitted */
+
+/* Each load waits for the one before it, so a block's time is a count of trips to memory. */
+static double estimate(const tw_instance *instance, const twi_folded *folded, const twi_target *target, int lanes) {
+    const int threads = threads_of(instance), *tile = instance->tile;
+    const int64_t k = folded->group[TWI_K].size;
+    const double loads =
+        lanes ? INPUTS * (double)twi_ceil_div(k, lanes)
+              : (double)twi_ceil_div(k, tile[2]) * (OFFSET_TRIPS + (double)INPUTS * tile[0] * tile[2] / threads);
+    const double stores = (1 + folded->d_count) * (lanes ? 1 : (double)tile[0] * tile[1] / threads);
+    const double trips = BLOCK_TRIPS + loads + stores + (double)lanes / LANES_ADDED_IN_A_TRIP;
+    const double waves = twi_waves(target, unit_count(instance, folded, lanes), RESIDENT_BLOCKS);
+    return twi_launch_seconds(target, PROLOGUE_TRIPS + waves * trips * TRIP_LATENCIES) +
+           twi_memory_seconds(target, twi_folded_bytes(folded));
 }
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice choices[TWI_MAX_CHOICES]) {
     (void)workspace_limit;
+    const int64_t most_lanes = twi_min(threads_of(instance), twi_max(folded->group[TWI_K].size, 1));
     int count = 0;
-    choices[count++].seconds =
-        twi_general_contraction_seconds(instance, folded, target, unit_count(instance, folded, 0), 0);
-    for (int lanes = 1; lanes <= threads_of(instance) && (lanes == 1 || lanes <= folded->group[TWI_K].size);
-         lanes *= 16)
-        choices[count++] = (twi_choice){.value = {lanes},
-                                        .seconds = twi_general_contraction_seconds(
-                                            instance, folded, target, unit_count(instance, folded, lanes), lanes)};
+    choices[count++].seconds = estimate(instance, folded, target, 0);
+    for (int lanes = 1; lanes <= most_lanes; lanes *= 16)
+        choices[count++] = (twi_choice){.value = {lanes}, .seconds = estimate(instance, folded, target, lanes)};
     return count;
 }
 
@@ -105,7 +115,6 @@ static tw_status run(const void *state, const twi_call *call) {
 }
 
 const twi_family twi_general_contraction_family = {
-    .supports = supports,
     .choices = choices,
     .choice_names = {"lanes"},
     .state_bytes = sizeof(general_state),

@@ -16,11 +16,6 @@ typedef struct general_state {
     twk_general_map_args args;
 } general_state;
 
-static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
-    (void)instance, (void)folded, (void)target, (void)why;
-    return true;
-}
-
 static void make_box(twi_box *box, const tw_instance *instance, const twi_folded *folded) {
     twi_box_start(box, folded);
     twi_box_grow(box, twi_tile_volume(instance), instance->tile[1]);
@@ -59,4 +54,4 @@ static tw_status run(const void *memory, const twi_call *call) {
 }
 
 const twi_family twi_general_map_family = {
-    .supports = supports, .choices = choices, .state_bytes = sizeof(general_state), .prepare = prepare, .run = run};
+    .choices = choices, .state_bytes = sizeof(general_state), .prepare = prepare, .run = run};

@@ -4,12 +4,12 @@
 
 #include <string.h>
 
+#include "families/common/cost.h"
 #include "families/common/modes.h"
 #include "families/common/support.h"
 #include "families/common/swap.h"
-#include "families/matvec/cost.h"
 
-enum { MAX_BLOCKS = 1 << 23, MAX_LENGTH = 1 << 30 };
+enum { MAX_BLOCKS = 1 << 23, MAX_LENGTH = 1 << 30, RESIDENT_BLOCKS = 4 };
 enum { EARLY_BYTES = 64 * 1024 }; /* for each multiprocessor: what memory can deliver between two kernels */
 
 /* The modes point into the problem, which is oriented so that B is the matrix. */
@@ -81,6 +81,33 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
     return make_view(instance, folded, &view, why);
 }
 
+enum { REDUCTION_INSTRUCTIONS = 2 }; /* a shuffle and an add, for each accumulator in each round */
+
+/* Fitted. */
+static const double PROLOGUE_TRIPS = 5.23, LOADED_LATENCY = 1.76; /* in idle memory's latencies */
+static const double ISSUE_SHARE = 0.426, THREAD_INSTRUCTIONS = 57.2, TRIP_INSTRUCTIONS = 20;
+static const double TRAFFIC = 1.05, PASS_TRAFFIC = 0.102; /* for each byte, and each further pass over the matrix */
+static const double SECTOR_TRAFFIC = 6.11, LINE_TRAFFIC = 0.12; /* lost when few lanes share a row */
+
+/* Memory, issuing the instructions, and the trips to memory that each block makes in turn. */
+static double estimate(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                       const matvec_view *view, int lanes) {
+    const int *tile = instance->tile;
+    const int64_t blocks = block_count(instance, view, lanes);
+    const double trips = (double)twi_ceil_div(view->k, (int64_t)lanes * tile[2]);
+    const double accumulators = tile[0] * tile[1], passes = (double)twi_ceil_div(view->vectors, tile[0]);
+    const double instructions = THREAD_INSTRUCTIONS + REDUCTION_INSTRUCTIONS * accumulators * log2(lanes) +
+                                trips * (TRIP_INSTRUCTIONS + tile[2] * (accumulators + tile[0] + tile[1]));
+    const double traffic = TRAFFIC + PASS_TRAFFIC * (passes - 1) + (SECTOR_TRAFFIC / lanes + LINE_TRAFFIC) / lanes;
+
+    const double memory = twi_memory_seconds(target, twi_folded_bytes(folded) * traffic);
+    const double issue =
+        twi_waves(target, blocks, 1) * twi_issue_seconds(target, TWK_MATVEC_THREADS * instructions, ISSUE_SHARE);
+    const double waiting = twi_waves(target, blocks, RESIDENT_BLOCKS) * (trips + 1) * LOADED_LATENCY *
+                           target->figures[TWI_LATENCY_SECONDS];
+    return twi_launch_seconds(target, PROLOGUE_TRIPS) + twi_soft_max(memory, issue, waiting, 0);
+}
+
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice list[TWI_MAX_CHOICES]) {
     (void)workspace_limit;
@@ -90,9 +117,7 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     int count = 0;
     for (int lanes = TWK_MATVEC_FEWEST_LANES; lanes <= TWK_MATVEC_THREADS && (count == 0 || lanes <= pieces);
          lanes *= 2)
-        list[count++] = (twi_choice){.value = {lanes},
-                                     .seconds = twi_matvec_seconds(instance, folded, target, view.vectors,
-                                                                   block_count(instance, &view, lanes), lanes)};
+        list[count++] = (twi_choice){.value = {lanes}, .seconds = estimate(instance, folded, target, &view, lanes)};
     return count;
 }
 
@@ -115,7 +140,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     args->row_blocks = twi_divisor(twi_ceil_div(view.rows, block_rows));
     twi_write_modes(TWI_MODE_TABLE(&args->modes), &view.modes, NULL);
     if (!needs->overlaps) return;
-    args->early_blocks = (twk_u32)twi_min(prepared->blocks, (int64_t)target->units * TWI_MATVEC_RESIDENT_BLOCKS);
+    args->early_blocks = (twk_u32)twi_min(prepared->blocks, (int64_t)target->units * RESIDENT_BLOCKS);
     args->early_bytes = (twk_u32)twi_min(view.k * needs->element_bytes,
                                          (int64_t)EARLY_BYTES * target->units / (args->early_blocks * block_rows));
 }

@@ -19,6 +19,6 @@ int main(int argc, char **argv) {
     static const unsigned char version_6[16] = {0x7f, 'E', 'L', 'F', 2, 1, 1, 64, 4};
     const struct tw_instance instance = {.name = "probe", .code = version_6, .code_end = version_6 + sizeof version_6};
     twi_code code;
-    puts(twi_hip_backend.load(NULL, &instance, &code) == TW_OK ? "loaded" : tw_last_error());
+    puts(twi_hip_backend.load(0, &instance, &code) == TW_OK ? "loaded" : tw_last_error());
     return 0;
 }
