@@ -9,8 +9,10 @@ from tests.emulator import machine
 
 
 @pytest.fixture
-def environment(cache_dir):
-    with machine.emulate(machine.ARCHES, Path(), cache_dir) as environment:
+def environment(cache_dir, tmp_path):
+    cache_dir.mkdir(parents=True, exist_ok=True)
+    (link := tmp_path / "with a space").symlink_to(cache_dir)
+    with machine.emulate(machine.ARCHES, Path(), link) as environment:
         yield {**environment, "TW_EMULATOR_CACHE": str(cache_dir)}
 
 

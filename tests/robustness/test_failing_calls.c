@@ -6,7 +6,7 @@
 #include "support/support.h"
 
 static enum { NOTHING, MEMORY, FILES } failing;
-static long calls_left, live_blocks;
+static long calls_left, live_blocks, listings;
 static int file_error;
 
 static bool fails(unsigned kind) {
@@ -40,7 +40,7 @@ WRAP(ssize_t, read, (int file, void *to, size_t n), return fails(FILES) ? -1 : _
 WRAP(ssize_t, write, (int file, const void *from, size_t n), return fails(FILES) ? -1 : __real_write(file, from, n))
 WRAP(int, rename, (const char *from, const char *to), return fails(FILES) ? -1 : __real_rename(from, to))
 WRAP(int, fsync, (int file), (void)file; return fails(FILES) ? -1 : 0)
-WRAP(DIR *, opendir, (const char *path), return fails(FILES) ? NULL : __real_opendir(path))
+WRAP(DIR *, opendir, (const char *path), listings++; return fails(FILES) ? NULL : __real_opendir(path))
 // clang-format on
 
 static tw_device *cpu;
@@ -131,11 +131,22 @@ START_TEST(a_failing_file_system_fails_an_export_or_a_merge) {
 }
 END_TEST
 
+/* Listing a folder for each record would make it quadratic. */
+START_TEST(a_merge_lists_the_cache_once) {
+    size_t records;
+    listings = 0;
+    assert_ok(tw_cache_merge(TW_SOURCE_DIR "/tests/compatibility/cache-v1-winners.txt", &records));
+    ck_assert_uint_gt(records, 1);
+    ck_assert_int_eq(listings, 1);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests;
     Suite *suite = scratch_suite("failing calls", &tests);
     add_table_test(tests, a_failed_allocation_is_a_status_and_no_leak, scenarios);
     add_table_test(tests, a_failing_file_system_never_fails_a_plan, file_errors);
     tcase_add_test(tests, a_failing_file_system_fails_an_export_or_a_merge);
+    tcase_add_test(tests, a_merge_lists_the_cache_once);
     return suite;
 }
