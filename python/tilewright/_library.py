@@ -41,6 +41,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_workload_load": (_status, c_char_p, c_int, _new_handle),
     "tw_workload_count": (c_size_t, _handle),
     "tw_workload_text": (c_char_p, _handle, c_size_t),
+    "tw_workload_get_options": (_status, _handle, c_size_t, POINTER(c.PlanOptions)),
     "tw_workload_destroy": (None, _handle),
     "tw_instance_list": (_status, POINTER(c.InstanceFilter), _new_handle, c_size_t, POINTER(c_size_t)),
     "tw_instance_name": (c_char_p, _handle),

@@ -1,12 +1,13 @@
 """The options that Plan, rank and tune share."""
 
+import logging
 from collections.abc import Callable, Generator
 from ctypes import c_size_t, pointer
 from typing import Any, Literal, TypedDict
 
 from . import _structs as c
 from ._errors import ArgumentError
-from ._library import check, encode
+from ._library import check, decode, encode
 
 _FLAGS = {
     "nondeterministic": c.PLAN_NONDETERMINISTIC,
@@ -34,14 +35,19 @@ class Options(TypedDict, total=False):
     again: bool
 
 
-def _reports(progress: Callable[[float], object] | None, raised: list[BaseException]) -> Generator[bool, Any, None]:
+def _reports(
+    progress: Callable[[float], object] | None, start: float, share: float, raised: list[BaseException]
+) -> Generator[bool, Any, None]:
     """Is sent each tw_progress, and yields whether to go on. Python runs a waiting signal handler as soon as the
     library calls back, and ctypes discards what a callback raises. A function would meet Ctrl-C before its `try`; a
     generator resumes inside it."""
     try:
-        state = yield True
+        go_on = True
         while True:
-            state = yield progress is None or progress(state.contents.fraction) is not False
+            state = (yield go_on).contents
+            if state.fault and not state.instance:
+                logging.getLogger("tilewright").warning("tuning: %s", decode(state.fault))
+            go_on = progress is None or progress(start + share * state.fraction) is not False
     except GeneratorExit:
         raise
     except BaseException as error:
@@ -50,10 +56,13 @@ def _reports(progress: Callable[[float], object] | None, raised: list[BaseExcept
         yield False
 
 
-def call_with_options(options: Options, call: Callable[[c.PlanOptions], int]) -> None:
-    """Makes a call that may be long. What `progress` or a signal handler raises stops it, and is raised again here."""
+def call_with_options(
+    options: Options, call: Callable[[c.PlanOptions], int], start: float = 0, share: float = 1
+) -> bool:
+    """Makes a call that may be long. What `progress` or a signal handler raises stops it, and is raised again here.
+    Progress is told of it as `share` of the work, from `start`. Returns whether it ran to its end."""
     raised: list[BaseException] = []
-    reports = _reports(options.get("progress"), raised)
+    reports = _reports(options.get("progress"), start, share, raised)
     next(reports)
     native = _to_native(options)
     native.progress = c.ProgressCallback(reports.send)
@@ -62,6 +71,7 @@ def call_with_options(options: Options, call: Callable[[c.PlanOptions], int]) ->
         raise raised[0]
     if status != c.ERROR_CANCELLED:
         check(status)
+    return not status
 
 
 def _to_native(options: Options) -> c.PlanOptions:

@@ -38,7 +38,11 @@ class Problem:
         """Reads the text form, such as "contraction mk,kn->mn m=4 n=5 k=6". `dtype` serves if the text gives none."""
         self._device: str | None = None
         self._handle = Handle(lib.tw_problem_destroy)
-        check(lib.tw_problem_parse_as(encode(text), dtype_code(dtype or "f32"), self._handle))
+        check(
+            lib.tw_problem_parse_as(
+                encode(text), dtype_code(dtype or getattr(text, "dtype", None) or "f32"), self._handle
+            )
+        )
 
     @staticmethod
     def from_arrays(

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from ctypes import c_void_p
 from dataclasses import dataclass
-from typing import Unpack
+from functools import partial
+from typing import Any, Unpack
 
 from . import _structs as c
 from ._devices import open_device
@@ -52,12 +53,20 @@ def tune(
     problems: Problem | str | Iterable[Problem | str], device: str | None = None, **options: Unpack[Options]
 ) -> None:
     """Times the problems that the tuning cache has no answer for, within one budget, and remembers the results."""
-    parsed = [as_problem(problem) for problem in ([problems] if isinstance(problems, Problem | str) else problems)]
-    if not parsed:
-        return
-    handles = (c_void_p * len(parsed))(*(problem._handle.value for problem in parsed))
-    opened = open_device(device or parsed[0]._device)
+    batches: dict[tuple[Any, ...], list[Problem]] = {}
+    for problem in [problems] if isinstance(problems, Problem | str) else problems:
+        batches.setdefault(tuple(getattr(problem, "options", {}).items()), []).append(as_problem(problem))
+    given = {name: value for name, value in options.items() if value is not None}
+    budget = options.get("budget_seconds") or 0
+    count, done = sum(map(len, batches.values())), 0
     try:
-        call_with_options(options, lambda native: lib.tw_tune(opened, handles, len(handles), native))
+        for noted, batch in batches.items():
+            own: Any = {**dict(noted), **given, "budget_seconds": budget * len(batch) / count}
+            opened = open_device(device or ("cpu" if dict(noted).get("threads") else batch[0]._device))
+            handles = (c_void_p * len(batch))(*(problem._handle.value for problem in batch))
+            call = partial(lib.tw_tune, opened, handles, len(batch))
+            if not call_with_options(own, call, done / count, len(batch) / count):
+                break
+            done += len(batch)
     finally:
         prepare.cache_clear()  # so that the functions plan again, with what was learnt

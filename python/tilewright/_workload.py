@@ -2,7 +2,16 @@
 
 import os
 
+from . import _structs as c
 from ._library import Handle, check, decode, dtype_code, lib
+from ._options import Options
+
+
+class Line(str):
+    """A problem's text, with what its file adds: the default type, and the options that TW_LOG noted."""
+
+    dtype: object
+    options: Options
 
 
 def read_workload(path: str | os.PathLike[str], dtype: object = None) -> list[str]:
@@ -11,4 +20,12 @@ def read_workload(path: str | os.PathLike[str], dtype: object = None) -> list[st
         raise ValueError(f"{path!r} holds a null character")
     workload = Handle(lib.tw_workload_destroy)
     check(lib.tw_workload_load(name, dtype_code(dtype or "f32"), workload))
-    return [decode(lib.tw_workload_text(workload, index)).strip() for index in range(lib.tw_workload_count(workload))]
+    return [_line(workload, index, dtype) for index in range(lib.tw_workload_count(workload))]
+
+
+def _line(workload: Handle, index: int, dtype: object) -> Line:
+    line, noted = Line(decode(lib.tw_workload_text(workload, index)).strip()), c.PlanOptions()
+    check(lib.tw_workload_get_options(workload, index, noted))
+    limit = noted.workspace_limit[0] if noted.workspace_limit else None
+    line.dtype, line.options = dtype, Options(threads=noted.threads, alignment=noted.alignment, workspace_limit=limit)
+    return line

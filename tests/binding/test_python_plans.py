@@ -178,3 +178,19 @@ def test_tuning_is_remembered_and_reports_progress(tmp_path, monkeypatch):
     best = tw.rank(problem, "cpu")[0]
     assert best.measured_seconds > 0
     assert tw.Plan(problem, "cpu").instance == best.instance
+
+
+def test_a_workload_is_tuned_with_its_type_and_its_noted_options(tmp_path, monkeypatch):
+    monkeypatch.setenv("TW_CACHE_DIR", str(tmp_path))
+    text, fractions = "transpose ab->ba a=5 b=7", []
+    (path := tmp_path / "log").write_text(f"{text} # tune with --threads 3 --alignment 2\n{text}\n")
+    tw.tune(tw.read_workload(path, "f16"), "cpu", progress=fractions.append)
+    for options, is_timed in ({"threads": 3, "alignment": 2}, True), ({}, True), ({"alignment": 4}, False):
+        assert bool(tw.rank(f"{text} dtype=f16", "cpu", tuning="frozen", **options)[0].measured_seconds) == is_timed
+    assert fractions == sorted(fractions) and fractions[-1] == 1
+
+
+def test_a_result_that_was_not_saved_gets_a_warning(monkeypatch, caplog):
+    monkeypatch.setenv("TW_CACHE_DIR", "/dev/null/cache")
+    tw.tune("transpose ab->ba a=5 b=9", "cpu")
+    assert "the result was not saved" in caplog.text
