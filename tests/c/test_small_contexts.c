@@ -62,10 +62,10 @@ static void open_device(void) {
 static void close_device(void) { twi_cuda_backend.close(0); }
 
 static const twk_wgmma_needs needs = {.element_bytes = 2,
-                                      .plain_dtype = TWK_F16,
-                                      .piece_bytes = 16,
+                                      .half_dtype = TWK_F16,
+                                      .row_alignment = 16,
                                       .warpgroups = 1,
-                                      .teams = 1,
+                                      .consumers = 1,
                                       .stages = 4,
                                       .resident = 1};
 static const tw_instance instance = {.needs = &needs, .tile = {64, 64, 64}};

@@ -46,8 +46,17 @@ def is_direct_wgmma(candidate):
     return "route=" not in candidate.choice and "wgmma" in candidate.instance
 
 
+@pytest.mark.parametrize("epilogue", ["d0=mn d1=n epilogue=add_add_gelu", "d0=nm d0.dtype=f32 epilogue=multiply"])
+def test_the_second_kernel_of_a_split_ends_inside_a_vector(epilogue):
+    trial = Trial(f"contraction mk,nk->mn m=21 n=67 k=4104 dtype=bf16 {epilogue}")
+    plans = list(trial.plans(keep=lambda candidate: is_direct_wgmma(candidate) and candidate.workspace_size > 0))
+    assert plans
+    for plan in plans:
+        trial.check_plan(plan)
+
+
 @pytest.mark.parametrize("pad", [0, 1, 4])
-def test_whole_tiles_of_odd_rows_are_stored_with_their_ends(pad):
+def test_whole_tiles_of_unaligned_rows_are_stored_with_their_ends(pad):
     text = f"contraction bmk,bnk->bmn b=2 m=139 n=524 k=40 dtype=bf16 e.strides=80003,{524 + pad},1 d0=n epilogue=add"
     Trial(text, shifts={"e": pad}).check(keep=is_direct_wgmma, most=40)
 
@@ -107,6 +116,6 @@ def test_a_last_tile_may_end_in_any_part_of_a_shared_load(layout, m, n):
 
 
 @pytest.mark.parametrize("epilogue", ["add_gelu", "add_silu"])
-def test_the_smallest_tiles_activate_their_sums(epilogue):
+def test_the_smallest_tiles_activate_their_accumulators(epilogue):
     trial = Trial(f"contraction mk,nk->mn m=70 n=136 k=72 dtype=bf16 d0=n epilogue={epilogue}")
     trial.check(keep=lambda candidate: is_direct_wgmma(candidate) and "_64x" in candidate.instance)

@@ -10,22 +10,24 @@ from codegen.hardware.nvidia import SM_90A, NvidiaArch
 from codegen.kernel import CValue, Kernel, Key, Shape, Value
 
 WARPGROUP_THREADS = 128
-SLAB_ROWS = 64  # of one wgmma
+ATOM_ROWS = 64  # of one wgmma
 COLUMN_STEP = 16  # of one stmatrix
+K_BLOCK_BYTES = 32  # of one wgmma
 MAX_BOX_LINES = 256  # of one TMA load
 
 # As in wgmma/args.h.
 LINE_BYTES = 128
 HEADER_BYTES = 2048
-STRIP_BYTES = 2048
+STAGING_BYTES = 2048
+SUBTILE_COLUMNS = 64
 MAX_STAGES = 16
 
 STARTING_REGISTERS = 168  # of each thread, when three warpgroups have them all
-FEW_SUMS = 96  # with no more, the consumers can spare the registers that realigning likes
-ROOMY_SUMS = 160  # with more, the epilogue needs registers that the producer would like
-MAX_SUMS = 192
-CONSUMER_REGISTERS = ((FEW_SUMS, 208), (128, 224), (ROOMY_SUMS, 232), (MAX_SUMS, 240))  # by the most sums
-MAX_RESIDENT_SUMS = 64  # of the 128 registers that a thread has when two blocks share a multiprocessor
+FEW_ACCUMULATORS = 96  # with no more, the consumers can spare the registers that realigning likes
+MANY_ACCUMULATORS = 160  # with more, the epilogue needs registers that the producer would like
+MAX_ACCUMULATORS = 192
+CONSUMER_REGISTERS = {FEW_ACCUMULATORS: 208, 128: 224, MANY_ACCUMULATORS: 232, MAX_ACCUMULATORS: 240}
+MAX_RESIDENT_ACCUMULATORS = 64  # of the 128 registers that a thread has when two blocks share a multiprocessor
 
 
 class WgmmaKernel(Kernel):
@@ -33,7 +35,7 @@ class WgmmaKernel(Kernel):
     template = "wgmma/kernel.cu.j2"
     priority = 20
     yaml_op_roles = ("e_op",)
-    compile_seconds = 5.0
+    compile_seconds = 3.5
     keys = (
         Key(
             "schedule",
@@ -66,13 +68,13 @@ class WgmmaKernel(Kernel):
         return str(self.spec.options.get("schedule", "cooperative"))
 
     @property
-    def teams(self) -> int:
-        return 2 if self.schedule == "pingpong" else 1
+    def pingpong(self) -> bool:
+        return self.schedule == "pingpong"
 
     @property
     def warpgroups(self) -> int:
         rows = self.tile[0]
-        return self._int_option("warpgroups", 2 if self.teams == 1 and rows % (2 * SLAB_ROWS) == 0 else 1)
+        return self._int_option("warpgroups", 2 if not self.pingpong and rows % (2 * ATOM_ROWS) == 0 else 1)
 
     @property
     def stages(self) -> int:
@@ -80,7 +82,11 @@ class WgmmaKernel(Kernel):
 
     @property
     def consumers(self) -> int:
-        return self.teams * self.warpgroups
+        return (1 + self.pingpong) * self.warpgroups
+
+    @property
+    def tile_warps(self) -> int:
+        return 4 * self.warpgroups
 
     @property
     def threads(self) -> int:
@@ -91,12 +97,16 @@ class WgmmaKernel(Kernel):
         return self.spec.dtype.name in {"e4m3", "e5m2"}
 
     @property
-    def has_integer_sums(self) -> bool:
+    def has_integer_accumulators(self) -> bool:
         return self.spec.dtype.accumulator_name == "i32"
 
     @property
-    def plain_dtype(self) -> DType:
-        """The type of E that has a store of its own beside the general epilogue."""
+    def accumulator_type(self) -> str:
+        return "twk_i32" if self.has_integer_accumulators else "float"
+
+    @property
+    def half_dtype(self) -> DType:
+        """The type of E that has stores of its own beside the general epilogue."""
         return DTYPES["f16" if self.spec.dtype.name == "f16" else "bf16"]
 
     @property
@@ -105,18 +115,32 @@ class WgmmaKernel(Kernel):
         return self.spec.dtype.name in {"f16", "bf16"}
 
     @property
-    def slab_sums(self) -> int:
+    def atom_values(self) -> int:
         """The registers that one wgmma writes in each thread."""
-        return SLAB_ROWS * self.tile[1] // WARPGROUP_THREADS
+        return ATOM_ROWS * self.tile[1] // WARPGROUP_THREADS
 
     @property
-    def sum_registers(self) -> int:
-        slabs = self.tile[0] // self.warpgroups // SLAB_ROWS
-        return (slabs + self.promotes) * self.slab_sums
+    def atoms(self) -> int:
+        """The wgmmas that cover a warpgroup's rows."""
+        return self.tile[0] // self.warpgroups // ATOM_ROWS
+
+    @property
+    def k_blocks(self) -> range:
+        """The wgmmas that cover a step of K."""
+        return range(self.tile[2] * self.spec.dtype.bytes // K_BLOCK_BYTES)
+
+    @property
+    def line_k_blocks(self) -> int:
+        return LINE_BYTES // K_BLOCK_BYTES
+
+    @property
+    def accumulators(self) -> int:
+        """Of one thread, with the partial ones that it promotes."""
+        return (self.atoms + self.promotes) * self.atom_values
 
     @property
     def consumer_registers(self) -> int:
-        return next(registers for most_sums, registers in CONSUMER_REGISTERS if self.sum_registers <= most_sums)
+        return next(registers for most, registers in CONSUMER_REGISTERS.items() if self.accumulators <= most)
 
     @property
     def producer_registers(self) -> int:
@@ -124,17 +148,53 @@ class WgmmaKernel(Kernel):
         return 3 * STARTING_REGISTERS - 2 * self.consumer_registers
 
     @property
-    def producer_is_roomy(self) -> bool:
-        return self.consumers == 1 or self.sum_registers <= FEW_SUMS
+    def fast_realign(self) -> bool:
+        return self.consumers == 1 or self.accumulators <= FEW_ACCUMULATORS
 
     @property
-    def piece_bytes(self) -> int:
+    def row_alignment(self) -> int:
         """The least alignment of rows that it takes. Given the registers, a producer gathers or realigns them."""
-        return 16 if self.consumers > 1 and self.sum_registers > ROOMY_SUMS else max(2, self.spec.dtype.bytes)
+        return 16 if self.consumers > 1 and self.accumulators > MANY_ACCUMULATORS else max(2, self.spec.dtype.bytes)
+
+    @property
+    def gathers(self) -> bool:
+        return self.row_alignment < 16
+
+    @property
+    def realigns(self) -> bool:
+        return self.row_alignment < 4
+
+    @property
+    def realigned_pieces(self) -> int:
+        """That a producer's thread shifts at once."""
+        return 6 if self.fast_realign else 2
+
+    @property
+    def has_whole_subtile(self) -> bool:
+        return self.tile[1] >= SUBTILE_COLUMNS
+
+    @property
+    def d_subtiles_ahead(self) -> int:
+        """How many subtiles of a matrix D the free registers hold."""
+        values = self.atoms * self.atom_values
+        return 1 if values > MANY_ACCUMULATORS else 4 if MAX_RESIDENT_ACCUMULATORS < values <= 128 else 2
+
+    @property
+    def unrolled_activations(self) -> Sequence[str]:
+        """Unrolling pays for ReLU, for GELU where ping-pong can then hide it, and in the smallest tiles, whose kernels
+        are over too soon to fetch the general epilogue's scattered code. That applies every other activation."""
+        if self.atoms == 1 and self.tile[1] <= SUBTILE_COLUMNS:
+            return ("TWK_RELU", "TWK_GELU", "TWK_SILU")
+        return ("TWK_RELU", "TWK_GELU") if self.pingpong else ("TWK_RELU",)
+
+    @property
+    def reduces_workspace(self) -> bool:
+        """Whether it has the second kernel of split-K, which would scatter the elements of a swapped E."""
+        return not self.pingpong and not self.swaps
 
     @property
     def resident(self) -> int:
-        return 2 if self.consumers == 1 and self.sum_registers <= MAX_RESIDENT_SUMS else 1
+        return 2 if self.consumers == 1 and self.accumulators <= MAX_RESIDENT_ACCUMULATORS else 1
 
     @property
     def instruction(self) -> Instruction:
@@ -151,10 +211,10 @@ class WgmmaKernel(Kernel):
             yield from shape_faults
             return
         m, n, k = self.tile
-        if self.sum_registers > MAX_SUMS:
-            yield f"needs {self.sum_registers} registers a thread for its sums; at most {MAX_SUMS} are free"
+        if self.accumulators > MAX_ACCUMULATORS:
+            yield f"needs {self.accumulators} accumulator registers a thread; at most {MAX_ACCUMULATORS} are free"
         stage_bytes = (m + n) * k * self.spec.dtype.bytes
-        needed = HEADER_BYTES + 2 * stage_bytes + 4 * self.consumers * STRIP_BYTES
+        needed = HEADER_BYTES + 2 * stage_bytes + 4 * self.consumers * STAGING_BYTES
         if needed > SM_90A.shared_bytes:
             yield f"needs {needed} bytes of shared memory for two stages; {self.spec.arch} has {SM_90A.shared_bytes}"
 
@@ -163,9 +223,9 @@ class WgmmaKernel(Kernel):
         line = LINE_BYTES // self.spec.dtype.bytes
         height, width = ("width", "height") if self.swaps else ("height", "width")
         if self.consumers > 2:
-            yield f"a {self.schedule} tile can have at most {2 // self.teams} warpgroups, not {self.warpgroups}"
-        elif m % (SLAB_ROWS * self.warpgroups):
-            yield f"a tile {height} of {m} is not a multiple of {SLAB_ROWS * self.warpgroups}"
+            yield f"a {self.schedule} tile can have at most {2 - self.pingpong} warpgroups, not {self.warpgroups}"
+        elif m % (ATOM_ROWS * self.warpgroups):
+            yield f"a tile {height} of {m} is not a multiple of {ATOM_ROWS * self.warpgroups}"
         if n % COLUMN_STEP:
             yield f"a tile {width} of {n} is not a multiple of {COLUMN_STEP}"
         if k % line:
@@ -181,29 +241,30 @@ class WgmmaKernel(Kernel):
             "warpgroups": self.warpgroups,
             "stages": self.stages,
             "swap": self.swaps,
-            "row_alignment": self.piece_bytes,
+            "row_alignment": self.row_alignment,
             "mma": (self.instruction.m, self.instruction.n, self.instruction.k),
         }
 
     def name_parts(self) -> Sequence[str]:
-        consumers = "pingpong" if self.teams > 1 else f"wg{self.warpgroups}"
+        consumers = "pingpong" if self.pingpong else f"wg{self.warpgroups}"
         stages = [] if self.stages == MAX_STAGES else [f"s{self.stages}"]
         return (consumers, *stages, *(["swap"] if self.swaps else []))
 
     def needs(self) -> Mapping[str, CValue]:
         return {
             "element_bytes": self.spec.dtype.bytes,
-            "plain_dtype": self.plain_dtype.constant,
-            "piece_bytes": self.piece_bytes,
+            "half_dtype": self.half_dtype.constant,
+            "row_alignment": self.row_alignment,
             "warpgroups": self.warpgroups,
-            "teams": self.teams,
+            "consumers": self.consumers,
+            "pingpong": int(self.pingpong),
             "stages": self.stages,
             "resident": self.resident,
-            "producer_is_roomy": int(self.producer_is_roomy),
+            "fast_realign": int(self.fast_realign),
             "promotes": int(self.promotes),
             "swaps": int(self.swaps),
         }
 
     @property
     def entry_suffixes(self) -> Sequence[str]:
-        return ("", "_reduce")
+        return ("", "_reduce") if self.reduces_workspace else ("",)

@@ -18,12 +18,12 @@ static const double SERIAL_EPILOGUE_FACTOR = 1.07, LAST_EPILOGUE_SHARE = 0.424;
 
 /* The producer's cycles for a step or a box, and for each sector. */
 static const double GATHER_CYCLES = 36.7, WIDE_GATHER_CYCLES = 1.67, NARROW_GATHER_CYCLES = 2.95;
-static const double REALIGN_CYCLES = 389, ROOMY_REALIGN_CYCLES = 0.362, TIGHT_REALIGN_CYCLES = 2.52;
+static const double REALIGN_CYCLES = 389, FAST_REALIGN_CYCLES = 0.362, SLOW_REALIGN_CYCLES = 2.52;
 
 /* The epilogue's cycles for each element. */
 static const double STORE_CYCLES[] = {
-    [TWK_E_GENERAL] = 0.788,          [TWK_E_PLAIN_HALVES] = 0.119, [TWK_E_PLAIN_WORDS] = 0.21,
-    [TWK_E_SCATTERED_HALVES] = 0.383, [TWK_E_ODD_HALVES] = 0.528,   [TWK_E_TURNED_HALVES] = 0.17};
+    [TWK_STORE_GENERAL] = 0.788,   [TWK_STORE_TMA_16BIT] = 0.119, [TWK_STORE_TMA_32BIT] = 0.21,
+    [TWK_STORE_SCATTERED] = 0.383, [TWK_STORE_UNALIGNED] = 0.528, [TWK_STORE_TRANSPOSED] = 0.17};
 static const double EDGE_CYCLES = 0.247, ACTIVATION_CYCLES = 0.41, PIECE_CYCLES = 0.0382, SCATTER_CYCLES = 1.61;
 static const double STRIDED_D_CYCLES = 0.5, MATRIX_D_CYCLES = 0.443, VECTOR_D_CYCLES = 0.124;
 
@@ -63,8 +63,8 @@ static double box_cost_bytes(const setting *s, int side) {
 
 /* By one block for one step. Of a box that is multicast, it fetches a part. */
 static double fetched_bytes(const setting *s) {
-    return box_cost_bytes(s, TWK_A) / s->schedule->boxes[TWK_A].sharers +
-           box_cost_bytes(s, TWK_B) / s->schedule->boxes[TWK_B].sharers;
+    return box_cost_bytes(s, TWK_A) / s->schedule->boxes[TWK_A].multicast +
+           box_cost_bytes(s, TWK_B) / s->schedule->boxes[TWK_B].multicast;
 }
 
 /* The producer's time for an input that TMA cannot take as it is. */
@@ -77,7 +77,7 @@ static double gather_cycles(const setting *s, int side) {
         return GATHER_CYCLES / s->sharing +
                (piece == WIDE_PIECE_BYTES ? WIDE_GATHER_CYCLES : NARROW_GATHER_CYCLES) * sectors;
     return (REALIGN_CYCLES * boxes->count +
-            (s->needs->producer_is_roomy ? ROOMY_REALIGN_CYCLES : TIGHT_REALIGN_CYCLES) * sectors) /
+            (s->needs->fast_realign ? FAST_REALIGN_CYCLES : SLOW_REALIGN_CYCLES) * sectors) /
            s->sharing;
 }
 
@@ -89,10 +89,9 @@ static double load_latency(const setting *s) {
 
 static double step_cycles(const setting *s) {
     const twk_wgmma_needs *needs = s->needs;
-    const double multiplying =
-        multiply_cycles(s) * (1 + PROMOTION_SHARE * needs->promotes / (needs->warpgroups * needs->teams));
-    const double read =
-        (double)s->tile[0] / TWI_SLAB_ROWS * (TWI_SLAB_ROWS + s->tile[1]) * s->tile[2] * needs->element_bytes;
+    const double multiplying = multiply_cycles(s) * (1 + PROMOTION_SHARE * needs->promotes / needs->consumers);
+    const double read = (double)s->tile[0] / TWK_WGMMA_ATOM_ROWS * (TWK_WGMMA_ATOM_ROWS + s->tile[1]) * s->tile[2] *
+                        needs->element_bytes;
     const double loading = fmax(fetched_bytes(s) / (UNIT_LOAD_BANDWIDTH * s->cache_rate),
                                 s->schedule->stage_bytes / RECEIVED_BYTES_PER_CYCLE);
     return twi_soft_max(multiplying, (read + s->schedule->stage_bytes) / SHARED_BYTES_PER_CYCLE,
@@ -106,31 +105,31 @@ static double filled(int64_t length, int side) { return (double)length / (double
 /* The contiguous bytes of E that a warp writes at a time. */
 static int64_t run_bytes(const setting *s) {
     const twi_wgmma_view *view = s->view;
-    if (s->schedule->e_kind == TWK_E_TURNED_HALVES) return TWI_SECTOR_BYTES;
+    if (s->schedule->store == TWK_STORE_TRANSPOSED) return TWI_SECTOR_BYTES;
     if (twi_wgmma_first_stride(&view->columns, TWK_E) != 1) return view->e_bytes;
     const int64_t length = twi_wgmma_first_length(&view->columns);
     return length * view->e_bytes * (twi_wgmma_first_stride(&view->rows, TWK_E) == length ? TWK_WGMMA_WARP_ROWS : 1);
 }
 
 /* For each element, in one warpgroup. */
-static double finishing_cycles(const setting *s) {
+static double epilogue_cycles(const setting *s) {
     const twi_wgmma_view *view = s->view;
-    const bool is_partial = s->schedule->e_kind == TWK_E_ODD_HALVES && view->columns.size < 2 * (int64_t)s->tile[1];
-    double cycles = STORE_CYCLES[s->schedule->e_kind] + (is_partial ? EDGE_CYCLES : 0);
+    const bool is_partial = s->schedule->store == TWK_STORE_UNALIGNED && view->columns.size < 2 * (int64_t)s->tile[1];
+    double cycles = STORE_CYCLES[s->schedule->store] + (is_partial ? EDGE_CYCLES : 0);
     if (s->schedule->splits > 1) return cycles;
     for (int i = 0; i < s->folded->d_count; i++)
         cycles += view->has_strided_d               ? STRIDED_D_CYCLES
                   : view->d_kind[i] == TWK_D_MATRIX ? MATRIX_D_CYCLES
                                                     : VECTOR_D_CYCLES;
     if (s->folded->activation > TWK_RELU) cycles += ACTIVATION_CYCLES;
-    const bool stores_piecemeal = s->schedule->e_kind == TWK_E_GENERAL && !view->stores_by_tma;
+    const bool stores_piecemeal = s->schedule->store == TWK_STORE_GENERAL && !view->stores_by_tma;
     return cycles + (stores_piecemeal ? PIECE_CYCLES * view->e_bytes / view->store_bytes : 0);
 }
 
 /* For each element, in the load-store unit that all warps share. */
 static double scattering_cycles(const setting *s) {
-    const int kind = s->schedule->e_kind;
-    if (s->schedule->splits > 1 || kind == TWK_E_PLAIN_HALVES || kind == TWK_E_PLAIN_WORDS) return 0;
+    const int kind = s->schedule->store;
+    if (s->schedule->splits > 1 || kind == TWK_STORE_TMA_16BIT || kind == TWK_STORE_TMA_32BIT) return 0;
     return SCATTER_CYCLES * s->view->e_bytes / (double)run_bytes(s);
 }
 
@@ -139,9 +138,9 @@ static double processor_cycles(const setting *s) {
     const double rows = filled(s->view->rows.size, s->tile[0]), columns = filled(s->view->columns.size, s->tile[1]);
     const double loop = (double)s->schedule->slice_steps * step_cycles(s);
     const double scattering = rows * columns * scattering_cycles(s);
-    const double finishing = (double)twi_round_up((int64_t)rows, TWI_SLAB_ROWS) * columns * finishing_cycles(s);
+    const double finishing = (double)twi_round_up((int64_t)rows, TWK_WGMMA_ATOM_ROWS) * columns * epilogue_cycles(s);
     const double epilogue = STORE_TRIPS * s->latency + finishing / s->needs->warpgroups + scattering;
-    if (s->needs->teams * s->sharing == 1) return s->tiles * (loop + SERIAL_EPILOGUE_FACTOR * epilogue);
+    if (!s->needs->pingpong && s->sharing == 1) return s->tiles * (loop + SERIAL_EPILOGUE_FACTOR * epilogue);
     return s->tiles * twi_soft_max(loop, (loop + epilogue) / 2, scattering, 0) + LAST_EPILOGUE_SHARE * epilogue;
 }
 
@@ -187,7 +186,8 @@ static double overhead_seconds(const setting *s, const twi_target *target) {
 
 double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
                          const twi_target *target, const twi_wgmma_schedule *schedule) {
-    const int64_t tiles = twi_ceil_div(schedule->jobs, twi_wgmma_clusters_at_once(target, schedule->cluster_size));
+    const int64_t tiles =
+        twi_ceil_div(schedule->work_count, twi_wgmma_clusters_at_once(target, schedule->cluster_size));
     const twk_wgmma_needs *needs = instance->needs;
     const setting s = {.tile = instance->tile,
                        .needs = needs,

@@ -3,6 +3,8 @@
 
 #include "base/arith.h"
 #include "cuda/context.h"
+#include "families/common/split_k.h"
+#include "families/common/swap.h"
 #include "families/wgmma/launch.h"
 
 enum { MAX_SPLITS = 512 };
@@ -10,24 +12,22 @@ enum { MAX_SPLITS = 512 };
 static const twi_choice PLAIN_CHOICE = {.value = {1, 1, 1, 1, 1}};
 
 /* Past this file, an instance that swaps is one of the transposed tile, on the problem with A and B exchanged. */
-typedef struct exchanged {
+typedef struct swapped {
     tw_instance instance;
     twi_folded folded;
-} exchanged;
+} swapped;
 
-static void orient(const tw_instance **instance, const twi_folded **folded, exchanged *room) {
+static void orient(const tw_instance **instance, const twi_folded **folded, swapped *room) {
     if (!((const twk_wgmma_needs *)(*instance)->needs)->swaps) return;
     room->instance = **instance;
     room->instance.tile[0] = (*instance)->tile[1];
     room->instance.tile[1] = (*instance)->tile[0];
-    room->folded = **folded;
-    twi_swap_inputs(&room->folded);
     *instance = &room->instance;
-    *folded = &room->folded;
+    *folded = twi_orient(*folded, true, &room->folded);
 }
 
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
-    exchanged room;
+    swapped room;
     orient(&instance, &folded, &room);
     const twk_wgmma_needs *needs = instance->needs;
     twi_wgmma_view view;
@@ -36,7 +36,7 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
     if (twi_wgmma_make_schedule(instance, &view, target, PLAIN_CHOICE.value, &schedule)) return true;
     if (schedule.stage_bytes == 0) return twi_decline(why, "A's or B's rows can be neither gathered nor realigned");
     if (schedule.stages >= 2)
-        return twi_decline(why, "%" PRId64 " tiles are too many to count in 31 bits", schedule.jobs);
+        return twi_decline(why, "%" PRId64 " tiles are too many to count in 31 bits", schedule.work_count);
     return twi_decline(why, "two stages of %d bytes do not fit in %d bytes of shared memory", schedule.stage_bytes,
                        target->shared_bytes);
 }
@@ -46,7 +46,7 @@ typedef struct offers {
     const twi_folded *folded;
     const twi_target *target;
     size_t workspace_limit;
-    twi_wgmma_view view;
+    const twi_wgmma_view *view;
     twi_wgmma_schedule plain;
     twi_choice *choices;
     int count;
@@ -54,18 +54,18 @@ typedef struct offers {
 
 static void add_choice(offers *list, twi_choice choice, const twi_wgmma_schedule *schedule) {
     choice.workspace_bytes = schedule->workspace_bytes;
-    choice.seconds = twi_wgmma_seconds(list->instance, list->folded, &list->view, list->target, schedule);
+    choice.seconds = twi_wgmma_seconds(list->instance, list->folded, list->view, list->target, schedule);
     list->choices[list->count++] = choice;
 }
 
 static void offer(offers *list, int cluster_m, int cluster_n, int64_t cluster_k, int64_t splits, int resident) {
     twi_choice choice = {.value = {cluster_m, cluster_n, (int32_t)cluster_k, (int32_t)splits, resident}};
     twi_wgmma_schedule schedule;
-    if (list->count == TWI_MAX_CHOICES || cluster_m > list->plain.jobs_down || cluster_n > list->plain.jobs_across)
+    if (list->count == TWI_MAX_CHOICES || cluster_m > list->plain.work_rows || cluster_n > list->plain.work_columns)
         return;
     for (int i = 0; i < list->count; i++)
         if (memcmp(list->choices[i].value, choice.value, sizeof choice.value) == 0) return;
-    if (!twi_wgmma_make_schedule(list->instance, &list->view, list->target, choice.value, &schedule) ||
+    if (!twi_wgmma_make_schedule(list->instance, list->view, list->target, choice.value, &schedule) ||
         schedule.workspace_bytes > list->workspace_limit)
         return;
     add_choice(list, choice, &schedule);
@@ -73,12 +73,11 @@ static void offer(offers *list, int cluster_m, int cluster_n, int64_t cluster_k,
 
 /* The most slices, up to `wanted`, of which none is empty. */
 static int64_t whole_slices(const offers *list, int64_t wanted) {
-    const int64_t steps = list->plain.steps;
-    return twi_ceil_div(steps, twi_ceil_div(steps, twi_max(1, wanted)));
+    return twi_split_k(list->plain.steps, wanted, 1).count;
 }
 
 static void offer_splits(offers *list, int resident) {
-    const int64_t tiles = list->plain.jobs, room = (int64_t)list->target->units * resident;
+    const int64_t tiles = list->plain.work_count, room = (int64_t)list->target->units * resident;
     int in_cluster = (int)twi_min(room / tiles, twi_wgmma_largest_cluster(list->target));
     while (in_cluster > 2 && twi_wgmma_clusters_at_once(list->target, in_cluster) * resident < tiles) in_cluster--;
     offer(list, 1, 1, whole_slices(list, in_cluster), 1, resident);
@@ -95,8 +94,8 @@ static void offer_splits(offers *list, int resident) {
 /* Clusters of four leave some multiprocessors idle. They pay where TMA sets the pace, as it does on ragged lines. */
 static void offer_clusters(offers *list, int resident) {
     const twk_wgmma_needs *needs = list->instance->needs;
-    const bool a_is_ragged = list->view.input[TWK_A].alignment < TWK_WGMMA_LINE_BYTES;
-    const bool b_is_ragged = list->view.input[TWK_B].alignment < TWK_WGMMA_LINE_BYTES;
+    const bool a_is_ragged = list->view->input[TWK_A].alignment < TWK_WGMMA_LINE_BYTES;
+    const bool b_is_ragged = list->view->input[TWK_B].alignment < TWK_WGMMA_LINE_BYTES;
     offer(list, 1, 1, 1, 1, resident);
     offer(list, 2, 1, 1, 1, resident);
     offer(list, 1, 2, 1, 1, resident);
@@ -108,28 +107,30 @@ static void offer_clusters(offers *list, int resident) {
 
 /* They also pay where one wave of small tiles keeps L2 busy. Offered last, these never take another choice's place. */
 static void offer_wide_clusters(offers *list) {
-    if (list->plain.jobs > list->target->units || 2 * list->plain.jobs <= list->target->units) return;
+    if (list->plain.work_count > list->target->units || 2 * list->plain.work_count <= list->target->units) return;
     offer(list, 1, 4, 1, 1, 1);
     offer(list, 4, 1, 1, 1, 1);
 }
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice result[TWI_MAX_CHOICES]) {
-    exchanged room;
+    swapped room;
     orient(&instance, &folded, &room);
     const twk_wgmma_needs *needs = instance->needs;
+    twi_wgmma_view view;
     offers list = {.instance = instance,
                    .folded = folded,
                    .target = target,
                    .workspace_limit = workspace_limit,
+                   .view = &view,
                    .choices = result};
-    if (!twi_wgmma_make_view(folded, needs, &list.view, NULL) ||
-        !twi_wgmma_make_schedule(instance, &list.view, target, PLAIN_CHOICE.value, &list.plain))
+    if (!twi_wgmma_make_view(folded, needs, &view, NULL) ||
+        !twi_wgmma_make_schedule(instance, &view, target, PLAIN_CHOICE.value, &list.plain))
         return 0;
     add_choice(&list, PLAIN_CHOICE, &list.plain);
     for (int resident = 1; resident <= needs->resident; resident++) offer_clusters(&list, resident);
     for (int resident = 1; resident <= needs->resident; resident++)
-        if (needs->teams == 1 && list.plain.jobs <= target->units) offer_splits(&list, resident);
+        if (!needs->pingpong && list.plain.work_count <= target->units) offer_splits(&list, resident);
     offer_wide_clusters(&list);
     return list.count;
 }
@@ -144,7 +145,7 @@ _Static_assert(sizeof(states) <= TWI_MAX_STATE_BYTES, "the states are too large"
 
 static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                     const twi_choice *choice, void *state) {
-    exchanged room;
+    swapped room;
     orient(&instance, &folded, &room);
     states *prepared = state;
     twi_wgmma_prepare(instance, folded, target, choice, &prepared->chosen);

@@ -15,7 +15,7 @@ typedef struct twi_wgmma_map {
 
 typedef struct twi_wgmma_state {
     twk_wgmma_args args;
-    twk_wgmma_reduce_args reduce; /* used if it has splits */
+    twk_wgmma_reduce_args reduce; /* used if it has slices */
     twi_wgmma_map input_map[2], e_map;
     uint32_t blocks, threads, cluster, shared_bytes;
     bool swaps; /* the kernel's A is the call's B */

@@ -2,16 +2,19 @@
 
 #include "base/arith.h"
 #include "cuda/driver.h"
+#include "families/common/tile_scheduler.h"
 #include "families/wgmma/launch.h"
 
-enum { SUM_BYTES = 4, WARPGROUP_THREADS = 128, BAND_ROWS = 2048 };
+enum { ACCUMULATOR_BYTES = 4, WARPGROUP_THREADS = 128, BAND_ROWS = 2048 };
 
-static twk_divisor divisor(int64_t value) { return twk_make_divisor((twk_u32)value); }
-
-static twk_wgmma_modes describe_modes(const twi_wgmma_group *group) {
-    twk_wgmma_modes modes = {.count = (twk_u32)twi_max(group->count, 1), .length = {divisor(1)}};
-    for (int i = 0; i < group->count; i++) modes.length[i] = divisor(group->mode[i]->length);
-    return modes;
+/* In bytes, but for the strides of A and B, which count planes. */
+static void describe_modes(twi_mode_table table, const twi_mode_list *list, const twi_folded *folded,
+                           const twi_wgmma_view *view) {
+    table.length[0] = twi_divisor(1);
+    twi_write_modes(table, list, folded->dtype);
+    for (int side = TWK_A; side <= TWK_B; side++)
+        for (int i = 0; i < list->count; i++)
+            table.stride[side * table.capacity + i] = list->mode[i]->stride[side] / view->input[side].plane_stride;
 }
 
 static int map_type(int element_bytes) {
@@ -22,35 +25,27 @@ static int map_type(int element_bytes) {
 /* A band of rows should stay in L2 while the columns stream past it. */
 static int64_t band_height(const tw_instance *instance, const twi_wgmma_schedule *schedule) {
     const int64_t height = twi_max(1, BAND_ROWS / (instance->tile[0] * schedule->cluster_m));
-    return twi_ceil_div(schedule->jobs_down, twi_ceil_div(schedule->jobs_down, height));
+    return twi_ceil_div(schedule->work_rows, twi_ceil_div(schedule->work_rows, height));
 }
 
-static twk_wgmma_walk describe_walk(const tw_instance *instance, const twi_wgmma_view *view,
-                                    const twi_wgmma_schedule *schedule) {
-    const int64_t height = band_height(instance, schedule);
-    const int64_t last_band = (schedule->jobs_down - 1) / height;
-    return (twk_wgmma_walk){.cluster_m = divisor(schedule->cluster_m),
-                            .cluster_n = divisor(schedule->cluster_n),
-                            .cluster_k = divisor(schedule->cluster_k),
-                            .clusters = (twk_u32)schedule->clusters,
-                            .jobs = (twk_u32)schedule->jobs,
-                            .matrix_jobs = divisor(schedule->jobs_down * schedule->jobs_across),
-                            .batches = divisor(view->batch.size),
-                            .band_jobs = divisor(height * schedule->jobs_across),
-                            .band_height = divisor(height),
-                            .last_band_height = divisor(schedule->jobs_down - last_band * height),
-                            .last_band = (twk_u32)last_band,
-                            .jobs_across = (twk_u32)schedule->jobs_across,
-                            .steps = (twk_u32)schedule->steps,
-                            .slice_steps = (twk_u32)schedule->slice_steps,
-                            .inner_steps = divisor(schedule->inner_steps),
-                            .depth = describe_modes(&view->depth)};
+static void describe_scheduler(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
+                               const twi_wgmma_schedule *schedule, twk_wgmma_scheduler *scheduler) {
+    *scheduler = (twk_wgmma_scheduler){.cluster_m = twi_divisor(schedule->cluster_m),
+                                       .cluster_n = twi_divisor(schedule->cluster_n),
+                                       .cluster_k = twi_divisor(schedule->cluster_k),
+                                       .clusters = (twk_u32)schedule->clusters,
+                                       .work_count = (twk_u32)schedule->work_count,
+                                       .tiles = twi_tile_scheduler(schedule->work_rows, schedule->work_columns,
+                                                                   band_height(instance, schedule), schedule->splits),
+                                       .steps = (twk_u32)schedule->steps,
+                                       .slice_steps = (twk_u32)schedule->slice_steps,
+                                       .inner_steps = twi_divisor(schedule->inner_steps)};
+    describe_modes(TWI_MODE_TABLE(&scheduler->outer_k), &view->outer_k, folded, view);
 }
 
-/* Ranks count down a cluster first: the blocks that share B are neighbours, and those that share A are a column apart.
- */
-static twk_u32 sharer_bits(const twi_wgmma_schedule *schedule, int side) {
-    const int count = schedule->boxes[side].sharers, spacing = side == TWK_A ? schedule->cluster_m : 1;
+/* Ranks go down a cluster first: blocks that share B are neighbours, and those that share A are a column apart. */
+static twk_u32 multicast_mask(const twi_wgmma_schedule *schedule, int side) {
+    const int count = schedule->boxes[side].multicast, spacing = side == TWK_A ? schedule->cluster_m : 1;
     twk_u32 bits = 0;
     for (int i = 0; i < count; i++) bits |= 1U << (i * spacing);
     return count > 1 ? bits : 0;
@@ -69,8 +64,8 @@ static twk_wgmma_input describe_input(const tw_instance *instance, const twi_wgm
                               .step_elements = input->k_major ? (twk_u32)depth : 0,
                               .step_lines = input->k_major ? 0 : (twk_u32)depth,
                               .step_stride = (input->k_major ? 1 : input->line_stride) * depth * bytes,
-                              .part_lines = (twk_u32)(boxes->lines / boxes->sharers),
-                              .sharers = sharer_bits(schedule, side),
+                              .part_lines = (twk_u32)(boxes->lines / boxes->multicast),
+                              .multicast_mask = multicast_mask(schedule, side),
                               .piece_bytes = (twk_u32)input->piece_bytes,
                               .lines = (twk_u32)input->lines,
                               .first_plane = input->piece_bytes ? 0 : input->first_plane,
@@ -81,10 +76,6 @@ static twk_wgmma_input describe_input(const tw_instance *instance, const twi_wgm
         result.part_lines = (twk_u32)twi_min(result.part_lines, input->lines);
         result.edge_lines = result.lines % result.box_lines % result.part_lines;
     }
-    for (int i = 0; i < view->batch.count; i++)
-        result.batch_planes[i] = view->batch.mode[i]->stride[side] / input->plane_stride;
-    for (int i = 0; i < view->depth.count; i++)
-        result.depth_planes[i] = view->depth.mode[i]->stride[side] / input->plane_stride;
     return result;
 }
 
@@ -124,91 +115,77 @@ static twi_wgmma_map plan_realigning(const twi_wgmma_view *view, const twi_wgmma
                            .origin_bytes = origin};
 }
 
-static twk_wgmma_tensor describe_tensor(const twi_folded *folded, const twi_wgmma_view *view, int tensor) {
-    const int64_t bytes = (int64_t)tw_dtype_size(folded->dtype[tensor]);
-    twk_wgmma_tensor result = {0};
-    for (int i = 0; i < view->rows.count; i++) result.row[i] = view->rows.mode[i]->stride[tensor] * bytes;
-    for (int i = 0; i < view->columns.count; i++) result.column[i] = view->columns.mode[i]->stride[tensor] * bytes;
-    for (int i = 0; i < view->batch.count; i++) result.batch[i] = view->batch.mode[i]->stride[tensor] * bytes;
-    return result;
+static void describe_epilogue(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
+                              twk_wgmma_epilogue *epilogue) {
+    epilogue->m = (twk_u32)view->rows.size;
+    epilogue->n = (twk_u32)view->columns.size;
+    epilogue->store = (twk_u32)twi_wgmma_choose_store(instance, view);
+    epilogue->has_map = view->stores_by_tma;
+    epilogue->shifts = view->shifts_stores;
+    epilogue->store_bytes = (twk_u32)view->store_bytes;
+    *(view->has_strided_d ? &epilogue->subtile_d_count : &epilogue->tile_d_count) = (twk_u32)folded->d_count;
+    describe_modes(TWI_MODE_TABLE(&epilogue->rows), &view->rows, folded, view);
+    describe_modes(TWI_MODE_TABLE(&epilogue->columns), &view->columns, folded, view);
+    describe_modes(TWI_MODE_TABLE(&epilogue->batch), &view->batch, folded, view);
+    for (int i = 0; i < folded->d_count; i++) epilogue->d_kind[i] = (twk_u32)view->d_kind[i];
 }
 
-static void describe_output(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
-                            twk_wgmma_output *output) {
-    output->m = (twk_u32)view->rows.size;
-    output->n = (twk_u32)view->columns.size;
-    output->e_kind = (twk_u32)twi_wgmma_e_kind(instance, view);
-    output->by_tma = view->stores_by_tma;
-    output->shifts = view->shifts_stores;
-    output->store_bytes = (twk_u32)view->store_bytes;
-    *(view->has_strided_d ? &output->chunk_d_count : &output->tile_d_count) = (twk_u32)folded->d_count;
-    output->rows = describe_modes(&view->rows);
-    output->columns = describe_modes(&view->columns);
-    output->batch = describe_modes(&view->batch);
-    output->e = describe_tensor(folded, view, TWK_E);
-    for (int i = 0; i < folded->d_count; i++) {
-        output->d[i] = describe_tensor(folded, view, TWK_D0 + i);
-        output->d_kind[i] = (twk_u32)view->d_kind[i];
-    }
-}
-
-/* The first kernel of split-K has a plain store, and writes its sums in their own type to the workspace. */
+/* The first kernel of split-K stores its accumulators, as they are, to the workspace. */
 static void describe_partials(const twi_folded *folded, const twi_wgmma_view *view, const twi_wgmma_schedule *schedule,
-                              twk_wgmma_output *output) {
-    const int64_t pitch = schedule->partial_pitch;
-    output->e_kind = (twk_u32)schedule->e_kind;
-    output->m = (twk_u32)view->rows.size;
-    output->n = (twk_u32)pitch;
-    output->by_tma = true;
-    output->store_bytes = TWI_TMA_ALIGNMENT;
-    output->rows = (twk_wgmma_modes){.count = 1, .length = {divisor(output->m)}};
-    output->columns = (twk_wgmma_modes){.count = 1, .length = {divisor(output->n)}};
-    output->batch = describe_modes(&view->batch);
-    output->e.column[0] = SUM_BYTES;
-    output->e.row[0] = pitch * SUM_BYTES;
-    output->split_stride = output->e.row[0] * view->rows.size;
+                              twk_wgmma_epilogue *epilogue) {
+    const int64_t row_bytes = schedule->partial_pitch * ACCUMULATOR_BYTES;
+    epilogue->store = (twk_u32)schedule->store;
+    epilogue->m = (twk_u32)view->rows.size;
+    epilogue->n = (twk_u32)schedule->partial_pitch;
+    epilogue->has_map = true;
+    epilogue->store_bytes = TWI_TMA_ALIGNMENT;
+    epilogue->rows = (twk_wgmma_modes){.count = 1, .length = {twi_divisor(epilogue->m)}, .stride[TWK_E] = {row_bytes}};
+    epilogue->columns =
+        (twk_wgmma_modes){.count = 1, .length = {twi_divisor(epilogue->n)}, .stride[TWK_E] = {ACCUMULATOR_BYTES}};
+    describe_modes(TWI_MODE_TABLE(&epilogue->batch), &view->batch, folded, view);
+    epilogue->slice_stride = row_bytes * view->rows.size;
     for (int i = 0; i < view->batch.count; i++) {
-        output->e.batch[i] = output->split_stride;
-        output->split_stride *= view->batch.mode[i]->length;
+        epilogue->batch.stride[TWK_E][i] = epilogue->slice_stride;
+        epilogue->slice_stride *= view->batch.mode[i]->length;
     }
-    output->ops.dtype[TWK_E] = folded->compute == TW_I8 ? TWK_I32 : TWK_F32;
-    output->ops.f32.alpha[0] = 1;
+    epilogue->ops.dtype[TWK_E] = folded->compute == TW_I8 ? TWK_I32 : TWK_F32;
+    epilogue->ops.f32.alpha[0] = 1;
 }
 
-static int64_t outer_reach(const twk_wgmma_modes *modes, const twk_i64 *strides, twk_u32 first) {
+static int64_t e_reach(const twk_wgmma_modes *modes, int first) {
     int64_t bytes = 0;
-    for (twk_u32 i = first; i < modes->count; i++) bytes += (modes->length[i].value - 1) * strides[i];
+    for (int i = first; i < modes->count; i++) bytes += (modes->length[i].value - 1) * modes->stride[TWK_E][i];
     return bytes;
 }
 
-static twi_wgmma_map describe_e_map(const twk_wgmma_output *output, int bytes, int splits) {
-    if (!output->by_tma) return (twi_wgmma_map){0};
-    const twk_wgmma_tensor *e = &output->e;
-    const int64_t reach = outer_reach(&output->rows, e->row, 1) + outer_reach(&output->columns, e->column, 1) +
-                          outer_reach(&output->batch, e->batch, 0) + (splits - 1) * output->split_stride;
+static twi_wgmma_map describe_e_map(const twk_wgmma_epilogue *epilogue, int bytes, int splits) {
+    if (!epilogue->has_map) return (twi_wgmma_map){0};
+    const int64_t reach = e_reach(&epilogue->rows, 1) + e_reach(&epilogue->columns, 1) + e_reach(&epilogue->batch, 0) +
+                          (splits - 1) * epilogue->slice_stride;
+    const int64_t row_stride = twi_max(epilogue->rows.stride[TWK_E][0], TWI_TMA_ALIGNMENT);
     return (twi_wgmma_map){.type = map_type(bytes),
                            .box = {(uint32_t)(TWK_WGMMA_LINE_BYTES / bytes), TWK_WGMMA_WARP_ROWS, 1},
-                           .size = {output->columns.length[0].value, output->rows.length[0].value,
+                           .size = {epilogue->columns.length[0].value, epilogue->rows.length[0].value,
                                     (uint64_t)reach / TWI_TMA_ALIGNMENT + 1},
-                           .stride_bytes = {(uint64_t)twi_max(e->row[0], TWI_TMA_ALIGNMENT), TWI_TMA_ALIGNMENT}};
+                           .stride_bytes = {(uint64_t)row_stride, TWI_TMA_ALIGNMENT}};
 }
 
 static void describe_reduction(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
                                const twi_wgmma_schedule *schedule, twk_wgmma_reduce_args *reduce) {
-    reduce->splits = (twk_u32)schedule->splits;
-    reduce->pitch = divisor(schedule->partial_pitch * SUM_BYTES / TWI_TMA_ALIGNMENT);
-    reduce->split_vectors = (twk_u32)(view->batch.size * view->rows.size) * reduce->pitch.value;
-    reduce->m = divisor(view->rows.size);
-    describe_output(instance, folded, view, &reduce->output);
+    reduce->slices = (twk_u32)schedule->splits;
+    reduce->pitch = twi_divisor(schedule->partial_pitch * ACCUMULATOR_BYTES / TWI_TMA_ALIGNMENT);
+    reduce->slice_vectors = (twk_u32)(view->batch.size * view->rows.size) * reduce->pitch.value;
+    reduce->m = twi_divisor(view->rows.size);
+    describe_epilogue(instance, folded, view, &reduce->epilogue);
 }
 
 static void describe_pipeline(const twi_wgmma_schedule *schedule, twk_wgmma_args *args) {
-    args->stages = divisor(schedule->stages);
+    args->stages = twi_divisor(schedule->stages);
     args->stage_bytes = (twk_u32)schedule->stage_bytes;
-    args->loading = (twk_u32)schedule->loading;
-    args->strips = (twk_u32)schedule->strips;
-    args->releasers = (twk_u32)(schedule->cluster_m * schedule->cluster_n);
-    args->inbox_offset = (twk_u32)schedule->inbox_offset;
+    args->load = (twk_u32)schedule->load;
+    args->staging_buffers = (twk_u32)schedule->staging_buffers;
+    args->multicast_blocks = (twk_u32)(schedule->cluster_m * schedule->cluster_n);
+    args->reduction_offset = (twk_u32)schedule->reduction_offset;
 }
 
 /* Only an input that is dense is fetched whole. */
@@ -222,8 +199,9 @@ static void plan_prefetch(const twi_folded *folded, const twi_wgmma_view *view, 
             (input->planes - 1) * input->plane_stride + (input->lines - 1) * input->line_stride + input->line_length;
         if (input->piece_bytes || input->first_plane > 0 || span > elements[side] + elements[side] / 4) continue;
         twk_wgmma_input *args = &state->args.input[side];
-        args->early_bytes = (twk_u32)(span * bytes / TWI_TMA_ALIGNMENT * TWI_TMA_ALIGNMENT);
-        args->early_share = (twk_u32)twi_round_up(twi_ceil_div(args->early_bytes, state->blocks), TWK_WGMMA_LINE_BYTES);
+        args->prefetch_bytes = (twk_u32)(span * bytes / TWI_TMA_ALIGNMENT * TWI_TMA_ALIGNMENT);
+        args->block_prefetch_bytes =
+            (twk_u32)twi_round_up(twi_ceil_div(args->prefetch_bytes, state->blocks), TWK_WGMMA_LINE_BYTES);
     }
 }
 
@@ -238,12 +216,12 @@ void twi_wgmma_prepare(const tw_instance *instance, const twi_folded *folded, co
         !twi_wgmma_make_schedule(instance, &view, target, choice->value, &schedule))
         return; /* it has no blocks, which `run` reports */
     prepared->blocks = (uint32_t)(schedule.clusters * schedule.cluster_size);
-    prepared->threads = (uint32_t)(1 + needs->warpgroups * needs->teams) * WARPGROUP_THREADS;
+    prepared->threads = (uint32_t)(1 + needs->consumers) * WARPGROUP_THREADS;
     prepared->shared_bytes = (uint32_t)schedule.shared_bytes;
     prepared->cluster = (uint32_t)schedule.cluster_size;
     prepared->swaps = needs->swaps;
     describe_pipeline(&schedule, args);
-    args->walk = describe_walk(instance, &view, &schedule);
+    describe_scheduler(instance, folded, &view, &schedule, &args->scheduler);
     for (int side = TWK_A; side <= TWK_B; side++) {
         args->input[side] = describe_input(instance, &view, &schedule, side);
         prepared->input_map[side] =
@@ -253,10 +231,11 @@ void twi_wgmma_prepare(const tw_instance *instance, const twi_folded *folded, co
     }
     plan_prefetch(folded, &view, target, needs->element_bytes, prepared);
     if (schedule.splits > 1) {
-        describe_partials(folded, &view, &schedule, &args->output);
+        describe_partials(folded, &view, &schedule, &args->epilogue);
         describe_reduction(instance, folded, &view, &schedule, &prepared->reduce);
     } else {
-        describe_output(instance, folded, &view, &args->output);
+        describe_epilogue(instance, folded, &view, &args->epilogue);
     }
-    prepared->e_map = describe_e_map(&args->output, schedule.splits > 1 ? SUM_BYTES : view.e_bytes, schedule.splits);
+    prepared->e_map =
+        describe_e_map(&args->epilogue, schedule.splits > 1 ? ACCUMULATOR_BYTES : view.e_bytes, schedule.splits);
 }

@@ -1,8 +1,9 @@
 #include "base/arith.h"
 #include "cuda/driver.h"
+#include "families/common/swap.h"
 #include "families/wgmma/launch.h"
 
-enum { MULTIPLY_KERNEL, REDUCE_KERNEL };
+enum { MAIN_KERNEL, REDUCE_KERNEL };
 
 static tw_status encode_map(const twi_wgmma_map *map, twk_u8 *pointer, int promotion, twk_tensor_map *encoded) {
     static const uint32_t every_element[3] = {1, 1, 1};
@@ -16,29 +17,27 @@ static tw_status encode_map(const twi_wgmma_map *map, twk_u8 *pointer, int promo
     return twi_cuda_check(result, "encode a tensor map");
 }
 
-static void bind_output(const twi_call *call, twk_wgmma_output *output) {
-    output->ops = call->ops;
-    output->e.base = call->tensor[TWK_E];
-    for (int i = 0; i < TW_MAX_D; i++) output->d[i].base = call->tensor[TWK_D0 + i];
-}
-
-static tw_status multiply(const twi_wgmma_state *state, const twi_call *call) {
+static tw_status run_main(const twi_wgmma_state *state, const twi_call *call) {
     twk_wgmma_args args = state->args;
+    void **tensor = args.epilogue.tensor;
+    twi_bind_call(call, state->swaps, tensor, &args.epilogue.ops);
+    if (state->reduce.slices) {
+        tensor[TWK_E] = call->workspace;
+        args.epilogue.ops = state->args.epilogue.ops;
+    }
     for (int side = TWK_A; side <= TWK_B; side++) {
-        twk_u8 *pointer = call->tensor[side ^ state->swaps];
+        twk_u8 *pointer = tensor[side];
         args.input[side].base = pointer;
-        const int promotion =
-            args.input[side].early_bytes ? TWI_CU_TENSOR_MAP_L2_PROMOTION_NONE : TWI_CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
+        const int promotion = args.input[side].prefetch_bytes ? TWI_CU_TENSOR_MAP_L2_PROMOTION_NONE
+                                                              : TWI_CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
         TWI_TRY(encode_map(&state->input_map[side], pointer, promotion, &args.input_map[side]));
         if (args.input[side].edge_lines == 0) continue;
         twi_wgmma_map edge = state->input_map[side];
         edge.box[1] = args.input[side].edge_lines;
         TWI_TRY(encode_map(&edge, pointer, promotion, &args.edge_map[side]));
     }
-    if (state->reduce.splits) args.output.e.base = call->workspace;
-    else bind_output(call, &args.output);
-    TWI_TRY(encode_map(&state->e_map, args.output.e.base, TWI_CU_TENSOR_MAP_L2_PROMOTION_NONE, &args.e_map));
-    const twi_dispatch dispatch = {.kernel = call->code->kernel[MULTIPLY_KERNEL],
+    TWI_TRY(encode_map(&state->e_map, tensor[TWK_E], TWI_CU_TENSOR_MAP_L2_PROMOTION_NONE, &args.e_map));
+    const twi_dispatch dispatch = {.kernel = call->code->kernel[MAIN_KERNEL],
                                    .grid = {state->blocks, 1, 1},
                                    .threads = state->threads,
                                    .shared_bytes = state->shared_bytes,
@@ -49,12 +48,12 @@ static tw_status multiply(const twi_wgmma_state *state, const twi_call *call) {
     return call->backend->launch(&dispatch, call->stream);
 }
 
-static tw_status reduce(const twi_wgmma_state *state, const twi_call *call) {
+static tw_status run_reduction(const twi_wgmma_state *state, const twi_call *call) {
     twk_wgmma_reduce_args args = state->reduce;
     args.partials = call->workspace;
-    bind_output(call, &args.output);
+    twi_bind_call(call, state->swaps, args.epilogue.tensor, &args.epilogue.ops);
     const twi_dispatch dispatch = {.kernel = call->code->kernel[REDUCE_KERNEL],
-                                   .grid = {(uint32_t)twi_ceil_div(args.split_vectors, TWK_WGMMA_REDUCE_THREADS), 1, 1},
+                                   .grid = {(uint32_t)twi_ceil_div(args.slice_vectors, TWK_WGMMA_REDUCE_THREADS), 1, 1},
                                    .threads = TWK_WGMMA_REDUCE_THREADS,
                                    .overlap = true,
                                    .arguments = &args,
@@ -65,6 +64,6 @@ static tw_status reduce(const twi_wgmma_state *state, const twi_call *call) {
 tw_status twi_wgmma_run(const void *state, const twi_call *call) {
     const twi_wgmma_state *prepared = state;
     if (prepared->blocks == 0) return twi_fail(TW_ERROR_UNSUPPORTED, "this wgmma choice does not suit the problem");
-    TWI_TRY(multiply(prepared, call));
-    return prepared->reduce.splits ? reduce(prepared, call) : TW_OK;
+    TWI_TRY(run_main(prepared, call));
+    return prepared->reduce.slices ? run_reduction(prepared, call) : TW_OK;
 }

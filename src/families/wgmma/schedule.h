@@ -7,31 +7,30 @@
 #include "registry/family.h"
 
 /* A choice's values. Blocks that lie side by side in a cluster share their loads, those of a cluster along K add their
- * sums in shared memory, and the parts of `split_k` are added in the workspace by a second kernel. With
+ * accumulators in shared memory, and the parts of `split_k` are added in the workspace by a second kernel. With
  * `resident=2` a block takes half of shared memory, leaving room for another or for the stream's next kernel. */
 enum { TWI_CLUSTER_M, TWI_CLUSTER_N, TWI_CLUSTER_K, TWI_SPLIT_K, TWI_RESIDENT };
 
 enum { TWI_PORTABLE_CLUSTER = 8 };
-enum { TWI_SLAB_ROWS = 64 }; /* of one wgmma */
 
 typedef struct twi_wgmma_boxes {
     int count, lines;
-    int sharers;   /* blocks */
+    int multicast; /* the blocks that share them */
     int raw_pitch; /* the bytes of each line that is fetched to be realigned, or 0 */
 } twi_wgmma_boxes;
 
 typedef struct twi_wgmma_schedule {
     int cluster_m, cluster_n, cluster_k, splits, cluster_size;
-    int64_t jobs_down, jobs_across, jobs;
+    int64_t work_rows, work_columns, work_count; /* a unit of work is a tile for each block of a cluster */
     int64_t inner_steps, steps, slice_steps;
     int64_t clusters; /* in the grid */
     int resident;     /* blocks that fit a multiprocessor */
-    int loading;
+    int load;
     twi_wgmma_boxes boxes[2];
-    int stage_bytes, stages, strips, inbox_offset, shared_bytes;
+    int stage_bytes, stages, staging_buffers, reduction_offset, shared_bytes;
     int64_t partial_pitch; /* between rows of partial sums, in elements */
     size_t workspace_bytes;
-    int e_kind; /* of what the first kernel stores */
+    int store; /* of the first kernel */
 } twi_wgmma_schedule;
 
 /* Fails if the values do not suit the instance or the problem. */
@@ -50,7 +49,7 @@ int64_t twi_wgmma_clusters_at_once(const twi_target *target, int cluster_size);
 bool twi_wgmma_has_small_inputs(const twi_wgmma_view *view, const twi_target *target);
 
 /* How an instance's tiles would store the problem's own E. */
-int twi_wgmma_e_kind(const tw_instance *instance, const twi_wgmma_view *view);
+int twi_wgmma_choose_store(const tw_instance *instance, const twi_wgmma_view *view);
 
 /* The cost model. */
 double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,

@@ -1,6 +1,6 @@
 #include "families/wgmma/view.h"
 
-#include "base/arith.h"
+#include "families/common/support.h"
 
 /* The kernel's coordinates have 31 bits, and a tile may reach past the end. */
 static const int64_t MAX_LENGTH = (INT64_C(1) << 31) - 4096;
@@ -14,9 +14,8 @@ static int64_t lowest_bit(int64_t bits) { return (int64_t)((uint64_t)bits & -(ui
 static bool check_ops(const twi_folded *folded, twi_reason *why) {
     const tw_dtype e = folded->dtype[TWK_E];
     const bool is_plain = twi_has_plain_store(folded);
-    if (!twi_has_plain_inputs(folded)) return twi_decline(why, "A and B must be of the compute type, with no input op");
-    if (!is_plain && folded->math != TW_F32)
-        return twi_decline(why, "the epilogue needs %s arithmetic; this instance has f32", tw_dtype_name(folded->math));
+    if (!twi_check_plain_inputs(folded, why) || (!is_plain && !twi_check_real_epilogue(folded, TW_F32, why)))
+        return false;
     if (e == TW_I32 && !(is_plain && folded->compute == TW_I8))
         return twi_decline(why, "an i32 E takes only the plain sums of i8 inputs");
     if (e != TW_F32 && e != TW_F16 && e != TW_BF16 && e != TW_I32 && e != TW_I8 && e != TW_E4M3 && e != TW_E5M2)
@@ -36,14 +35,7 @@ static const twi_mode *contiguous_mode(const twi_folded *folded, twi_group_id gr
     return NULL;
 }
 
-static bool append(twi_wgmma_group *group, const twi_mode *mode) {
-    if (group->count == TWK_WGMMA_MODES) return false;
-    group->mode[group->count++] = mode;
-    group->size *= mode->length;
-    return true;
-}
-
-static bool contains(const twi_wgmma_group *group, const twi_mode *mode) {
+static bool contains(const twi_mode_list *group, const twi_mode *mode) {
     for (int i = 0; i < group->count; i++)
         if (group->mode[i] == mode) return true;
     return false;
@@ -60,51 +52,47 @@ static bool continues(const twi_folded *folded, int side, const twi_mode *last, 
     return true;
 }
 
-static twi_group_id free_group(int side) { return side == TWK_A ? TWI_M : TWI_N; }
-
-/* The modes that follow on from `first` as if they were one. */
-static twi_wgmma_group chain_from(const twi_folded *folded, int side, const twi_mode *first) {
-    const twi_mode *modes = twi_modes(folded, free_group(side));
-    twi_wgmma_group chain = {.count = 1, .size = first->length, .mode = {first}};
-    for (int i = 0; i < folded->group[free_group(side)].count; i++) {
+/* The modes that follow on from `first`, which may be null, as if they were one. */
+static void chain_from(const twi_folded *folded, int side, const twi_mode *first, twi_mode_list *chain) {
+    const twi_mode *modes = twi_modes(folded, twi_free_group(side));
+    twi_clear_modes(chain);
+    if (!first) return;
+    twi_append_mode(chain, first);
+    for (int i = 0; i < folded->group[twi_free_group(side)].count && chain->count < TWK_WGMMA_MODES; i++) {
         const twi_mode *next = &modes[i];
-        if (contains(&chain, next) || !continues(folded, side, chain.mode[chain.count - 1], next)) continue;
-        if (!append(&chain, next)) break;
+        if (contains(chain, next) || !continues(folded, side, chain->mode[chain->count - 1], next)) continue;
+        twi_append_mode(chain, next);
         i = -1;
     }
-    return chain;
 }
 
 /* A chain should start with E's contiguous mode. Otherwise the longest chain wastes least of a tile. */
-static twi_wgmma_group best_chain(const twi_folded *folded, int side) {
-    const twi_mode *modes = twi_modes(folded, free_group(side));
-    twi_wgmma_group best = {.size = 1};
-    for (int i = 0; i < folded->group[free_group(side)].count; i++) {
-        const twi_wgmma_group chain = chain_from(folded, side, &modes[i]);
-        if (modes[i].stride[TWK_E] == 1) return chain;
-        if (chain.size > best.size) best = chain;
+static void best_chain(const twi_folded *folded, int side, twi_mode_list *chain) {
+    const twi_mode *modes = twi_modes(folded, twi_free_group(side)), *best = NULL;
+    int64_t best_size = 1;
+    for (int i = 0; i < folded->group[twi_free_group(side)].count; i++) {
+        chain_from(folded, side, &modes[i], chain);
+        if (modes[i].stride[TWK_E] == 1) return;
+        if (chain->size <= best_size) continue;
+        best = &modes[i];
+        best_size = chain->size;
     }
-    return best;
+    chain_from(folded, side, best, chain);
 }
 
 static const twi_mode *choose_inner_mode(const twi_folded *folded) {
     const twi_mode *inner = contiguous_mode(folded, TWI_K, TWK_A);
     if (!inner) inner = contiguous_mode(folded, TWI_K, TWK_B);
-    if (inner) return inner;
-    const twi_mode *modes = twi_modes(folded, TWI_K);
-    inner = &modes[0];
-    for (int i = 1; i < folded->group[TWI_K].count; i++)
-        if (modes[i].length > inner->length) inner = &modes[i];
-    return inner;
+    return inner ? inner : twi_longest_mode(folded, TWI_K, 0);
 }
 
 static bool choose_free_modes(const twi_folded *folded, int side, int element_bytes, twi_wgmma_view *view,
                               twi_reason *why) {
-    twi_wgmma_group *chain = side == TWK_A ? &view->rows : &view->columns;
+    twi_mode_list *chain = side == TWK_A ? &view->rows : &view->columns;
     twi_wgmma_input *input = &view->input[side];
     const int64_t k_stride = view->inner->stride[side];
     if (k_stride == 1) {
-        *chain = best_chain(folded, side);
+        best_chain(folded, side, chain);
         *input = (twi_wgmma_input){.k_major = true,
                                    .line_length = view->inner->length,
                                    .lines = chain->size,
@@ -114,33 +102,31 @@ static bool choose_free_modes(const twi_folded *folded, int side, int element_by
     if (element_bytes != 2)
         return twi_decline(why, "%s has stride %" PRId64 " along k; wgmma needs 1 for this type",
                            twi_input_name(folded, side), k_stride);
-    const twi_mode *first = contiguous_mode(folded, free_group(side), side);
-    if (!first && folded->group[free_group(side)].count > 0)
+    const twi_mode *first = contiguous_mode(folded, twi_free_group(side), side);
+    if (!first && folded->group[twi_free_group(side)].count > 0)
         return twi_decline(why, "%s has stride %" PRId64 " along k and is not contiguous along %s either",
                            twi_input_name(folded, side), k_stride, twi_side_name(folded, side));
-    *chain = first ? chain_from(folded, side, first) : (twi_wgmma_group){.size = 1};
+    chain_from(folded, side, first, chain);
     *input = (twi_wgmma_input){.line_length = chain->size, .lines = view->inner->length, .line_stride = k_stride};
-    return true;
-}
-
-static bool append_others(const twi_folded *folded, twi_group_id group, const twi_wgmma_group *taken,
-                          twi_wgmma_group *others) {
-    const twi_mode *modes = twi_modes(folded, group);
-    for (int i = 0; i < folded->group[group].count; i++)
-        if (!contains(taken, &modes[i]) && !append(others, &modes[i])) return false;
     return true;
 }
 
 /* Spare modes of M and N come first in the batch, so that the input which lacks them is reused while it is in L2. */
 static bool choose_outer_modes(const twi_folded *folded, twi_wgmma_view *view, twi_reason *why) {
-    const twi_wgmma_group none = {.size = 1}, inner = {.count = 1, .mode = {view->inner}};
-    view->batch = view->depth = none;
-    if (!append_others(folded, TWI_K, &inner, &view->depth))
+    twi_clear_modes(&view->outer_k);
+    twi_append_group(&view->outer_k, folded, TWI_K, view->inner);
+    if (view->outer_k.count > TWK_WGMMA_MODES)
         return twi_decline(why, "K has %d modes; this instance takes %d", folded->group[TWI_K].count,
                            TWK_WGMMA_MODES + 1);
-    if (!append_others(folded, TWI_M, &view->rows, &view->batch) ||
-        !append_others(folded, TWI_N, &view->columns, &view->batch) ||
-        !append_others(folded, TWI_G, &none, &view->batch))
+    twi_clear_modes(&view->batch);
+    for (int side = TWK_A; side <= TWK_B; side++) {
+        const twi_mode *modes = twi_modes(folded, twi_free_group(side));
+        for (int i = 0; i < folded->group[twi_free_group(side)].count; i++)
+            if (!contains(side == TWK_A ? &view->rows : &view->columns, &modes[i]))
+                twi_append_mode(&view->batch, &modes[i]);
+    }
+    twi_append_group(&view->batch, folded, TWI_G, NULL);
+    if (view->batch.count > TWK_WGMMA_MODES)
         return twi_decline(why, "more than %d modes of E lie outside a tile's rows and columns", TWK_WGMMA_MODES);
     const int64_t longest =
         twi_max(twi_max(view->rows.size, view->columns.size), twi_max(view->batch.size, folded->group[TWI_K].size));
@@ -155,7 +141,7 @@ typedef struct reach {
     int64_t backwards, forwards;
 } reach;
 
-static void extend(reach *total, const twi_wgmma_group *group, int first, int tensor) {
+static void extend(reach *total, const twi_mode_list *group, int first, int tensor) {
     for (int i = first; i < group->count; i++) {
         const int64_t stride = group->mode[i]->stride[tensor];
         total->stride_bits |= stride;
@@ -169,7 +155,7 @@ static bool choose_loader(const twi_folded *folded, int side, const twk_wgmma_ne
     twi_wgmma_input *input = &view->input[side];
     reach planes = {0};
     extend(&planes, &view->batch, 0, side);
-    extend(&planes, &view->depth, 0, side);
+    extend(&planes, &view->outer_k, 0, side);
     input->plane_stride = planes.stride_bits ? lowest_bit(planes.stride_bits) : TWI_TMA_ALIGNMENT;
     const int shift = __builtin_ctzll((uint64_t)input->plane_stride);
     input->first_plane = planes.backwards >> shift;
@@ -177,16 +163,16 @@ static bool choose_loader(const twi_folded *folded, int side, const twk_wgmma_ne
     input->alignment =
         (int)lowest_bit((planes.stride_bits | input->line_stride) * element_bytes | TWK_WGMMA_LINE_BYTES);
     const int alignment = (int)twi_min(input->alignment, folded->alignment[side]);
-    if (alignment < needs->piece_bytes)
+    if (alignment < needs->row_alignment)
         return twi_decline(why, "%s's rows are aligned to %d bytes; this instance needs %d",
-                           twi_input_name(folded, side), alignment, needs->piece_bytes);
+                           twi_input_name(folded, side), alignment, needs->row_alignment);
     const bool suits_tma = alignment >= TWI_TMA_ALIGNMENT && input->line_stride > 0 && input->planes <= MAX_LENGTH &&
                            twi_max(input->line_stride, input->plane_stride) * element_bytes < MAX_TMA_STRIDE_BYTES;
     const double span = (double)input->planes * (double)input->plane_stride + (double)input->line_length +
                         (double)input->lines * (double)input->line_stride;
     input->can_realign = input->line_stride > 0 && span * element_bytes < MAX_REALIGNED_BYTES;
     const bool has_other_way =
-        needs->piece_bytes < TWI_TMA_ALIGNMENT && (alignment >= TWI_LEAST_GATHERED_BYTES || input->can_realign);
+        needs->row_alignment < TWI_TMA_ALIGNMENT && (alignment >= TWI_LEAST_GATHERED_BYTES || input->can_realign);
     if (!suits_tma && !has_other_way)
         return twi_decline(why, "%s's rows are %" PRId64 " elements apart, in %" PRId64 " planes; TMA cannot take that",
                            twi_input_name(folded, side), input->line_stride, input->planes);
@@ -195,7 +181,7 @@ static bool choose_loader(const twi_folded *folded, int side, const twk_wgmma_ne
 }
 
 /* TMA clips a store only to whole pieces of 16 bytes, so a row must also end on one. */
-static void choose_store(const twi_folded *folded, twi_wgmma_view *view) {
+static void classify_e(const twi_folded *folded, twi_wgmma_view *view) {
     const int bytes = (int)tw_dtype_size(folded->dtype[TWK_E]);
     const int64_t row_stride = twi_wgmma_first_stride(&view->rows, TWK_E);
     view->e_dtype = folded->dtype[TWK_E];
@@ -216,7 +202,7 @@ static void choose_store(const twi_folded *folded, twi_wgmma_view *view) {
                               MAX_LENGTH;
 }
 
-static bool can_turn(const twi_folded *folded, const twi_wgmma_view *view) {
+static bool can_transpose_e(const twi_folded *folded, const twi_wgmma_view *view) {
     if (twi_wgmma_first_stride(&view->rows, TWK_E) != 1 || view->columns.count > 1) return false;
     reach others = {0};
     extend(&others, &view->rows, 1, TWK_E);
@@ -226,7 +212,7 @@ static bool can_turn(const twi_folded *folded, const twi_wgmma_view *view) {
     return (element_bits * view->e_bytes | folded->alignment[TWK_E]) % TWI_TMA_ALIGNMENT == 0;
 }
 
-static int classify_d(const twi_folded *folded, const twi_wgmma_view *view, int tensor, int plain_dtype) {
+static int classify_d(const twi_folded *folded, const twi_wgmma_view *view, int tensor, int half_dtype) {
     const int64_t row_stride = twi_wgmma_first_stride(&view->rows, tensor);
     const int64_t column_stride = twi_wgmma_first_stride(&view->columns, tensor);
     reach rows = {0}, batch = {0};
@@ -239,14 +225,14 @@ static int classify_d(const twi_folded *folded, const twi_wgmma_view *view, int 
         if (view->rows.mode[i]->stride[tensor] != span) return TWK_D_STRIDED;
     const int64_t byte_bits = (row_stride | batch.stride_bits | view->columns.size) * 2 | folded->alignment[tensor];
     const bool is_matrix =
-        (int)folded->dtype[tensor] == plain_dtype && column_stride == 1 && byte_bits % TWI_TMA_ALIGNMENT == 0;
+        (int)folded->dtype[tensor] == half_dtype && column_stride == 1 && byte_bits % TWI_TMA_ALIGNMENT == 0;
     return is_matrix ? TWK_D_MATRIX : TWK_D_STRIDED;
 }
 
-static void classify_ds(const twi_folded *folded, int plain_dtype, twi_wgmma_view *view) {
+static void classify_ds(const twi_folded *folded, int half_dtype, twi_wgmma_view *view) {
     view->has_strided_d = folded->e_op >= TWK_YAML_OP;
     for (int i = 0; i < folded->d_count; i++) {
-        view->d_kind[i] = classify_d(folded, view, TWK_D0 + i, plain_dtype);
+        view->d_kind[i] = classify_d(folded, view, TWK_D0 + i, half_dtype);
         view->has_strided_d |= view->d_kind[i] == TWK_D_STRIDED;
     }
 }
@@ -259,18 +245,18 @@ bool twi_wgmma_make_view(const twi_folded *folded, const twk_wgmma_needs *needs,
         return twi_decline(why, "k=%" PRId64 " leaves nothing to sum; this instance needs 2",
                            folded->group[TWI_K].size);
     for (int side = TWK_A; side <= TWK_B; side++)
-        if (folded->alignment[side] < needs->piece_bytes)
+        if (folded->alignment[side] < needs->row_alignment)
             return twi_decline(why, "%s is aligned to %d bytes; this instance needs %d", twi_input_name(folded, side),
-                               folded->alignment[side], needs->piece_bytes);
+                               folded->alignment[side], needs->row_alignment);
     view->inner = choose_inner_mode(folded);
     if (!choose_free_modes(folded, TWK_A, element_bytes, view, why) ||
         !choose_free_modes(folded, TWK_B, element_bytes, view, why) || !choose_outer_modes(folded, view, why) ||
         !choose_loader(folded, TWK_A, needs, view, why) || !choose_loader(folded, TWK_B, needs, view, why))
         return false;
-    choose_store(folded, view);
-    view->can_turn = can_turn(folded, view);
+    classify_e(folded, view);
+    view->can_transpose_e = can_transpose_e(folded, view);
     view->bytes = twi_folded_bytes(folded);
     view->input_bytes = ((double)twi_elements(folded, TWK_A) + (double)twi_elements(folded, TWK_B)) * element_bytes;
-    classify_ds(folded, needs->plain_dtype, view);
+    classify_ds(folded, needs->half_dtype, view);
     return true;
 }
