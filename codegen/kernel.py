@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, Self, TypeAlias
 
 from codegen.hardware.arch import Arch
-from codegen.hardware.dtypes import DType
+from codegen.hardware.dtypes import DTYPES, DType
 
 LAYOUTS = ("mk_nk", "mk_kn", "km_nk", "km_kn")
 
@@ -85,20 +85,20 @@ class Kernel(ABC):
     def faults(self) -> Iterator[str]:
         """Why it cannot work, in numbers. A kernel with no faults compiles."""
 
-    @abstractmethod
     def parameters(self) -> Mapping[str, Value]:
         """What `tilewright list` shows beside op, arch, family, dtype, tile, layout and the YAML ops.
 
         A parameter named after one of `keys` has the value in effect, so that an entry can be written from it.
         """
+        return {}
 
-    @abstractmethod
     def name_parts(self) -> Sequence[str]:
         """Short words for whatever else tells its code apart, such as ("w2x2", "s4").
 
         The name is op, arch, family, dtype, layout, tile, these and the YAML ops, joined by "_". Kernels with equal
         names are one instance, so use the values in effect, whether derived or given.
         """
+        return ()
 
     @abstractmethod
     def needs(self) -> Mapping[str, CValue]:
@@ -116,8 +116,8 @@ class Kernel(ABC):
 
     @property
     def dtypes(self) -> Sequence[DType]:
-        """The compute types of the problems that it may serve."""
-        return (self.spec.dtype,)
+        """The compute types of the problems that it may serve. f32 is precise enough for tf32."""
+        return (self.spec.dtype, DTYPES["tf32"]) if self.spec.dtype.name == "f32" else (self.spec.dtype,)
 
     @property
     def entry_suffixes(self) -> Sequence[str]:

@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 from codegen.diagnostics import InputError
@@ -25,7 +24,7 @@ class Output:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: type[BaseException] | BaseException | TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         shutil.rmtree(self._pending, ignore_errors=True)
 
     def write(self, folder: str, name: str, text: str, *, marked_by: str | None = None) -> None:
@@ -38,14 +37,12 @@ class Output:
         with open(os.path.join(self._pending, f"{folder}@{name}"), "wb") as file:
             file.write(data)
 
-    def commit(self) -> int:
-        """Returns how many files changed."""
+    def commit(self) -> None:
         changed = [pending.split("@") for pending in os.listdir(self._pending)]
         for folder in {folder for folder, _ in changed}:
             (self.root / folder).mkdir(exist_ok=True)
         for folder, name in changed:
             os.replace(os.path.join(self._pending, f"{folder}@{name}"), os.path.join(self.root, folder, name))
-        return len(changed)
 
     def remove_stale(self, folder: str, current: Collection[str]) -> None:
         """A kernel's source starts with its own name, which a user's copy of one does not."""

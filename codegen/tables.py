@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from codegen.hardware import ARCHES
+from codegen.hardware import ARCHES, mma
 from codegen.hardware.arch import Arch
 from codegen.hardware.figures import figures
 from codegen.instance import Instance
@@ -71,4 +71,7 @@ def arch_table(arch: Arch, rows: Sequence[Row]) -> str:
 
 
 def index(arches: Sequence[Arch], element_ops: Mapping[str, ElementOp]) -> str:
-    return render("index.c.j2", arches=arches, known_arches=ARCHES, ops=list(element_ops.values()))
+    instructions = {name: mma.instructions(arch) for name, arch in ARCHES.items()}
+    return render(
+        "index.c.j2", arches=arches, known_arches=ARCHES, instructions=instructions, ops=list(element_ops.values())
+    )

@@ -11,6 +11,7 @@ MIB = 1 << 20
 class CpuArch(Arch):
     backend = "cpu"
 
+    groups: tuple[str, ...] = ("cpu",)
     machine: str | None  # the processor that its code is for, as `uname -m` names it; None for portable C
     cpuinfo_flags: tuple[str, ...] = ()  # what /proc/cpuinfo lists on a CPU that runs it
     vector_bytes: int
@@ -28,7 +29,6 @@ _AVX512_CPUINFO = (*_AVX2_CPUINFO, "avx512f", "avx512bw", "avx512dq", "avx512vl"
 ARCHES: tuple[CpuArch, ...] = (
     CpuArch(
         name="generic",
-        groups=("cpu",),
         machine=None,
         vector_bytes=16,
         registers=16,
@@ -38,7 +38,6 @@ ARCHES: tuple[CpuArch, ...] = (
     ),
     CpuArch(
         name="avx2",
-        groups=("cpu",),
         machine="x86_64",
         flags=_AVX2_FLAGS,
         cpuinfo_flags=_AVX2_CPUINFO,
@@ -49,7 +48,6 @@ ARCHES: tuple[CpuArch, ...] = (
     ),
     CpuArch(
         name="avx512",
-        groups=("cpu",),
         machine="x86_64",
         flags=_AVX512_FLAGS,
         cpuinfo_flags=_AVX512_CPUINFO,
@@ -60,7 +58,6 @@ ARCHES: tuple[CpuArch, ...] = (
     ),
     CpuArch(
         name="amx",
-        groups=("cpu",),
         machine="x86_64",
         flags=(*_AVX512_FLAGS, "-mavx512bf16", "-mamx-tile", "-mamx-bf16", "-mamx-int8"),
         cpuinfo_flags=(*_AVX512_CPUINFO, "avx512_bf16", "amx_tile", "amx_bf16", "amx_int8"),
@@ -72,7 +69,6 @@ ARCHES: tuple[CpuArch, ...] = (
     ),
     CpuArch(
         name="neon",
-        groups=("cpu",),
         machine="aarch64",
         cpuinfo_flags=("asimd",),
         vector_bytes=16,

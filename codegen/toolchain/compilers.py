@@ -77,27 +77,25 @@ class Compilers:
         if not self._preferences.compile_gpu_code:
             return Compiler((), "none")
         failures = []
-        for program in self._hip_programs(arch) if arch.backend == "hip" else self._cuda_programs():
-            command = (program, *(_hip_flags(arch) if arch.backend == "hip" else CUDA_FLAGS), *arch.flags)
+        for program in self._programs(arch):
+            flags = (f"--offload-arch={arch}", *HIP_FLAGS) if arch.backend == "hip" else CUDA_FLAGS
+            command = (program, *flags, *arch.flags)
             if not (failure := self._failure(command, arch)):
                 return Compiler(command, self._version(program, arch))
             failures.append(f"\n    {program}: {failure}")
         raise InputError(None, f"cannot build {arch}: {_REMEDIES[arch.backend]}{''.join(failures)}")
 
-    def _hip_programs(self, arch: Arch) -> list[str]:
-        if self._preferences.hip_compiler:
-            return _installed([self._preferences.hip_compiler]) or [self._preferences.hip_compiler]
+    def _programs(self, arch: Arch) -> list[str]:
+        if named := self._preferences.hip_compiler if arch.backend == "hip" else self._preferences.cuda_compiler:
+            return _installed([named]) or [named]
+        if arch.backend == "cuda":
+            toolkit = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda"
+            return _installed([os.environ.get("CUDACXX", "nvcc"), f"{toolkit}/bin/nvcc"])
         rocm = os.environ.get("ROCM_PATH", "/opt/rocm")
         hipcc = _installed(["hipcc", f"{rocm}/bin/hipcc"])
         versioned = [f"clang-{version}" for version in range(_NEWEST_CLANG, _OLDEST_CLANG - 1, -1)]
         clangs = _installed([*versioned, f"{rocm}/llvm/bin/clang", "clang"])
         return sorted([*hipcc, *clangs], key=lambda program: self._clang_version(program, arch) < TUNED_CLANG)
-
-    def _cuda_programs(self) -> list[str]:
-        if self._preferences.cuda_compiler:
-            return _installed([self._preferences.cuda_compiler]) or [self._preferences.cuda_compiler]
-        toolkit = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda"
-        return _installed([os.environ.get("CUDACXX", "nvcc"), f"{toolkit}/bin/nvcc"])
 
     def _clang_version(self, program: str, arch: Arch) -> int:
         match = re.search(r"clang version (\d+)", self._version(program, arch))
@@ -127,10 +125,6 @@ class Compilers:
         self._answers[key] = answer
         self._memo.parent.mkdir(parents=True, exist_ok=True)
         replace_file(self._memo, json.dumps(self._answers, indent=1), inputs=())
-
-
-def _hip_flags(arch: Arch) -> tuple[str, ...]:
-    return (f"--offload-arch={arch}", *HIP_FLAGS)
 
 
 def _installed(programs: Sequence[str]) -> list[str]:

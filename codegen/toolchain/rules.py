@@ -7,7 +7,6 @@ from pathlib import Path
 
 from codegen import paths, tables
 from codegen.generate import Written
-from codegen.hardware import mma_table
 from codegen.hardware.arch import Arch
 from codegen.load import Catalog
 from codegen.output import Output, is_generated
@@ -39,7 +38,6 @@ def write_rules(catalog: Catalog, arches: Sequence[BuiltArch], sources: Path, fo
     earlier = _listed_kernels(folder)
     with Output(folder) as output:
         output.write("", "index.c", tables.index([built.arch for built in arches], catalog.element_ops))
-        output.write("", "mma_table.c", mma_table.c_source())
         output.write("", _RULES, render("rules.cmake.j2", inputs=catalog.files, arches=arches))
         output.write("", _MANIFEST, _manifest(arches, sources), marked_by=_RULES)
         output.write("", "instances.schema.json", schema_text(), marked_by=_RULES)

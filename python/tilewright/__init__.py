@@ -1,7 +1,7 @@
 """Generated, autotuned tensor kernels for AMD GPUs, NVIDIA GPUs and CPUs."""
 
 from ._devices import Device, devices
-from ._dtype_table import DTYPES
+from ._dtypes import DTYPES
 from ._errors import ArgumentError, Error
 from ._functions import einsum, elementwise, tensordot, transpose
 from ._plan import Plan, reference

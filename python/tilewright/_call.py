@@ -3,7 +3,7 @@ is left to a `prepare` function, which the caller caches."""
 
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_double
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ._devices import open_device
 from ._errors import ArgumentError, would_round
@@ -15,6 +15,8 @@ from ._structs import MAX_D, RUN_ARGS_SIZE, NamedScalar, RunArgs
 _FULL_ALIGNMENT = 16
 _BUILT_IN_SCALARS = frozenset(("alpha", "beta", "a_scale", "b_scale"))
 _Pair = c_double * 2
+
+Array = TypeVar("Array")
 
 
 class Prepared(NamedTuple):
@@ -41,7 +43,7 @@ class Arrays(NamedTuple):
     check_mode: Callable[[], None] | None
 
 
-def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Any], out: Any, scalars: Any) -> Any:
+def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Array], out: Any, scalars: Any) -> Array:
     """`inputs` are A, B and the D tensors, with None for one that is absent. `prepare` is given `request`, the
     pointers' alignment, and a key that `read_key` understands."""
     key: list[Any] = []
@@ -86,7 +88,7 @@ def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Any
         out_kind.mark_written(out)
     if on_gpu and kind.waits:
         check(lib.tw_device_synchronize(open_device(device), args.stream))
-    return out
+    return out  # type: ignore[no-any-return]
 
 
 def make_key(arrays: Sequence[Any]) -> list[Any]:

@@ -1,7 +1,25 @@
 """Element types: their names in the array libraries, and how two of them combine."""
 
-from ._dtype_table import DTYPES as DTYPES
+from typing import NamedTuple
 
+from ._dtype_table import ROWS
+
+
+class DType(NamedTuple):
+    bits: int
+    kind: str
+    digits: int  # of its significand, in binary
+    largest: float
+    real_part: str
+    array_name: str  # in NumPy, ml_dtypes, PyTorch, CuPy and JAX alike
+    dlpack_code: int
+
+    @property
+    def size(self) -> int:
+        return self.bits // 8
+
+
+DTYPES = {name: DType(*row) for name, row in ROWS.items()}
 BY_ARRAY_NAME = {dtype.array_name: name for name, dtype in DTYPES.items()}
 INTEGERS = frozenset(name for name, dtype in DTYPES.items() if dtype.kind == "integer")
 REAL_PART = {name: dtype.real_part for name, dtype in DTYPES.items() if dtype.kind == "complex"}

@@ -4,9 +4,9 @@ stream, and returns `out` or else a new packed array of the first operand's kind
 import functools
 import operator
 from collections.abc import Sequence
-from typing import Any, Never, TypeVar, overload
+from typing import Any, Never, overload
 
-from ._call import call, d_tensors, too_many_arguments
+from ._call import Array, call, d_tensors, too_many_arguments
 from ._dispatch import prepare
 from ._dtypes import REAL_PART
 from ._errors import ArgumentError
@@ -14,7 +14,6 @@ from ._kinds import kind_of
 from ._ops import blas_epilogue, only_adds
 from ._spec import permutation_spec, sums_one_operand, tensordot_spec
 
-Array = TypeVar("Array")
 Axes = int | Sequence[int]
 
 _permutation_spec = functools.lru_cache(maxsize=1024)(permutation_spec)
@@ -55,17 +54,14 @@ def einsum(
             _check_beta(epilogue, (a_op, b_op), ds, out)
         if scaled := _blas_epilogue(epilogue, (a_op, b_op), alpha="alpha" in scalars, adds_out=adds_out):
             epilogue, ds = scaled, (out,) if adds_out else ds
-    result: Array
     request: tuple[Any, ...]
     if b is None:
         if not (_sums_one_operand(spec) or ds or epilogue or b_op or compute):
             request = ("transpose", spec, None, a_op, None, tuple(conjugate), dtype, None)
-            result = call(prepare, request, (a,), out, scalars)
-            return result
+            return call(prepare, request, (a,), out, scalars)
         spec, b = _times_a_scalar(spec), _one(a)
     request = ("contraction", spec, epilogue, a_op, b_op, tuple(conjugate), dtype, compute)
-    result = call(prepare, request, (a, b, *ds), out, scalars)
-    return result
+    return call(prepare, request, (a, b, *ds), out, scalars)
 
 
 def _check_beta(op: str | None, input_ops: tuple[str | None, ...], added: Sequence[Any], out: Any) -> None:
@@ -164,8 +160,7 @@ def elementwise(
     if "beta" in scalars and out is not None:
         _check_beta(op or "add", (a_op, b_op), (a, b), out)
     request = ("elementwise", spec, op, a_op, b_op, tuple(conjugate), dtype, compute)
-    result: Array = call(prepare, request, (a, b), out, scalars)
-    return result
+    return call(prepare, request, (a, b), out, scalars)
 
 
 def tensordot(a: Array, b: Any, axes: int | Sequence[Axes] = 2, *extra: Never, **keywords: Any) -> Array:

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Callable, Sequence
 from ctypes import c_int64, pointer
-from typing import Any, Never, TypeVar, Unpack
+from typing import Any, Never, Unpack
 
 from . import _matching
 from . import _structs as c
-from ._call import call, d_tensors, set_scalars, too_many_arguments
+from ._call import Array, call, d_tensors, set_scalars, too_many_arguments
 from ._devices import device_id, open_device
 from ._library import Handle, check, decode, lib
 from ._options import Options, call_with_options, in_range
@@ -15,8 +15,6 @@ from ._problem import Problem, as_problem
 from ._registry import instance_name
 
 _CACHED_LAYOUTS = 1024  # a range has one for each length
-
-Array = TypeVar("Array")
 
 
 class Plan:
@@ -59,8 +57,7 @@ class Plan:
         """Runs on arrays with the problem's layouts, in the current stream. A range takes its length from them."""
         if extra:
             raise too_many_arguments()
-        result: Array = call(self._prepare, None, (a, b, *d_tensors(d)), out, scalars)
-        return result
+        return call(self._prepare, None, (a, b, *d_tensors(d)), out, scalars)
 
     def bind(
         self,
@@ -119,5 +116,4 @@ def reference(
         raise too_many_arguments()
     problem = as_problem(problem)
     target = _matching.Target(problem, _run_reference, problem._handle, 0, "cpu")
-    result: Array = call(functools.partial(_matching.prepare, target), None, (a, b, *d_tensors(d)), out, scalars)
-    return result
+    return call(functools.partial(_matching.prepare, target), None, (a, b, *d_tensors(d)), out, scalars)

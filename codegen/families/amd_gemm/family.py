@@ -11,7 +11,7 @@ from codegen.families.amd_gemm.multiplier import FMAS, Multiplier, fma_multiplie
 from codegen.hardware import mma
 from codegen.hardware.amd import AmdArch
 from codegen.hardware.arch import Arch
-from codegen.hardware.dtypes import DTYPES, DType
+from codegen.hardware.dtypes import DType
 from codegen.hardware.mma.amd import BY_GENERATION, AmdInstruction
 from codegen.kernel import CValue, Kernel, Key, Shape, Value, shape_text
 
@@ -36,6 +36,7 @@ class AmdGemm(Kernel):
     has_layouts = True
     yaml_op_roles = ("e_op",)
     compile_seconds = 0.4
+    flags = ("-fno-vectorize", "-fno-slp-vectorize")  # the template is already vectorised
 
     @property
     def arch(self) -> AmdArch:
@@ -131,15 +132,6 @@ class AmdGemm(Kernel):
             "lds_cycles": block.lds_cycles,
             "stall_cycles": block.stall_cycles,
         }
-
-    @property
-    def dtypes(self) -> Sequence[DType]:
-        return (self.spec.dtype, DTYPES["tf32"]) if self.spec.dtype.name == "f32" else (self.spec.dtype,)
-
-    @property
-    def flags(self) -> Sequence[str]:
-        """The template is already vectorised."""
-        return ("-fno-vectorize", "-fno-slp-vectorize")
 
 
 class _MatrixGemm(AmdGemm):

@@ -1,6 +1,5 @@
 """What the GPU maps share, for HIP and CUDA alike. docs/transpose-elementwise.md says which suits what."""
 
-from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
@@ -41,8 +40,8 @@ class GpuMap(MapKernel):
         waves = -(-self.volume * self.widest_bytes // (self.thread_bytes * wave))
         return int(str(self.spec.options.get("threads", min(waves * wave, USUAL_THREADS))))
 
-    @abstractmethod
-    def tile_faults(self) -> Iterator[str]: ...
+    def tile_faults(self) -> Iterator[str]:
+        return iter(())
 
     def faults(self) -> Iterator[str]:
         yield from self.type_faults()

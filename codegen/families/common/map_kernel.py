@@ -139,8 +139,6 @@ class MapKernel(Kernel):
         tensors = {*self.inputs.values(), self.e_dtype}
         if "b_dtype" in self.spec.options and not self.is_elementwise:
             yield "a transpose has no B, so it takes no b_dtype"
-        if self.is_plain:
-            return
         if any(dtype.is_complex for dtype in tensors) and (len(tensors) > 1 or self.has_yaml_op):
             yield "a complex instance has one type and no YAML op; the general instance takes the rest"
 

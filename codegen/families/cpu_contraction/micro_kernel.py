@@ -26,6 +26,7 @@ def accumulators_with_routines(arch: Arch) -> Sequence[DType]:
 
 
 class MicroKernel(Kernel):
+    general = True
     kind: ClassVar[str]  # a twk_cpu_kind
     functions: ClassVar[tuple[str, ...]] = ("multiply",)  # the fields of twk_cpu_contraction_functions that it defines
 
@@ -111,10 +112,6 @@ class MicroKernel(Kernel):
             "prefetch": self.prefetch,
             "cycles_per_multiply": self.cycles_per_multiply,
         }
-
-    @property
-    def general(self) -> bool:
-        return True
 
     @property
     def dtypes(self) -> Sequence[DType]:

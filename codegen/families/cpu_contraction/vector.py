@@ -95,14 +95,11 @@ class DotProductKernel(MicroKernel):
     template = "cpu_contraction/dot.c.j2"
     kind = "TWK_CPU_DOT"
     compile_seconds = 0.8
+    prefetch = False
 
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
         return _has_vector_kernels(op, arch, dtype) and dtype.accumulator in REAL_ACCUMULATORS
-
-    @property
-    def prefetch(self) -> bool:
-        return False
 
     @property
     def heights(self) -> Sequence[int]:

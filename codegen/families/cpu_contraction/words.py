@@ -26,10 +26,7 @@ class WordKernel(MicroKernel):
     functions: ClassVar[tuple[str, ...]] = ("multiply", "pack_left", "pack_right")
     keys = (PREFETCH,)
     compile_seconds = 1.5
-
-    @property
-    def narrow(self) -> DType | None:
-        return None
+    narrow = None
 
     @property
     def has_unsigned_right(self) -> bool:
@@ -66,6 +63,7 @@ class AmxKernel(WordKernel):
     family = "amx"
     template = "cpu_contraction/amx.c.j2"
     functions = (*WordKernel.functions, "enter", "leave")
+    cycles_per_multiply = TILE_ROWS
 
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
@@ -84,10 +82,6 @@ class AmxKernel(WordKernel):
     @property
     def instruction(self) -> str:
         return _AMX_INSTRUCTIONS[self.spec.dtype.name]
-
-    @property
-    def cycles_per_multiply(self) -> float:
-        return TILE_ROWS
 
     def acc_register(self, row: int, column: int) -> int:
         return row * self.column_tiles + column
@@ -108,14 +102,12 @@ class VnniKernel(WordKernel):
 
     family = "vnni"
     template = "cpu_contraction/vnni.c.j2"
+    general = False
+    cycles_per_multiply = TILE_ROWS * TILE_ROWS / 2
 
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
         return op == "contraction" and arch.name == "avx512" and dtype.name in _VNNI_EXTENSIONS
-
-    @property
-    def general(self) -> bool:
-        return False
 
     @property
     def has_unsigned_right(self) -> bool:
@@ -124,10 +116,6 @@ class VnniKernel(WordKernel):
     @property
     def rows_at_once(self) -> int:
         return 8 if self._registers(8) <= self.arch.registers else 4
-
-    @property
-    def cycles_per_multiply(self) -> float:
-        return TILE_ROWS * TILE_ROWS / 2
 
     def _registers(self, rows: int) -> int:
         return (rows + 1) * self.column_tiles + 1

@@ -10,10 +10,10 @@ from codegen.hardware.cpu import CpuArch
 from codegen.hardware.dtypes import BIGINT, DTYPES, STORED, DType
 from codegen.kernel import CValue, Spec, Value
 
-SQUARE_BYTES = 16  # TWK_CPU_MAP_TURN_BYTES
+SQUARE_BYTES = 16  # TWK_CPU_MAP_TRANSPOSE_BYTES
 BUFFER_BYTES = 64 * 1024  # TWI_MAP_BUFFER_BYTES
 
-# For each arithmetic: the types whose problems use it, and those that get vector loops and turns.
+# For each arithmetic: the types whose problems use it, and those that get vector loops and transposes.
 _SERVED = {
     "f32": ("f32", "f16", "bf16", "i8", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"),
     "f64": ("f64", "f32", "i32", "i8"),
@@ -66,6 +66,7 @@ class Staged(MapKernel):
     yaml_op_roles = ("a_op", "b_op", "e_op")
     keys = (E_DTYPE,)
     compile_seconds = 1.0
+    flags = ("-fopenmp-simd", "-fno-trapping-math", "-fno-math-errno")
 
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
@@ -126,10 +127,6 @@ class Staged(MapKernel):
     def dtypes(self) -> Sequence[DType]:
         return super().dtypes if self.is_plain else [DTYPES[name] for name in _SERVED[self.math.name]]
 
-    @property
-    def flags(self) -> Sequence[str]:
-        return ("-fopenmp-simd", "-fno-trapping-math", "-fno-math-errno")
-
     def faults(self) -> Iterator[str]:
         if (staged := self.volume * self.a_dtype.bytes) > BUFFER_BYTES:
             yield f"needs a buffer of {staged:,} bytes; a thread has {BUFFER_BYTES:,}"
@@ -138,9 +135,6 @@ class Staged(MapKernel):
 
     def parameters(self) -> Mapping[str, Value]:
         return {} if self.is_plain or self.is_elementwise else {"e_dtype": self.math.name}
-
-    def name_parts(self) -> Sequence[str]:
-        return ()
 
     def needs(self) -> Mapping[str, CValue]:
         return {

@@ -20,6 +20,7 @@ class GeneralContraction(Kernel):
     family = "general"
     template = "general_contraction/kernel.j2"
     priority = -1
+    general = True
     compile_seconds = 1.0
 
     threads_per_side = 16
@@ -44,10 +45,6 @@ class GeneralContraction(Kernel):
         return self.spec.dtype.is_complex
 
     @property
-    def general(self) -> bool:
-        return True
-
-    @property
     def dtypes(self) -> Sequence[DType]:
         return [dtype for dtype in ALL_DTYPES.values() if dtype.accumulator == self.spec.dtype]
 
@@ -62,9 +59,6 @@ class GeneralContraction(Kernel):
 
     def parameters(self) -> Mapping[str, Value]:
         return {"threads": self.threads}
-
-    def name_parts(self) -> Sequence[str]:
-        return ()
 
     def needs(self) -> Mapping[str, CValue]:
         return {"threads": self.threads}

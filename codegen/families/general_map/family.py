@@ -35,8 +35,5 @@ class General(GpuMap):
     def maths(self) -> Sequence[Math]:
         return [math for math in MATHS.values() if self.is_elementwise or math.dtype != BIGINT]
 
-    def tile_faults(self) -> Iterator[str]:
-        return iter(())
-
     def type_parameters(self) -> dict[str, str]:
         return {}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from codegen.hardware.arch import Arch
 from codegen.hardware.dtypes import DTYPES, DType
 from codegen.hardware.nvidia import NvidiaArch
-from codegen.kernel import CValue, Kernel, Value
+from codegen.kernel import CValue, Kernel
 
 PIECE_BYTES = 16  # as in matvec/args.h
 MAX_ACCUMULATORS = 16
@@ -23,10 +23,6 @@ class MatrixVector(Kernel):
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
         return op == "contraction" and arch.backend != "cpu" and dtype.name in {"f64", "f32", "f16", "bf16", "i8"}
-
-    @property
-    def dtypes(self) -> Sequence[DType]:
-        return [DTYPES["f32"], DTYPES["tf32"]] if self.spec.dtype.name == "f32" else [self.spec.dtype]
 
     @property
     def math_dtype(self) -> DType:
@@ -49,12 +45,6 @@ class MatrixVector(Kernel):
             yield f"a thread would have {vectors * rows} sums; it can have {MAX_ACCUMULATORS}"
         if (loads := (vectors + rows) * (depth // self.piece_elements)) > MAX_LOADS:
             yield f"a thread would have {loads} loads in flight; it can have {MAX_LOADS}"
-
-    def parameters(self) -> Mapping[str, Value]:
-        return {}
-
-    def name_parts(self) -> Sequence[str]:
-        return ()
 
     def needs(self) -> Mapping[str, CValue]:
         arch = self.spec.arch

@@ -55,10 +55,6 @@ class Multistage(Kernel):
     def _operand(self, name: str, side: int, k_major: bool) -> Operand: ...
 
     @property
-    def dtypes(self) -> Sequence[DType]:
-        return [DTYPES["f32"], DTYPES["tf32"]] if self.spec.dtype.name == "f32" else [self.spec.dtype]
-
-    @property
     def skips_columns(self) -> bool:
         """Whether it skips the granules past the end of N."""
         return False
@@ -104,10 +100,6 @@ class Multistage(Kernel):
     @property
     def stages(self) -> int:
         return cast("int", self.spec.options.get("stages", 3))
-
-    @property
-    def steps(self) -> int:
-        return self.spec.tile[2] // self.granule[2]
 
     @cached_property
     def operands(self) -> tuple[Operand, Operand]:

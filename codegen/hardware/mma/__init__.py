@@ -1,4 +1,4 @@
-"""The matrix instruction table and its selector. The C library gets the same table from mma_table.py."""
+"""The matrix instruction table and its selector. The C library gets the same table from index.c.j2."""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -37,10 +37,3 @@ def best(candidates: Iterable[AnyInstruction], m: int, n: int, k: int) -> AnyIns
         return exact_k, each.flops_per_cycle, (each.m, each.n) == (16, 16), each.m * each.n, each.k
 
     return max((each for each in candidates if each.tiles(m, n, k)), key=merit, default=None)
-
-
-def select(
-    arch: Arch, fragment: tuple[int, int, int], a: DType, b: DType | None = None, accumulator: DType | None = None
-) -> Instruction | None:
-    """None means that the fragment needs plain FMAs."""
-    return best(of_types(instructions(arch), a, b, accumulator), *fragment)
