@@ -1,7 +1,6 @@
 /* How good the picks of the cost model, the tuner and a ranged plan are, against an exhaustive search. */
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "tuning.h"

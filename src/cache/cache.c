@@ -6,24 +6,24 @@
 
 #include "cache/disk.h"
 
-/* Memory is bounded: the record used longest ago in a set, or the shelf made longest ago, gives way. */
-enum { SETS = 1024, WAYS = 8, SHELVES = 768, MAX_UNSAVED_FILES = SETS * WAYS };
+/* Memory is bounded: the record used longest ago in a set, or the listing made longest ago, gives way. */
+enum { SETS = 1024, WAYS = 8, LISTINGS = 768, MAX_UNSAVED_FILES = SETS * WAYS };
 
 /* Shapes are close if the ratios of their G, M, N and K multiply to no more than this. */
 static const double close_ratio = 1.5;
 
 /* The files of one kind, as last listed. A record that only memory holds has an entry with the root TWI_ROOTS. */
-typedef struct shelf {
+typedef struct listing {
     bool used, is_stale;
     uint64_t kind;
     twi_file_list list;
-} shelf;
+} listing;
 
 static struct {
     uint64_t roots;
     twi_record *records[SETS][WAYS]; /* in each set, the latest first */
-    shelf shelves[SHELVES];
-    size_t next_shelf;
+    listing listings[LISTINGS];
+    size_t next_listing;
     bool has_content;
 } memory;
 
@@ -31,7 +31,7 @@ static void forget(void) {
     if (!memory.has_content) return;
     for (size_t i = 0; i < SETS; i++)
         for (size_t way = 0; way < WAYS; way++) twi_record_destroy(memory.records[i][way]);
-    for (size_t i = 0; i < SHELVES; i++) free(memory.shelves[i].list.files);
+    for (size_t i = 0; i < LISTINGS; i++) free(memory.listings[i].list.files);
     memset(&memory, 0, sizeof memory);
 }
 
@@ -70,41 +70,41 @@ static void remember(twi_record *record) {
     move_to_front(set, WAYS - 1, record);
 }
 
-static void list_shelf(shelf *s) {
+static void list_again(listing *l) {
     size_t kept = 0;
-    for (size_t i = 0; i < s->list.count; i++)
-        if (s->list.files[i].root == TWI_ROOTS) s->list.files[kept++] = s->list.files[i];
-    s->list.count = kept;
-    s->is_stale = false;
+    for (size_t i = 0; i < l->list.count; i++)
+        if (l->list.files[i].root == TWI_ROOTS) l->list.files[kept++] = l->list.files[i];
+    l->list.count = kept;
+    l->is_stale = false;
     char root[TWI_PATH_BYTES];
     for (twi_root_id id = 0; id < TWI_ROOTS; id++)
-        if (twi_cache_root(id, root)) twi_list_files(root, id, &s->kind, &s->list);
+        if (twi_cache_root(id, root)) twi_list_files(root, id, &l->kind, &l->list);
 }
 
-static shelf *find_shelf(uint64_t kind, bool afresh) {
-    shelf *s = memory.shelves;
-    while (s < memory.shelves + SHELVES && s->used && s->kind != kind) s++;
-    if (s == memory.shelves + SHELVES) s = &memory.shelves[memory.next_shelf++ % SHELVES];
-    if (!s->used || s->kind != kind) {
-        free(s->list.files);
-        *s = (shelf){.used = true, .kind = kind};
+static listing *find_listing(uint64_t kind, bool afresh) {
+    listing *l = memory.listings;
+    while (l < memory.listings + LISTINGS && l->used && l->kind != kind) l++;
+    if (l == memory.listings + LISTINGS) l = &memory.listings[memory.next_listing++ % LISTINGS];
+    if (!l->used || l->kind != kind) {
+        free(l->list.files);
+        *l = (listing){.used = true, .kind = kind};
         afresh = true;
     }
-    if (afresh || s->is_stale) list_shelf(s);
-    return s;
+    if (afresh || l->is_stale) list_again(l);
+    return l;
 }
 
-/* Merges the shelf's files of this key into `*record`, and takes those that cannot be read off the shelf. Returns
+/* Merges the listing's files of this key into `*record`, and takes those that cannot be read out of it. Returns
  * whether one of them has gone, as it does when another process writes a better one. */
-static bool read_files(shelf *s, uint64_t key, twi_record **record) {
+static bool read_files(listing *l, uint64_t key, twi_record **record) {
     bool gone = false;
     char root[TWI_PATH_BYTES];
-    for (size_t i = s->list.count; i-- > 0;) {
-        const twi_record_file *file = &s->list.files[i];
+    for (size_t i = l->list.count; i-- > 0;) {
+        const twi_record_file *file = &l->list.files[i];
         if (file->index.key != key || file->root == TWI_ROOTS || !twi_cache_root(file->root, root)) continue;
         const tw_status status = twi_read_record_file(root, file, record);
         gone |= status == TW_ERROR_IO;
-        if (status != TW_OK && status != TW_ERROR_MEMORY) s->list.files[i] = s->list.files[--s->list.count];
+        if (status != TW_OK && status != TW_ERROR_MEMORY) l->list.files[i] = l->list.files[--l->list.count];
     }
     return gone;
 }
@@ -112,18 +112,18 @@ static bool read_files(shelf *s, uint64_t key, twi_record **record) {
 static twi_record *load(const twi_cache_index *index, bool afresh) {
     twi_record *const known = recall(index->key);
     if (known && !afresh) return known;
-    shelf *s = find_shelf(index->kind, afresh);
+    listing *l = find_listing(index->kind, afresh);
     twi_record *record = known;
-    if (read_files(s, index->key, &record)) {
-        list_shelf(s);
-        read_files(s, index->key, &record);
+    if (read_files(l, index->key, &record)) {
+        list_again(l);
+        read_files(l, index->key, &record);
     }
     if (record && !known) remember(record);
     return record;
 }
 
 static twi_record *load_nearest(const twi_cache_index *index) {
-    const twi_file_list *list = &find_shelf(index->kind, false)->list;
+    const twi_file_list *list = &find_listing(index->kind, false)->list;
     twi_cache_index nearest = *index;
     double least = close_ratio;
     for (size_t i = 0; i < list->count; i++) {
@@ -163,11 +163,11 @@ const twi_record *twi_cache_find(const twi_cache_key *key, twi_lookup lookup) {
     return record && strcmp(record->key, key->text) == 0 ? record : NULL;
 }
 
-/* Loading may rearrange the shelf, so the files are listed first. */
+/* Loading may rearrange the listing, so the files are listed first. */
 void twi_cache_find_between(const int64_t least[TWI_GROUPS], const twi_cache_key *key,
                             void (*use)(const twi_record *record, void *context), void *context) {
     follow_roots();
-    const twi_file_list *all = &find_shelf(key->index.kind, false)->list;
+    const twi_file_list *all = &find_listing(key->index.kind, false)->list;
     twi_file_list between = {0};
     for (size_t i = 0; i < all->count; i++) {
         const int64_t *sizes = all->files[i].index.sizes;
@@ -187,12 +187,12 @@ void twi_cache_refresh(const twi_record *record) {
     follow_roots();
     twi_record *known = recall(record->index.key);
     if (known) twi_record_merge(&known, record);
-    for (shelf *s = memory.shelves; s < memory.shelves + SHELVES && s->used; s++)
-        s->is_stale |= s->kind == record->index.kind;
+    for (listing *l = memory.listings; l < memory.listings + LISTINGS && l->used; l++)
+        l->is_stale |= l->kind == record->index.kind;
 }
 
-static void shelve(const twi_cache_index *index) {
-    twi_file_list *list = &find_shelf(index->kind, false)->list;
+static void list_unsaved(const twi_cache_index *index) {
+    twi_file_list *list = &find_listing(index->kind, false)->list;
     for (size_t i = 0; i < list->count; i++)
         if (list->files[i].index.key == index->key) return;
     if (list->count < MAX_UNSAVED_FILES) twi_add_file(list, &(twi_record_file){.index = *index, .root = TWI_ROOTS});
@@ -216,6 +216,6 @@ tw_status twi_cache_save(twi_record *record) {
     twi_record *const known = load(&record->index, false), *merged = known;
     twi_record_merge(&merged, record);
     if (merged && !known) remember(merged);
-    shelve(&record->index);
+    list_unsaved(&record->index);
     return status == TW_OK ? TW_OK : twi_fail(status, "%s", why.text);
 }

@@ -97,7 +97,8 @@ static tw_status run_problem(const twi_request *request, const probe *p, const t
     twi_testbed *bed = NULL;
     twi_stopwatch watch = {0};
     tw_status status = twi_recipe_create(request, &folded, &candidate, &recipe);
-    if (status == TW_OK) status = twi_testbed_create(request, problem, NULL, p->cold && is_last, (twi_pulse){0}, &bed);
+    if (status == TW_OK)
+        status = twi_testbed_create(request, problem, NULL, p->cold && is_last, (twi_heartbeat){0}, &bed);
     if (status == TW_OK) status = twi_testbed_reserve(bed, candidate.workspace_bytes);
     if (status == TW_OK) status = twi_stopwatch_init(&watch, request, bed);
     for (int i = 0; i < 2 && status == TW_OK; i++) status = twi_time_first_run(&watch, recipe, &reading->seconds);

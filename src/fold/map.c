@@ -34,8 +34,8 @@ bool twi_map_has_whole_elements(const twi_folded *folded, twi_reason *why) {
     return true;
 }
 
-twi_span twi_map_span(const twi_folded *folded, int tensor) {
-    twi_span span = {0, 0};
+twi_offset_range twi_map_span(const twi_folded *folded, int tensor) {
+    twi_offset_range span = {0, 0};
     const twi_mode *modes = twi_modes(folded, TWI_G);
     for (int i = 0; i < folded->group[TWI_G].count; i++) {
         const int64_t reach = (modes[i].length - 1) * modes[i].stride[twi_map_tensor(tensor)];

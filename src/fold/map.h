@@ -24,10 +24,10 @@ bool twi_map_has_types(const twk_map_types *types, const twi_folded *folded, twi
 bool twi_map_has_whole_elements(const twi_folded *folded, twi_reason *why);
 
 /* The offsets of a tensor's first and last elements in memory. */
-typedef struct twi_span {
+typedef struct twi_offset_range {
     int64_t lowest, highest;
-} twi_span;
+} twi_offset_range;
 
-twi_span twi_map_span(const twi_folded *folded, int tensor);
+twi_offset_range twi_map_span(const twi_folded *folded, int tensor);
 
 #endif

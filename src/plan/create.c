@@ -7,13 +7,9 @@
 #include "plan/tuning.h"
 
 static tw_status add_variant(tw_plan *plan, const twi_folded *folded, const twi_pick *pick, twi_variant variant) {
-    if (plan->variant_count == plan->variant_capacity) {
-        const size_t capacity = plan->variant_capacity ? 2 * plan->variant_capacity : 4;
-        twi_variant *grown = realloc(plan->variants, capacity * sizeof *grown);
-        if (!grown) return twi_fail_memory();
-        plan->variants = grown;
-        plan->variant_capacity = capacity;
-    }
+    twi_variant *grown = realloc(plan->variants, (plan->variant_count + 1) * sizeof *grown);
+    if (!grown) return twi_fail_memory();
+    plan->variants = grown;
     const twi_candidate *candidate = &pick->candidate;
     variant.calibration =
         pick->measured_seconds > 0 && candidate->seconds > 0 ? pick->measured_seconds / candidate->seconds : 1;

@@ -23,7 +23,7 @@ struct tw_plan {
 
     /* Longest first and, at one length, best first. The fallbacks are last, and the very last takes every run. */
     twi_variant *variants;
-    size_t variant_count, variant_capacity;
+    size_t variant_count;
 
     /* For a range: the variant that each recent length took. An entry is at its length modulo the count. */
     _Atomic uint64_t *memos;

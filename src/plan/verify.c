@@ -48,14 +48,19 @@ static tw_status run_and_compare(const tw_plan *plan, twi_testbed *bed, twi_chec
     return twi_checker_compare(checker);
 }
 
-/* Any stream of the caller's, and so the default one, may be part of a capture. */
-static tw_status verify_on_own_stream(const tw_plan *plan, twi_pulse pulse) {
+/* It runs on a stream of its own: any of the caller's, and so the default one, may be part of a capture. */
+tw_status tw_plan_verify_with_progress(const tw_plan *plan, tw_progress_callback progress, void *user_data) {
+    if (!plan) return twi_fail_null("plan");
+    if (twi_is_empty(&plan->problem, TWK_E)) return TW_OK;
+    TWI_ENTER(plan->request.device);
+    twi_reporter reporter = {.progress = progress, .user_data = user_data};
+    const twi_heartbeat heartbeat = {progress ? twi_report : NULL, &reporter};
     const twi_backend *backend = plan->request.device->backend;
     void *stream = NULL;
     if (backend->stream_create) TWI_TRY(backend->stream_create(&stream));
     twi_testbed *bed = NULL;
     twi_checker checker = {0};
-    tw_status status = twi_testbed_create(&plan->request, &plan->problem, stream, false, pulse, &bed);
+    tw_status status = twi_testbed_create(&plan->request, &plan->problem, stream, false, heartbeat, &bed);
     if (status == TW_OK) status = run_and_compare(plan, bed, &checker);
     twi_checker_release(&checker);
     twi_testbed_destroy(bed);
@@ -64,11 +69,3 @@ static tw_status verify_on_own_stream(const tw_plan *plan, twi_pulse pulse) {
 }
 
 tw_status tw_plan_verify(const tw_plan *plan) { return tw_plan_verify_with_progress(plan, NULL, NULL); }
-
-tw_status tw_plan_verify_with_progress(const tw_plan *plan, tw_progress_callback progress, void *user_data) {
-    if (!plan) return twi_fail_null("plan");
-    if (twi_is_empty(&plan->problem, TWK_E)) return TW_OK;
-    TWI_ENTER(plan->request.device);
-    twi_reporter reporter = {.progress = progress, .user_data = user_data};
-    return verify_on_own_stream(plan, (twi_pulse){progress ? twi_report : NULL, &reporter});
-}

@@ -23,10 +23,12 @@ static tw_status check_options(const tw_plan_options *options) {
 }
 
 static tw_status require_instance(twi_request *request, const tw_instance *instance) {
-    twi_reason why;
+    const tw_device *device = request->device;
     request->instance = instance;
-    if (twi_runs_on(instance, request->device, &why)) return TW_OK;
-    return twi_fail(TW_ERROR_UNSUPPORTED, "%s", why.text);
+    for (int i = 0; i < device->table_count; i++)
+        if (device->tables[i]->arch == instance->arch) return TW_OK;
+    return twi_fail(TW_ERROR_UNSUPPORTED, "it is built for %s, and %s is %s", instance->arch->name, device->id,
+                    device->tables[0]->arch->name);
 }
 
 tw_status twi_read_request(tw_device *device, const tw_plan_options *given, tw_plan_options *options,

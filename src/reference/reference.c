@@ -30,7 +30,7 @@ static char *address(const twi_arguments *arguments, int tensor, int64_t offset)
 
 static tw_scalar load_from_memory(const void *context, int tensor, int64_t offset) {
     worker *w = (worker *)context;
-    if (++w->loads % TWI_LOADS_PER_PULSE == 0) {
+    if (++w->loads % TWI_LOADS_PER_HEARTBEAT == 0) {
         if (w->reports && twi_report(&w->job->reporter) != TW_OK) w->job->is_stopped = true;
         if (w->job->is_stopped) longjmp(w->escape, 1);
     }

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/process.h"
 
-enum { TWI_LOADS_PER_PULSE = 1 << 16 };
+enum { TWI_LOADS_PER_HEARTBEAT = 1 << 16 };
 
 #define twi_fail_stopped() twi_fail(TW_ERROR_CANCELLED, "the progress callback stopped the work")
 

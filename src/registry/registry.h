@@ -9,8 +9,6 @@
 /* The device's facts as a plan sees them. `threads` is for the CPU, and 0 means the default. */
 twi_target twi_target_of(const tw_device *device, int threads);
 
-bool twi_runs_on(const tw_instance *instance, const tw_device *device, twi_reason *why);
-
 /* A quick first sieve, before twi_supports. */
 static inline bool twi_may_serve(const tw_instance *instance, const twi_folded *folded) {
     const tw_dtype dtype = folded->math == TWI_BIGINT ? TWI_BIGINT : folded->compute;

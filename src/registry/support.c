@@ -11,13 +11,6 @@ twi_target twi_target_of(const tw_device *device, int threads) {
     return target;
 }
 
-bool twi_runs_on(const tw_instance *instance, const tw_device *device, twi_reason *why) {
-    for (int i = 0; i < device->table_count; i++)
-        if (device->tables[i]->arch == instance->arch) return true;
-    return twi_decline(why, "it is built for %s, and %s is %s", instance->arch->name, device->id,
-                       device->tables[0]->arch->name);
-}
-
 static bool has_op(const char *compiled, int code, const char *role, twi_reason *why) {
     const twi_yaml_op *wanted = twi_yaml_op_of(code);
     if (!compiled) return !wanted || twi_decline(why, "%s is not compiled into it as its %s", wanted->name, role);

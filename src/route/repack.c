@@ -1,5 +1,4 @@
 /* Copies of A, B and E as plain matrices with aligned rows, for instances that cannot take them as they are. */
-#include <string.h>
 
 #include "base/arith.h"
 #include "base/dtype.h"

@@ -65,7 +65,7 @@ tw_status twi_checker_init(twi_checker *checker, twi_testbed *bed, twi_effort ef
     checker->samples = malloc((size_t)checker->sample_count * sizeof *checker->samples);
     if (whole) checker->copy = malloc((size_t)slot_bytes);
     if (!checker->samples || (whole && !checker->copy)) return twi_fail_memory();
-    if (!bed->pulse.check) { /* which only the caller's thread may hear */
+    if (!bed->heartbeat.check) { /* which only the caller's thread may hear */
         const int64_t worthwhile = 1 + checker->sample_count * bed->reference.terms / TERMS_FOR_A_THREAD;
         twi_parallel((int)twi_min(worthwhile, twi_default_threads()), find_some_bounds, checker);
         return TW_OK;

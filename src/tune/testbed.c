@@ -57,8 +57,8 @@ static tw_status make_pattern(const tw_problem *problem, int tensor, twi_region 
     return TW_OK;
 }
 
-static tw_status check_pulse(const twi_testbed *bed) {
-    return bed->pulse.check ? bed->pulse.check(bed->pulse.context) : TW_OK;
+static tw_status check_heartbeat(const twi_testbed *bed) {
+    return bed->heartbeat.check ? bed->heartbeat.check(bed->heartbeat.context) : TW_OK;
 }
 
 /* Repeats `block` over `bytes` of the device's memory, by copying ever longer runs of what is there. */
@@ -67,7 +67,7 @@ static tw_status fill(const twi_testbed *bed, char *to, int64_t bytes, const cha
     const int64_t longest = twi_round_up(bed->device->kind == TWI_CPU ? CPU_CHUNK_BYTES : GPU_CHUNK_BYTES, block_bytes);
     TWI_TRY(backend->copy(to, block, (size_t)twi_min(bytes, block_bytes), bed->stream));
     for (int64_t done = block_bytes; done < bytes;) {
-        TWI_TRY(check_pulse(bed));
+        TWI_TRY(check_heartbeat(bed));
         const int64_t run = twi_min(twi_min(done, longest), bytes - done);
         TWI_TRY(backend->copy(to + done, to, (size_t)run, bed->stream));
         done += run;
@@ -114,7 +114,7 @@ static tw_status make_region(twi_testbed *bed, int tensor, size_t alignment) {
     const size_t natural = twi_natural_alignment(bed->problem.tensor[tensor].dtype);
     const size_t skew = alignment >= 16 ? 0 : alignment > natural ? alignment : natural;
     TWI_TRY(make_pattern(&bed->problem, tensor, region));
-    TWI_TRY(check_pulse(bed));
+    TWI_TRY(check_heartbeat(bed));
     TWI_TRY(bed->device->backend->alloc((size_t)(bed->sets * region->slot_bytes) + skew, &region->memory));
     region->start = (char *)region->memory + skew;
     return fill_region(bed, tensor, bed->sets);
@@ -122,7 +122,7 @@ static tw_status make_region(twi_testbed *bed, int tensor, size_t alignment) {
 
 static tw_scalar load_from_pattern(const void *context, int tensor, int64_t offset) {
     twi_testbed *bed = (twi_testbed *)context;
-    if (bed->pulse.check && ++bed->loads % TWI_LOADS_PER_PULSE == 0 && check_pulse(bed) != TW_OK)
+    if (bed->heartbeat.check && ++bed->loads % TWI_LOADS_PER_HEARTBEAT == 0 && check_heartbeat(bed) != TW_OK)
         longjmp(bed->escape, 1);
     const twi_region *region = &bed->region[bed->problem.tensor[tensor].is_e ? TWK_E : tensor];
     return region->values[(uint64_t)(region->origin_phase + offset) % TWI_PATTERN_PERIOD];
@@ -156,7 +156,7 @@ static tw_status set_arguments(twi_testbed *bed) {
     return TW_OK;
 }
 
-static tw_status furnish(twi_testbed *bed, const twi_request *request, bool rotate) {
+static tw_status make_buffers(twi_testbed *bed, const twi_request *request, bool rotate) {
     for (int t = 0; rotate && t < TWK_TENSORS; t++) bed->problem.tensor[t].is_e = false;
     TWI_TRY(measure_regions(bed, &request->target, rotate));
     for (int t = 0; t < TWK_TENSORS; t++)
@@ -165,14 +165,14 @@ static tw_status furnish(twi_testbed *bed, const twi_request *request, bool rota
 }
 
 tw_status twi_testbed_create(const twi_request *request, const tw_problem *problem, void *stream, bool rotate,
-                             twi_pulse pulse, twi_testbed **bed) {
+                             twi_heartbeat heartbeat, twi_testbed **bed) {
     twi_testbed *made = calloc(1, sizeof *made);
     if (!made) return twi_fail_memory();
     made->device = request->device;
     made->stream = stream;
-    made->pulse = pulse;
+    made->heartbeat = heartbeat;
     made->problem = *problem;
-    const tw_status status = furnish(made, request, rotate);
+    const tw_status status = make_buffers(made, request, rotate);
     if (status == TW_OK) *bed = made;
     else twi_testbed_destroy(made);
     return status;

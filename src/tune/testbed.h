@@ -22,10 +22,10 @@ typedef struct twi_region {
 } twi_region;
 
 /* Asked often during long work, which ends with its status unless that is TW_OK. */
-typedef struct twi_pulse {
+typedef struct twi_heartbeat {
     tw_status (*check)(void *context); /* may be null */
     void *context;
-} twi_pulse;
+} twi_heartbeat;
 
 typedef struct twi_testbed {
     tw_device *device;
@@ -35,15 +35,15 @@ typedef struct twi_testbed {
     int64_t sets, next_set;
     twi_arguments arguments; /* for the set last chosen, `given` included */
     twi_reference reference;
-    twi_pulse pulse;
+    twi_heartbeat heartbeat;
     uint64_t loads; /* by the reference */
-    jmp_buf escape; /* set before each use of the reference: where a load jumps if the pulse ends a long sum */
+    jmp_buf escape; /* set before each use of the reference: where a load jumps if the heartbeat ends a long sum */
 } twi_testbed;
 
 /* With `rotate`, a D is never E, and unless the problem is small and on a CPU, there are enough sets to push each out
  * of the cache before its next use. The device must be current for this and every other function. */
 tw_status twi_testbed_create(const twi_request *request, const tw_problem *problem, void *stream, bool rotate,
-                             twi_pulse pulse, twi_testbed **bed);
+                             twi_heartbeat heartbeat, twi_testbed **bed);
 void twi_testbed_destroy(twi_testbed *bed);
 
 /* Makes the arguments' workspace at least this large. It holds garbage. */

@@ -12,12 +12,12 @@ enum {
 };
 
 /* One of the two tensors that share an axis. Its weight is its elements for each index of the axis. */
-typedef struct sharer {
+typedef struct axis_tensor {
     int tensor;
     double weight;
     int64_t wanted_run;
     int contiguous_mode;
-} sharer;
+} axis_tensor;
 
 static int contiguous_mode(const twi_folded *folded, twi_group group, int tensor) {
     for (int mode = group.first; mode < group.first + group.count; mode++)
@@ -71,13 +71,13 @@ static void interleave(twi_cpu_order *order, int mode, int64_t inner) {
     }
 }
 
-static bool leads(const sharer *one, const sharer *other) {
+static bool leads(const axis_tensor *one, const axis_tensor *other) {
     if ((one->contiguous_mode == NO_MODE) == (other->contiguous_mode == NO_MODE)) return one->weight >= other->weight;
     if (other->contiguous_mode == NO_MODE) return one->weight * NEGLIGIBLE >= other->weight;
     return one->weight > other->weight * NEGLIGIBLE;
 }
 
-static void order_axis(const twi_folded *folded, twi_group group, sharer one, sharer other, int lanes,
+static void order_axis(const twi_folded *folded, twi_group group, axis_tensor one, axis_tensor other, int lanes,
                        twi_cpu_order *order) {
     if (group.count < 2) {
         sort_modes(folded, group, one.tensor, order);
@@ -85,8 +85,8 @@ static void order_axis(const twi_folded *folded, twi_group group, sharer one, sh
     }
     one.contiguous_mode = contiguous_mode(folded, group, one.tensor);
     other.contiguous_mode = contiguous_mode(folded, group, other.tensor);
-    const sharer *first = leads(&one, &other) ? &one : &other;
-    const sharer *second = first == &one ? &other : &one;
+    const axis_tensor *first = leads(&one, &other) ? &one : &other;
+    const axis_tensor *second = first == &one ? &other : &one;
     sort_modes(folded, group, first->tensor, order);
     if (second->contiguous_mode == NO_MODE || second->contiguous_mode == order->factors[0].mode) return;
     if (second->weight * NEGLIGIBLE * E_ADVANTAGE < first->weight) return;
@@ -128,12 +128,12 @@ void twi_cpu_lay_out(const twi_folded *folded, bool swap, int lanes, twi_cpu_lay
     const double k = (double)depth.size;
     const int64_t long_run = LONG_RUN_BYTES / twk_dtype_bytes(folded->dtype[right]);
 
-    order_axis(folded, rows, (sharer){TWK_E, n, SHORT_RUN, NO_MODE}, (sharer){left, k, SHORT_RUN, NO_MODE}, lanes,
-               &orders[TWI_ROWS]);
-    order_axis(folded, columns, (sharer){TWK_E, m * E_ADVANTAGE, 2 * (int64_t)SHORT_RUN, NO_MODE},
-               (sharer){right, k, long_run, NO_MODE}, lanes, &orders[TWI_COLUMNS]);
-    order_axis(folded, depth, (sharer){left, m, SHORT_RUN, NO_MODE}, (sharer){right, n, SHORT_RUN, NO_MODE}, lanes,
-               &orders[TWI_DEPTH]);
+    order_axis(folded, rows, (axis_tensor){TWK_E, n, SHORT_RUN, NO_MODE}, (axis_tensor){left, k, SHORT_RUN, NO_MODE},
+               lanes, &orders[TWI_ROWS]);
+    order_axis(folded, columns, (axis_tensor){TWK_E, m * E_ADVANTAGE, 2 * (int64_t)SHORT_RUN, NO_MODE},
+               (axis_tensor){right, k, long_run, NO_MODE}, lanes, &orders[TWI_COLUMNS]);
+    order_axis(folded, depth, (axis_tensor){left, m, SHORT_RUN, NO_MODE}, (axis_tensor){right, n, SHORT_RUN, NO_MODE},
+               lanes, &orders[TWI_DEPTH]);
     *layout = (twi_cpu_layout){
         .left = left,
         .right = right,

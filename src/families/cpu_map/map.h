@@ -27,7 +27,7 @@ typedef uint32_t twi_mode_set;
 typedef struct twi_staging {
     twi_staging_kind kind;
     twi_mode_order order;
-    twi_mode_set across, down; /* a turned plane's modes: contiguous in the input, and in the buffer */
+    twi_mode_set across, down; /* a transposed plane's modes: contiguous in the input, and in the buffer */
     int64_t highest;           /* the offset of its last element in memory */
     size_t buffer_offset;
 } twi_staging;

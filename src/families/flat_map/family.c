@@ -1,7 +1,6 @@
 /* The host side of the GPU maps that walk E in its own order. */
 #include "base/arith.h"
 #include "families/common/map_cost.h"
-#include "families/common/map_grid.h"
 #include "flat_map/args.h"
 
 enum {
@@ -62,7 +61,7 @@ static int64_t count_slots(const twi_box *box, const twi_folded *folded, int64_t
 }
 
 static bool fits_indices(const twi_box *box, const twi_folded *folded, int tensor, twi_reason *why) {
-    const twi_span span = twi_map_span(folded, tensor);
+    const twi_offset_range span = twi_map_span(folded, tensor);
     if (span.highest > MAX_INDEX || span.lowest < -MAX_INDEX)
         return twi_decline(why, "%c spans %" PRId64 " elements; this instance takes %d", twi_map_letter(tensor),
                            span.highest - span.lowest + 1, MAX_INDEX);
@@ -129,7 +128,7 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
 }
 
 static twk_flat_tensor describe_tensor(const twi_box *box, const twi_folded *folded, int tensor) {
-    const twi_span span = twi_map_span(folded, tensor);
+    const twi_offset_range span = twi_map_span(folded, tensor);
     twk_flat_tensor flat = {.stride = (int32_t)box->modes[0].stride[tensor],
                             .lowest = (int32_t)span.lowest,
                             .highest = (int32_t)span.highest,

@@ -1,5 +1,4 @@
 /* The general transpose and elementwise instances of every GPU. */
-#include "base/arith.h"
 #include "base/dtype.h"
 #include "families/common/map_cost.h"
 #include "families/common/map_grid.h"

@@ -199,7 +199,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     staging s;
     make_staging(&s, instance, folded, choice->value[TWI_CHOICE_E_RUN]);
     const int last = s.e_run.modes - 1;
-    const twi_span span = twi_map_span(folded, s.swapped ? TWK_MAP_B : TWK_MAP_A);
+    const twi_offset_range span = twi_map_span(folded, s.swapped ? TWK_MAP_B : TWK_MAP_A);
     staged_state *state = memory;
     state->launch = twi_plan_launch(instance, &s.box);
     state->launch.shared_bytes = (uint32_t)s.shared_bytes;
