@@ -42,3 +42,12 @@ def test_a_host_header_compiles_alone(name, tmp_path):
 @pytest.mark.parametrize("name", [str(path.relative_to(paths.HEADERS)) for path in sorted(paths.HEADERS.rglob("*.h"))])
 def test_a_kernel_header_compiles_alone(name, tmp_path):
     compile_alone(command_for(name), name, tmp_path)
+
+
+@pytest.mark.parametrize("count", ["TWK_ACTIVATIONS", "TWK_STEP_KINDS"])
+def test_an_activation_or_step_with_no_case_stops_the_build(count, tmp_path):
+    ops = tmp_path / "common/abi/ops.h"
+    ops.parent.mkdir(parents=True)
+    ops.write_text((paths.HEADERS / "common/abi/ops.h").read_text().replace(f"{count} }}", f"TWK_NEW, {count} }}"))
+    with pytest.raises(AssertionError, match="a new one needs a case"):
+        compile_alone([*C, f"-I{tmp_path}"], "common/ops.h", tmp_path)
