@@ -53,7 +53,9 @@ TWK_FN auto twk_apply_per_column_d(const twk_wgmma_epilogue *epilogue, twk_u32 i
     enum { LOADS = (2 * VALUES + 31) / 32 };
     const twk_i64 stride = epilogue->columns.stride[TWK_D0 + i][0];
     const twk_u8 *first = d + tile->column * stride;
-    const twk_u32 lane = twk_lane(), own_column = (lane & 17) | (lane & 2) << 2 | (lane & 12) >> 1;
+    const twk_u32 lane = twk_lane();
+    twk_u32 own_column = (lane & 17) | (lane & 2) << 2 | (lane & 12) >> 1;
+    asm volatile("" : "+r"(own_column)); /* or each load's column would be hoisted out of the loop over Ds, and spill */
     twk_u32 bits[LOADS];
     TWK_UNROLL
     for (int j = 0; j < LOADS; j++) {
@@ -79,7 +81,7 @@ TWK_FN auto twk_apply_per_row_d(const twk_wgmma_epilogue *epilogue, twk_u32 i, c
     TWK_UNROLL
     for (int j = 0; j < LOADS; j++) {
         const twk_u32 row = tile->row + (2 * j + twk_lane() / 16) * TWK_WGMMA_ATOM_ROWS + twk_lane() % 16;
-        bits[j] = twk_load_d_bits(d + twk_mode_offset(&epilogue->rows, TWK_D0 + i, twk_min_u32(row, epilogue->m - 1)),
+        bits[j] = twk_load_d_bits(d + twk_offset(&epilogue->rows, TWK_D0 + i, twk_min_u32(row, epilogue->m - 1)),
                                   epilogue->ops.dtype[TWK_D0 + i]);
     }
     TWK_UNROLL

@@ -42,7 +42,7 @@ TWK_FN twk_warp_tile twk_warp_tile_of(const twk_wgmma_epilogue *epilogue, const 
     const twk_u32 row = tile->row + first_atom * TWK_WGMMA_ATOM_ROWS + warp * TWK_WGMMA_WARP_ROWS;
     const bool exists = row < epilogue->m && tile->column < epilogue->n;
     return {row, tile->column, tile->batch, exists ? twk_min_u32(shape.n, epilogue->n - tile->column) : 0,
-            twk_mode_offset(&epilogue->batch, TWK_E, tile->batch) + tile->slice * epilogue->slice_stride};
+            twk_offset(&epilogue->batch, TWK_E, tile->batch) + tile->slice * epilogue->slice_stride};
 }
 
 TWK_FN twk_u8 *twk_e_address(const twk_wgmma_epilogue *epilogue, const twk_warp_tile *tile) {
@@ -54,12 +54,12 @@ TWK_FN twk_u32 twk_d_count(const twk_wgmma_epilogue *epilogue) {
 }
 
 TWK_FN const twk_u8 *twk_d_matrix(const twk_wgmma_epilogue *epilogue, twk_u32 i, twk_u32 batch) {
-    return (const twk_u8 *)epilogue->tensor[TWK_D0 + i] + twk_mode_offset(&epilogue->batch, TWK_D0 + i, batch);
+    return (const twk_u8 *)epilogue->tensor[TWK_D0 + i] + twk_offset(&epilogue->batch, TWK_D0 + i, batch);
 }
 
 TWK_FN const twk_u8 *twk_d_address(const twk_wgmma_epilogue *epilogue, twk_u32 i, twk_u32 batch, twk_u32 row,
                                    twk_u32 column) {
-    return twk_d_matrix(epilogue, i, batch) + twk_mode_offset(&epilogue->rows, TWK_D0 + i, row) +
+    return twk_d_matrix(epilogue, i, batch) + twk_offset(&epilogue->rows, TWK_D0 + i, row) +
            column * epilogue->columns.stride[TWK_D0 + i][0];
 }
 

@@ -75,18 +75,12 @@ TWK_FN void twk_gather_boxes(const twk_wgmma_input *input, const twk_tile_shape 
     gatherer->bytes -= input->step_elements * shape.element_bytes;
 }
 
-/* Likewise by TMA, for one thread. */
-TWK_FN void twk_load_step(const twk_wgmma_args *args, const twk_tile_shape shape, const twk_u32 side,
-                          const twk_transaction *transaction, twk_box_coord *coord, const twk_producer_state *state) {
-    twk_load_boxes(args, shape, side, transaction, coord, state, {0, args->input[side].stage_offset}, false);
-    twk_advance_coord(&args->input[side], coord);
-}
-
-/* All four warps gather. If one input is aligned, the last warp also loads that by TMA. */
-TWK_FN void twk_produce_by_gather(const twk_wgmma_args *args, const twk_tile_shape shape, twk_u32 warp) {
+/* All four warps gather the input `side`. The other is gathered too, or else the last warp loads it by TMA. */
+TWK_FN void twk_produce_by_gather(const twk_wgmma_args *args, const twk_tile_shape shape, twk_u32 warp,
+                                  const twk_u32 side) {
     const twk_wgmma_scheduler *scheduler = &args->scheduler;
-    const bool gathers[2] = {args->input[TWK_A].piece_bytes > 0, args->input[TWK_B].piece_bytes > 0};
-    const bool issues_tma = warp == TWK_PRODUCER_WARPS - 1 && !(gathers[TWK_A] && gathers[TWK_B]);
+    const twk_wgmma_input *input = &args->input[side], *other = &args->input[side ^ 1];
+    const bool gathers_both = side == TWK_A && other->piece_bytes;
     twk_producer_state state = twk_producer_state_at(args, {0, 1});
     twk_pipeline_init_wait(args);
     twk_grid_dependency_wait();
@@ -95,29 +89,19 @@ TWK_FN void twk_produce_by_gather(const twk_wgmma_args *args, const twk_tile_sha
         TWK_ROLLED
         do {
             twk_k_segment segment = twk_take_k_segment(scheduler, &tile);
-            twk_gatherer gatherer[2] = {};
-            twk_box_coord aligned = {};
-            twk_transaction transaction = {};
-            TWK_UNROLL
-            for (int side = TWK_A; side <= TWK_B; side++) {
-                const twk_box_coord coord = twk_box_coord_of(args, shape, side, &tile, &segment);
-                if (gathers[side]) {
-                    gatherer[side] = twk_start_gatherer(&args->input[side], &coord, shape.element_bytes);
-                } else {
-                    aligned = coord;
-                    transaction = twk_transaction_of(args, shape, side, &tile, 0);
-                }
-            }
+            twk_box_coord coord = twk_box_coord_of(args, shape, side, &tile, &segment);
+            twk_gatherer gatherer = twk_start_gatherer(input, &coord, shape.element_bytes), second = {};
+            coord = twk_box_coord_of(args, shape, side ^ 1, &tile, &segment);
+            const twk_transaction loads = twk_transaction_of(args, shape, side ^ 1, &tile, 0);
+            if (gathers_both) second = twk_start_gatherer(other, &coord, shape.element_bytes);
             TWK_ROLLED
             do {
                 twk_producer_acquire(&state);
-                if (issues_tma && twk_elect()) {
-                    if (gathers[TWK_A]) twk_load_step(args, shape, TWK_B, &transaction, &aligned, &state);
-                    else twk_load_step(args, shape, TWK_A, &transaction, &aligned, &state);
-                }
-                TWK_UNROLL
-                for (int side = TWK_B; side >= TWK_A; side--)
-                    if (gathers[side]) twk_gather_boxes(&args->input[side], shape, &gatherer[side], &state);
+                if (gathers_both) twk_gather_boxes(other, shape, &second, &state);
+                else if (warp == TWK_PRODUCER_WARPS - 1 && twk_elect())
+                    twk_load_boxes(args, shape, side ^ 1, &loads, &coord, &state, {0, other->stage_offset}, false);
+                twk_gather_boxes(input, shape, &gatherer, &state);
+                twk_advance_coord(other, &coord);
                 twk_producer_advance(args, &state);
             } while (--segment.steps);
         } while (tile.steps > 0);

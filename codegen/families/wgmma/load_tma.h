@@ -16,8 +16,8 @@ TWK_FN twk_box_coord twk_box_coord_of(const twk_wgmma_args *args, const twk_tile
     const twk_wgmma_input *input = &args->input[side];
     const twk_u32 free = side == TWK_A ? tile->row : tile->column, k = segment->inner_step * shape.k;
     return {input->k_major ? k : free, input->k_major ? free : k,
-            input->first_plane + twk_mode_offset(&args->epilogue.batch, side, tile->batch) +
-                twk_mode_offset(&args->scheduler.outer_k, side, segment->outer_step)};
+            input->first_plane + twk_offset(&args->epilogue.batch, side, tile->batch) +
+                twk_offset(&args->scheduler.outer_k, side, segment->outer_step)};
 }
 
 TWK_FN void twk_advance_coord(const twk_wgmma_input *input, twk_box_coord *coord) {

@@ -9,6 +9,11 @@ typedef struct twk_tile_shape {
     int m, n, k, element_bytes;
 } twk_tile_shape;
 
+/* Most tables have one mode or none, and for a lone warp a loop's chain of loads is slow. */
+template <typename Table> TWK_FN twk_i64 twk_offset(const Table *modes, int tensor, twk_u32 index) {
+    return modes->count <= 1 ? index * modes->stride[tensor][0] : twk_wrapped_offset(modes, tensor, index);
+}
+
 /* This block's place in its cluster, and the cluster's in the grid, which is also its first unit of work. */
 typedef struct twk_block_coord {
     twk_u32 m, n, k, cluster;

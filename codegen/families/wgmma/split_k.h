@@ -93,8 +93,8 @@ template <typename Accumulator, int HALF_DTYPE> TWK_FN void twk_reduce_workspace
     twk_u32 batch = vector;
     const twk_u32 column = 4 * twk_take_digit(&batch, args->pitch);
     const twk_u32 row = twk_take_digit(&batch, args->m);
-    twk_u8 *to = (twk_u8 *)epilogue->tensor[TWK_E] + twk_mode_offset(&epilogue->batch, TWK_E, batch) +
-                 twk_mode_offset(&epilogue->rows, TWK_E, row);
+    twk_u8 *to = (twk_u8 *)epilogue->tensor[TWK_E] + twk_offset(&epilogue->batch, TWK_E, batch) +
+                 twk_offset(&epilogue->rows, TWK_E, row);
     const bool only_rounds = epilogue->store == TWK_STORE_TMA_16BIT && twk_d_count(epilogue) == 0 &&
                              epilogue->ops.e_op < TWK_YAML_OP && epilogue->ops.activation == TWK_NO_ACTIVATION &&
                              epilogue->ops.f32.alpha[0] == 1;
@@ -127,7 +127,7 @@ template <typename Accumulator, int HALF_DTYPE> TWK_FN void twk_reduce_workspace
     });
     TWK_ROLLED
     for (twk_u32 each = 0; each < columns; each++) {
-        twk_u8 *element = to + twk_mode_offset(&epilogue->columns, TWK_E, column + each);
+        twk_u8 *element = to + twk_offset(&epilogue->columns, TWK_E, column + each);
         if (ops->dtype[TWK_E] == TWK_I32) *(twk_u32 *)element = twk_to_bits(total[0]);
         else twk_store(element, 0, ops->dtype[TWK_E], x[0]);
         TWK_UNROLL

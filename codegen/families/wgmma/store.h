@@ -69,13 +69,13 @@ TWK_FN void twk_store_scattered(const twk_wgmma_args *args, const twk_staging *s
                                 twk_accumulators<float, ATOMS, VALUES> x) {
     const twk_wgmma_epilogue *epilogue = &args->epilogue;
     const twk_u32 lane = twk_lane(), vector = lane % 8;
-    const twk_i32 own_vector = (twk_i32)(twk_mode_offset(&epilogue->columns, TWK_E, tile->column + 8 * lane) >> 4);
+    const twk_i32 own_vector = (twk_i32)(twk_offset(&epilogue->columns, TWK_E, tile->column + 8 * lane) >> 4);
     twk_u8 *buffer = twk_staging_acquire(args, staging), *first = twk_e_address(epilogue, tile);
     TWK_UNROLL
     for (int atom = 0; atom < ATOMS; atom++) {
         const twk_u32 row = tile->row + atom * TWK_WGMMA_ATOM_ROWS;
         if (row >= epilogue->m) continue;
-        const twk_i32 own_row = (twk_i32)(twk_mode_offset(&epilogue->rows, TWK_E, row + lane) >> 4);
+        const twk_i32 own_row = (twk_i32)(twk_offset(&epilogue->rows, TWK_E, row + lane) >> 4);
         twk_i32 row_offset[4];
         TWK_UNROLL
         for (int j = 0; j < 4; j++) row_offset[j] = __shfl_sync(0xffffffffU, own_row, 4 * j + lane / 8);

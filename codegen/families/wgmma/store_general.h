@@ -8,7 +8,9 @@
 template <int DTYPE> TWK_FN void twk_stage_bytes(twk_u8 *buffer, const float x[TWK_SUBTILE_VALUES]) {
     TWK_UNROLL
     for (int pair = 0; pair < TWK_SUBTILE_VALUES / 2; pair++) {
-        const float low = x[2 * pair], high = x[2 * pair + 1];
+        float low = x[2 * pair], high = x[2 * pair + 1];
+        if constexpr (DTYPE == TWK_E5M2) /* or its tests for infinity would be hoisted into every type's path */
+            asm volatile("" : "+f"(low), "+f"(high));
         twk_u16 *to = (twk_u16 *)twk_pair_address(buffer, pair, 1);
         if constexpr (DTYPE == TWK_E4M3) *to = twk_pack_e4m3(low, high);
         else if constexpr (DTYPE == TWK_E5M2) *to = twk_pack_e5m2(low, high);
@@ -48,47 +50,34 @@ TWK_FN bool twk_try_send_box(const twk_wgmma_args *args, const twk_warp_tile *pa
         part->columns != twk_min_u32(box_columns, epilogue->columns.length[0].value - x))
         return false;
     twk_i64 offset = part->e_offset;
-    if (outer_row) offset += twk_mode_offset(&epilogue->rows, TWK_E, part->row - y);
-    if (outer_column) offset += twk_mode_offset(&epilogue->columns, TWK_E, part->column - x);
+    if (outer_row) offset += twk_offset(&epilogue->rows, TWK_E, part->row - y);
+    if (outer_column) offset += twk_offset(&epilogue->columns, TWK_E, part->column - x);
     twk_send_box(args, buffer, x, y, offset);
     return true;
 }
 
-TWK_FN twk_u32 twk_row_lanes(twk_u32 vector_bytes) { return vector_bytes == 16 ? 8 : vector_bytes == 8 ? 16 : 32; }
-
-/* The vector at `byte` of each of the lane's rows, with a few loads in flight. */
+/* Neighbouring lanes take neighbouring vectors of a row, and each has a few loads in flight. */
 template <int BYTES>
-TWK_FN void twk_send_column(twk_u32 rows, const twk_u8 *buffer, twk_u32 byte, twk_u8 *const *row_address,
-                            twk_i64 offset) {
-    constexpr int IN_FLIGHT = BYTES == 16 ? 2 : 4;
-    const twk_u32 pass_rows = 32 / twk_row_lanes(BYTES);
-    TWK_ROLLED
-    for (twk_u32 row = twk_lane() / twk_row_lanes(BYTES); row < rows; row += IN_FLIGHT * pass_rows) {
-        twk_u32x4 vector[IN_FLIGHT];
-        twk_u8 *to[IN_FLIGHT];
-        TWK_UNROLL
-        for (int i = 0; i < IN_FLIGHT; i++) {
-            vector[i] = twk_load_lanes(buffer + twk_swizzled(row + i * pass_rows, byte), BYTES);
-            to[i] = row_address[row + i * pass_rows] + offset;
-        }
-        TWK_UNROLL
-        for (int i = 0; i < IN_FLIGHT; i++)
-            if (row + i * pass_rows < rows) twk_store_global(to[i], vector[i], BYTES);
-    }
-}
-
-/* Neighbouring lanes take neighbouring vectors of a row. */
 TWK_FN void twk_send_vectors(const twk_wgmma_epilogue *epilogue, const twk_warp_tile *part, twk_u32 rows,
                              const twk_u8 *buffer, twk_u8 *const *row_address, twk_u32 log2_bytes) {
-    const twk_u32 bytes = epilogue->store_bytes, lanes = twk_row_lanes(bytes);
+    constexpr twk_u32 ROW_LANES = BYTES > 4 ? TWK_WGMMA_LINE_BYTES / BYTES : 32, PASS_ROWS = 32 / ROW_LANES;
+    constexpr int IN_FLIGHT = BYTES == 16 ? 2 : 4;
     TWK_ROLLED
-    for (twk_u32 byte = (twk_lane() & (lanes - 1)) * bytes; byte < part->columns << log2_bytes; byte += lanes * bytes) {
-        const twk_i64 offset = twk_mode_offset(&epilogue->columns, TWK_E, part->column + (byte >> log2_bytes));
-        if (bytes == 16) twk_send_column<16>(rows, buffer, byte, row_address, offset);
-        else if (bytes == 8) twk_send_column<8>(rows, buffer, byte, row_address, offset);
-        else if (bytes == 4) twk_send_column<4>(rows, buffer, byte, row_address, offset);
-        else if (bytes == 2) twk_send_column<2>(rows, buffer, byte, row_address, offset);
-        else twk_send_column<1>(rows, buffer, byte, row_address, offset);
+    for (twk_u32 byte = twk_lane() % ROW_LANES * BYTES; byte < part->columns << log2_bytes; byte += ROW_LANES * BYTES) {
+        const twk_i64 offset = twk_offset(&epilogue->columns, TWK_E, part->column + (byte >> log2_bytes));
+        TWK_ROLLED
+        for (twk_u32 row = twk_lane() / ROW_LANES; row < rows; row += IN_FLIGHT * PASS_ROWS) {
+            twk_u32x4 vector[IN_FLIGHT];
+            twk_u8 *to[IN_FLIGHT];
+            TWK_UNROLL
+            for (int i = 0; i < IN_FLIGHT; i++) {
+                vector[i] = twk_load_lanes(buffer + twk_swizzled(row + i * PASS_ROWS, byte), BYTES);
+                to[i] = row_address[row + i * PASS_ROWS] + offset;
+            }
+            TWK_UNROLL
+            for (int i = 0; i < IN_FLIGHT; i++)
+                if (i == 0 || row + i * PASS_ROWS < rows) twk_store_global(to[i], vector[i], BYTES);
+        }
     }
 }
 
@@ -119,10 +108,14 @@ TWK_FN void twk_send_by_stores(const twk_wgmma_epilogue *epilogue, const twk_war
     twk_u8 **row_address = twk_header()->row_address[warp];
     if (twk_lane() < TWK_WGMMA_WARP_ROWS)
         row_address[twk_lane()] =
-            twk_e_address(epilogue, part) + twk_mode_offset(&epilogue->rows, TWK_E, part->row + twk_lane());
+            twk_e_address(epilogue, part) + twk_offset(&epilogue->rows, TWK_E, part->row + twk_lane());
     __syncwarp();
     if (epilogue->shifts) twk_send_shifted(part, rows, buffer, row_address);
-    else twk_send_vectors(epilogue, part, rows, buffer, row_address, log2_bytes);
+    else if (epilogue->store_bytes == 16) twk_send_vectors<16>(epilogue, part, rows, buffer, row_address, log2_bytes);
+    else if (epilogue->store_bytes == 8) twk_send_vectors<8>(epilogue, part, rows, buffer, row_address, log2_bytes);
+    else if (epilogue->store_bytes == 4) twk_send_vectors<4>(epilogue, part, rows, buffer, row_address, log2_bytes);
+    else if (epilogue->store_bytes == 2) twk_send_vectors<2>(epilogue, part, rows, buffer, row_address, log2_bytes);
+    else twk_send_vectors<1>(epilogue, part, rows, buffer, row_address, log2_bytes);
 }
 
 TWK_FN void twk_store_subtile(const twk_wgmma_args *args, twk_staging *staging, twk_warp_tile part,

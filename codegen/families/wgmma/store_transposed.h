@@ -24,7 +24,7 @@ TWK_FN void twk_store_subtile_transposed(const twk_wgmma_args *args, const twk_s
         if (8 * j < values)
             twk_stmatrix_transposed(twk_shared_address(buffer) + offset, twk_pack_fragment(&x[8 * j], HALF_DTYPE));
     }
-    twk_u8 *to = twk_e_address(epilogue, subtile) + twk_mode_offset(&epilogue->rows, TWK_E, row) +
+    twk_u8 *to = twk_e_address(epilogue, subtile) + twk_offset(&epilogue->rows, TWK_E, row) +
                  (subtile->column + lane / 2) * column_stride;
     __syncwarp();
     twk_u32x4 vectors[TWK_SUBTILE_FRAGMENTS];
