@@ -46,7 +46,7 @@ static inline twi_number twi_times(twi_number x, twi_number y) {
 
 static inline twi_number twi_over(twi_number x, twi_number y) {
     const tw_scalar a = x.value, b = y.value;
-    if (b.imag == 0) return (twi_number){.value = {a.real / b.real, a.imag == 0 ? 0 : a.imag / b.real}};
+    if (b.imag == 0) return (twi_number){.value = {a.real / b.real, a.imag != 0 || b.real == 0 ? a.imag / b.real : 0}};
     const long double _Complex quotient = __builtin_complex((long double)a.real, (long double)a.imag) /
                                           __builtin_complex((long double)b.real, (long double)b.imag);
     return (twi_number){.value = {(double)__real__ quotient, (double)__imag__ quotient}};

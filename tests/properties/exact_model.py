@@ -158,6 +158,8 @@ class ExactModel(Model):
         exact = Value(*(part / divisor for part in x.parts))
         relative = np.where(y.error < y.size / 4, 8 * y.error / y.size, np.where(y.size == 0, 0, np.inf))
         exact.error = np.where(divisor == 0, 0, 2 * x.error / abs(divisor)) + relative * exact.size
+        if self.types["e"] in COMPLEX:  # which has no one infinity
+            exact.error = np.where(divisor == 0, np.inf, exact.error)
         if y.is_integer and self.key("b.op") in (
             "negate",
             "scale",

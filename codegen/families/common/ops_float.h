@@ -130,7 +130,7 @@ TWK_FN TWK_COMPLEX TWK_C(scaled)(TWK_COMPLEX z, const TWK_REAL factor[2]) {
 
 /* Division and magnitude scale by the larger part first, so that no square overflows. */
 TWK_FN TWK_COMPLEX TWK_C(divide)(TWK_COMPLEX a, TWK_COMPLEX b) {
-    if (b.im == 0) return TWK_C(make)(a.re / b.re, a.im != 0 ? a.im / b.re : 0);
+    if (b.im == 0) return TWK_C(make)(a.re / b.re, a.im != 0 || b.re == 0 ? a.im / b.re : 0);
     const TWK_REAL size = TWK_R(fmax)(TWK_R(fabs)(b.re), TWK_R(fabs)(b.im)), half = size > 1 ? 0.5F : 1;
     if (size == (TWK_REAL)twk_infinity()) return TWK_C(make)(0 * a.re, 0 * a.im);
     const TWK_COMPLEX unit = TWK_C(make)(b.re / size * half, -b.im / size * half);
