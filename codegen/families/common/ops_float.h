@@ -123,9 +123,14 @@ TWK_FN TWK_COMPLEX TWK_C(multiply)(TWK_COMPLEX a, TWK_COMPLEX b) {
     return TWK_C(make)(a.re * b.re - both, (b.im != 0 ? a.re * b.im : 0) + (a.im != 0 ? a.im * b.re : 0));
 }
 
+/* The same with no tests, for factors that are both complex or of which one is finite. */
+TWK_FN TWK_COMPLEX TWK_C(product)(TWK_COMPLEX a, TWK_COMPLEX b) {
+    return TWK_C(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
+
 TWK_FN TWK_COMPLEX TWK_C(scaled)(TWK_COMPLEX z, const TWK_REAL factor[2]) {
-    if (factor[1] == 0) return TWK_C(make)(factor[0] * z.re, z.im != 0 ? factor[0] * z.im : z.im);
-    return TWK_C(multiply)(z, TWK_C(make)(factor[0], factor[1]));
+    if (factor[1] == 0) return TWK_C(make)(factor[0] * z.re, factor[0] * z.im);
+    return TWK_C(product)(z, TWK_C(make)(factor[0], factor[1]));
 }
 
 /* Division and magnitude scale by the larger part first, so that no square overflows. */
@@ -134,7 +139,7 @@ TWK_FN TWK_COMPLEX TWK_C(divide)(TWK_COMPLEX a, TWK_COMPLEX b) {
     const TWK_REAL size = TWK_R(fmax)(TWK_R(fabs)(b.re), TWK_R(fabs)(b.im)), half = size > 1 ? 0.5F : 1;
     if (size == (TWK_REAL)twk_infinity()) return TWK_C(make)(0 * a.re, 0 * a.im);
     const TWK_COMPLEX unit = TWK_C(make)(b.re / size * half, -b.im / size * half);
-    const TWK_COMPLEX product = TWK_C(multiply)(a, unit);
+    const TWK_COMPLEX product = TWK_C(product)(a, unit);
     const TWK_REAL norm = b.re * unit.re - b.im * unit.im;
     return TWK_C(make)(product.re / norm, product.im / norm);
 }
