@@ -42,12 +42,8 @@ TWK_FN twk_i64 twk_group_offset(const Divisor *length, const twk_i64 *stride, in
     return offset + (twk_i64)index * stride[end - 1];
 }
 
-/* For an index that counts through the whole table. */
-template <typename Table> TWK_FN twk_i64 twk_mode_offset(const Table *modes, int tensor, twk_u32 index) {
-    return twk_group_offset(modes->length, modes->stride[tensor], 0, modes->count, index);
-}
-
-/* Likewise, but an index past the end wraps round. It divides once more, and takes less code and fewer registers. */
+/* For an index that counts through the whole table, and wraps round past its end. It divides once more than
+ * twk_group_offset, and takes less code and fewer registers. */
 template <typename Table> TWK_FN twk_i64 twk_wrapped_offset(const Table *modes, int tensor, twk_u32 index) {
     twk_i64 offset = 0;
     twk_for_each_coordinate(modes->length, 0, modes->count, index,
