@@ -89,11 +89,9 @@ static void note_options(twi_text *text, const twi_request *request) {
 
 void twi_log_once(tw_plan *plan) {
     if (atomic_load_explicit(&plan->logged, memory_order_relaxed) || atomic_exchange(&plan->logged, true)) return;
-    twi_text path = twi_text_in(NULL, 0);
-    if (!twi_append_path(&path, TWI_LOG) || path.length >= TWI_PATH_BYTES) return;
     TWI_SCRATCH(log_line, line);
-    path = twi_text_in(line->path, sizeof line->path);
-    twi_append_path(&path, TWI_LOG);
+    twi_text path = twi_text_in(line->path, sizeof line->path);
+    if (!twi_append_path(&path, TWI_LOG) || path.length >= path.size) return;
     line->bytes[0] = '\n';
     twi_text text = twi_text_in(line->bytes + 1, sizeof line->bytes - 1);
     text.length = tw_problem_format(&plan->problem, text.bytes, text.size);
