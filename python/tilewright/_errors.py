@@ -19,6 +19,19 @@ class ArgumentError(Error, ValueError):
     __module__ = "tilewright"
 
 
+class TracedError(ArgumentError, TypeError):
+    """A framework must see this call, so it cannot run on the arrays' memory. Plans refuse it; the functions hand it to
+    the module of that name in _frameworks."""
+
+    framework = ""
+
+
+def traced(framework: str, message: str) -> TracedError:
+    error = TracedError(message)
+    error.framework = framework
+    return error
+
+
 def error_class(status: int) -> type[Error]:
     return ArgumentError if status in (_ARGUMENT, _PROBLEM, _NOT_FOUND) else Error
 

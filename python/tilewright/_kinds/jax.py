@@ -4,6 +4,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
+from .._dtypes import of_array
 from .._errors import ArgumentError
 from .dlpack import DLPack
 from .kind import Layout, View, Workspace
@@ -26,6 +27,9 @@ class Jax(DLPack):
             raise ArgumentError("a JAX array is sharded or replicated over several devices; use device_put()")
         signature, address, capsule = super().view(array.block_until_ready())
         return (*signature, jax.config.jax_enable_x64), address, capsule
+
+    def dtype(self, array: Any) -> str:
+        return of_array(array.dtype)
 
     def default_float(self, signature: Any) -> str:
         return "f64" if signature[-1] else "f32"

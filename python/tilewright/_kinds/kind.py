@@ -60,6 +60,17 @@ class Kind(ABC):
     def one(self, like: Any, dtype: str) -> Any:
         """An array with no modes that holds 1, on the device of `like`."""
 
+    def shape(self, array: Any) -> tuple[int, ...]:
+        """Also of an array that is being traced. A symbolic length has the value that it has in the example."""
+        try:
+            return tuple(array.shape)
+        except Exception:  # the view knows the shape, or else why there is none
+            return self.layout(self.view(array)[0]).shape
+
+    def dtype(self, array: Any) -> str:
+        """Also of an array that is being traced."""
+        return self.layout(self.view(array)[0]).dtype
+
     def promote(self, first: str, second: str) -> str:
         if self.floats_absorb_integers and (first in INTEGERS) != (second in INTEGERS):
             other = second if first in INTEGERS else first

@@ -41,6 +41,12 @@ def _extent(dtype: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> tup
     return dtype.itemsize, span * dtype.itemsize, dtype.is_floating_point
 
 
+def example_length(length: Any) -> int:
+    """Adds no guard. A length that depends on data has no example."""
+    example = length.node.hint if isinstance(length, torch.SymInt) else length
+    return 2 if example is None else int(example)
+
+
 def _check_eager() -> None:
     if _thread_keys() not in (_EAGER_KEYS, _INFERENCE_KEYS):
         keys = _thread_keys() - _EAGER_KEYS - torch._C._dispatch_tls_local_exclude_set()
@@ -112,6 +118,12 @@ class Torch(Kind):
         if is_real_float:
             return signature, base + offset, storage
         return (*signature, array.is_conj(), torch.get_default_dtype()), base + offset, storage
+
+    def shape(self, array: Any) -> tuple[int, ...]:
+        return tuple(length if type(length) is int else example_length(length) for length in super().shape(array))
+
+    def dtype(self, array: Any) -> str:
+        return of_array(array.dtype)
 
     def mark_written(self, array: Any) -> None:
         torch.autograd.graph.increment_version(array)
