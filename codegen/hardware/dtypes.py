@@ -11,7 +11,7 @@ class DType:
     bits: int
     kind: Literal["float", "integer", "complex"]
     digits: int  # of its significand, in binary
-    largest: float  # finite value
+    largest: float  # finite value, as the nearest f64
     accumulator_name: str
     array_name: str = ""  # in NumPy, ml_dtypes, PyTorch, CuPy and JAX alike; none if nothing is stored as it
     dlpack_code: int = 0
@@ -65,6 +65,7 @@ DTYPES = {
         DType("e4m3fnuz", 11, 8, "float", 4, 240, "f32", "float8_e4m3fnuz", 11),
         DType("e5m2fnuz", 12, 8, "float", 3, 57344, "f32", "float8_e5m2fnuz", 13),
         DType("tf32", 13, 32, "float", 11, _F32_MAX, "f32", aliases=("xf32",)),
+        DType("i64", 14, 64, "integer", 63, 2.0**63, "bigint", "int64", 0, ("int64",)),
     )
 }
 STORED = {name: dtype for name, dtype in DTYPES.items() if dtype.array_name}

@@ -53,7 +53,8 @@ typedef enum tw_dtype {
     TW_E5M2 = 10,
     TW_E4M3FNUZ = 11, /* gfx942's 8-bit floats */
     TW_E5M2FNUZ = 12,
-    TW_TF32 = 13 /* a compute type only: f32 whose inputs may be cut to 10 mantissa bits (TF32, XF32) */
+    TW_TF32 = 13, /* a compute type only: f32 whose inputs may be cut to 10 mantissa bits (TF32, XF32) */
+    TW_I64 = 14
 } tw_dtype;
 
 typedef enum tw_op { TW_OP_DEFAULT = 0, TW_CONTRACTION = 1, TW_TRANSPOSE = 2, TW_ELEMENTWISE = 3 } tw_op;

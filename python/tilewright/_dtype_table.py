@@ -14,4 +14,5 @@ ROWS = {
     "e5m2": (8, "float", 3, 57344, "e5m2", "float8_e5m2", 12),
     "e4m3fnuz": (8, "float", 4, 240, "e4m3fnuz", "float8_e4m3fnuz", 11),
     "e5m2fnuz": (8, "float", 3, 57344, "e5m2fnuz", "float8_e5m2fnuz", 13),
+    "i64": (64, "integer", 63, 9.223372036854776e18, "i64", "int64", 0),
 }

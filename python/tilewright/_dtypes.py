@@ -36,8 +36,10 @@ _PROMOTIONS = sorted(
 
 
 def _holds(wide: str, narrow: str) -> bool:
+    """As in NumPy, f64 counts as holding i64."""
     kinds, x, y = ("integer", "float", "complex"), DTYPES[wide], DTYPES[narrow]
-    return kinds.index(x.kind) >= kinds.index(y.kind) and x.digits >= y.digits and x.largest >= y.largest
+    digits = min(y.digits, DTYPES["f64"].digits)
+    return kinds.index(x.kind) >= kinds.index(y.kind) and x.digits >= digits and x.largest >= y.largest
 
 
 def array_name(dtype: object) -> str:

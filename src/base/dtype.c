@@ -32,7 +32,7 @@ tw_status tw_dtype_parse(const char *name, tw_dtype *dtype) {
 
 tw_dtype twi_common_dtype(tw_dtype a, tw_dtype b) {
     if (a == b) return a;
-    if (twi_is_integer(a) && twi_is_integer(b)) return TW_I32;
+    if (twi_is_integer(a) && twi_is_integer(b)) return twi_dtypes[a].bits > twi_dtypes[b].bits ? a : b;
     const bool wide = twi_needs_f64(a) || twi_needs_f64(b);
     if (twi_is_complex(a) || twi_is_complex(b)) return wide ? TW_C128 : TW_C64;
     if (wide) return TW_F64;

@@ -13,12 +13,22 @@ static bool has_wide_output(const tw_problem *problem) {
     return wide;
 }
 
+/* As a compute type it takes integers of any size, and as E's it keeps their low bits. */
+static bool is_wide_integer(tw_dtype dtype) { return dtype == TW_I32 || dtype == TW_I64; }
+
+/* Whether it reads integers that f64 cannot hold, as a D or as an input. */
+static bool has_i64_among(const tw_problem *problem, int first, int end) {
+    for (int t = first; t < end; t++)
+        if (problem->tensor[t].dtype == TW_I64) return true;
+    return false;
+}
+
 static bool square_outgrows_f32(tw_dtype dtype) { return twi_dtypes[dtype].largest > sqrt(twi_dtypes[TW_F32].largest); }
 
-/* A type for what the op makes of an input. i32 stands for integers of any size. */
+/* A type for what the op makes of an input. */
 static tw_dtype after_op(tw_dtype dtype, int op, bool integers) {
     if (op >= TWK_YAML_OP) return twi_common_dtype(dtype, TW_F32);
-    if (integers) return op == TWK_SQUARE || op == TWK_ABS ? TW_I32 : dtype;
+    if (integers) return op == TWK_SQUARE || op == TWK_ABS ? twi_common_dtype(dtype, TW_I32) : dtype;
     if (op != TWK_SQUARE) return dtype;
     if (square_outgrows_f32(dtype)) return twi_common_dtype(dtype, TW_F64);
     return twi_common_dtype(dtype, 2 * twi_dtypes[dtype].digits > twi_dtypes[TW_BF16].digits ? TW_F32 : TW_BF16);
@@ -63,7 +73,7 @@ static bool is_scaled(const twi_element_ops *ops) {
 
 /* The same for an integer sum, once the epilogue has added and multiplied its integer Ds. */
 static double epilogue_bound(const tw_problem *problem, double sum) {
-    if (is_scaled(&problem->ops) && problem->tensor[TWK_E].dtype == TW_I32) sum *= whole_scalar_limit;
+    if (is_scaled(&problem->ops) && is_wide_integer(problem->tensor[TWK_E].dtype)) sum *= whole_scalar_limit;
     for (int d = 0; d < problem->d_count; d++) {
         const tw_dtype dtype = problem->tensor[TWK_D0 + d].dtype;
         if (!twi_is_integer(dtype)) continue;
@@ -87,7 +97,7 @@ static void choose_for_integer_sums(tw_problem *problem) {
     double sum = 1, widest_input = 0;
     bool cut = false; /* the caller named a compute type that saturates an input */
     for (int t = TWK_A; t <= TWK_B; t++) {
-        const bool saturates = problem->compute != TW_I32;
+        const bool saturates = !is_wide_integer(problem->compute);
         const double bound = input_bound(problem, t), kept = saturates ? magnitude(problem->compute) : bound;
         cut |= saturates && (bound > kept || twi_input_op(&problem->ops, t) == TWK_ABS);
         widest_input = fmax(widest_input, kept);
@@ -95,8 +105,8 @@ static void choose_for_integer_sums(tw_problem *problem) {
     }
     for (int mode = problem->tensor[TWK_E].rank; mode < problem->mode_count; mode++)
         sum *= fmax((double)problem->length[mode], 1);
-    const bool keeps_low_bits =
-        problem->tensor[TWK_E].dtype != TW_I32 || epilogue_bound(problem, fmin(sum, i32_limit)) <= f64_integer_limit;
+    const bool needs_low_bits = is_wide_integer(problem->tensor[TWK_E].dtype) || has_i64_among(problem, TWK_D0, TWK_E);
+    const bool keeps_low_bits = !needs_low_bits || epilogue_bound(problem, fmin(sum, i32_limit)) <= f64_integer_limit;
     if (widest_input <= i32_limit && (sum < i32_limit || sum_may_wrap(problem)) && keeps_low_bits)
         problem->math = has_wide_output(problem) ? TW_F64 : TW_F32;
     else if (!cut && epilogue_bound(problem, sum) <= f64_integer_limit)
@@ -108,26 +118,30 @@ static tw_dtype integer_elementwise_math(const tw_problem *problem) {
     const twi_element_ops *ops = &problem->ops;
     if (ops->e_op == TWK_DIVIDE || ops->e_op >= TWK_YAML_OP || ops->a_op >= TWK_YAML_OP || ops->b_op >= TWK_YAML_OP)
         return TW_F64;
-    const bool compares = ops->e_op == TWK_MIN || ops->e_op == TWK_MAX, wraps = problem->tensor[TWK_E].dtype == TW_I32;
+    const bool compares = ops->e_op == TWK_MIN || ops->e_op == TWK_MAX;
+    const tw_dtype e = problem->tensor[TWK_E].dtype;
+    if (has_i64_among(problem, TWK_A, TWK_D0)) return TWI_BIGINT;
     double bound[2];
     for (int t = TWK_A; t <= TWK_B; t++)
         bound[t] = input_bound(problem, t) * (twi_input_op(&problem->ops, t) == TWK_SCALE ? whole_scalar_limit : 1);
     const double result = ops->e_op == TWK_MULTIPLY
                               ? bound[TWK_A] * bound[TWK_B]
                               : (bound[TWK_A] + bound[TWK_B]) * (ops->e_op == TWK_BILINEAR ? whole_scalar_limit : 1);
-    const bool fits = result < i32_limit || (compares ? !ops->a_op && !ops->b_op : wraps);
+    const bool fits = result < i32_limit || (compares ? !ops->a_op && !ops->b_op : e == TW_I32);
     if (fits && ops->e_op != TWK_BILINEAR && !is_scaled(ops)) return TW_I32;
-    return (wraps ? result : fmax(bound[TWK_A], bound[TWK_B])) > f64_integer_limit ? TWI_BIGINT : TW_F64;
+    return (is_wide_integer(e) ? result : fmax(bound[TWK_A], bound[TWK_B])) > f64_integer_limit ? TWI_BIGINT : TW_F64;
 }
 
 static tw_dtype transpose_math(const tw_problem *problem) {
     const tw_dtype a = problem->tensor[TWK_A].dtype, e = problem->tensor[TWK_E].dtype;
-    const bool needs_low_bits = a == TW_I32 && e == TW_I32 && problem->ops.a_op == TWK_SQUARE;
-    return needs_low_bits ? TW_I32 : twi_conversion_math(a, e);
+    const int op = problem->ops.a_op;
+    if (!is_wide_integer(a) || !is_wide_integer(e) || op >= TWK_YAML_OP) return twi_conversion_math(a, e);
+    if (a == TW_I64 && (op != TWK_IDENTITY || e != a)) return TWI_BIGINT;
+    return op != TWK_SQUARE ? TW_F64 : e == TW_I32 ? TW_I32 : TWI_BIGINT;
 }
 
 void twi_choose_precision(tw_problem *problem) {
-    problem->kernel_compute = problem->compute;
+    problem->kernel_compute = problem->compute == TW_I64 && problem->op != TW_TRANSPOSE ? TW_I32 : problem->compute;
     if (problem->op == TW_TRANSPOSE) problem->math = transpose_math(problem);
     else if (!twi_is_integer(problem->compute)) problem->math = twi_accumulator(problem->compute);
     else if (problem->op == TW_ELEMENTWISE) problem->math = integer_elementwise_math(problem);

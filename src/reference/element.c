@@ -54,9 +54,10 @@ static twi_number evaluate(const twi_reference *reference, int op, int role, con
 }
 
 static inline twi_number load(const twi_reference *reference, int tensor, int64_t offset) {
-    tw_scalar x = reference->load(reference->context, tensor, offset);
-    if (reference->arguments->problem->tensor[tensor].conjugate) x.imag = -x.imag;
-    return number(reference, x);
+    const tw_problem *problem = reference->arguments->problem;
+    twi_number x = reference->load(reference->context, tensor, offset);
+    if (problem->tensor[tensor].conjugate) x.value.imag = -x.value.imag;
+    return x.exact && twi_is_integer(problem->compute) ? x : number(reference, x.value);
 }
 
 static twi_number apply_input_op(const twi_reference *reference, int input, int op, twi_number x) {
@@ -65,7 +66,8 @@ static twi_number apply_input_op(const twi_reference *reference, int input, int 
     case TWK_IDENTITY: return x;
     case TWK_SCALE: return scaled(reference, input == TWK_A ? arguments->a_scale : arguments->b_scale, x);
     case TWK_NEGATE: return twi_negated(x);
-    case TWK_ABS: return real(reference, fabs(x.value.real));
+    case TWK_ABS:
+        return x.exact && x.value.real < 0 ? twi_negated(x) : x.exact ? x : real(reference, fabs(x.value.real));
     case TWK_SQUARE: return twi_times(x, x);
     case TWK_INPUT_RELU: return x.value.real < 0 ? real(reference, 0) : x;
     default: return evaluate(reference, op, input, &x.value.real);
@@ -79,7 +81,7 @@ static bool is_plain_factor(const tw_problem *problem, int input) {
     return (op == TWK_IDENTITY || scales_the_sum(op)) && problem->tensor[input].dtype == twi_storage(problem->compute);
 }
 
-/* One factor of a contraction's term: rounded to the compute type, and not yet scaled. i32 takes any integer. */
+/* One factor of a contraction's term: rounded to the compute type, and not yet scaled. i32 and i64 take any integer. */
 static twi_number factor(const twi_reference *reference, int input, int64_t offset) {
     const tw_problem *problem = reference->arguments->problem;
     const int op = twi_input_op(&problem->ops, input);
@@ -87,7 +89,8 @@ static twi_number factor(const twi_reference *reference, int input, int64_t offs
     twi_number x = load(reference, input, offset);
     if (is_plain_factor(problem, input)) return x;
     if (!scales_the_sum(op)) x = apply_input_op(reference, input, op, x);
-    if (compute == TW_I32 && isfinite(x.value.real)) return x.exact ? x : real(reference, nearbyint(x.value.real));
+    if ((compute == TW_I32 || compute == TW_I64) && isfinite(x.value.real))
+        return x.exact ? x : real(reference, nearbyint(x.value.real));
     return number(reference, twi_round_number(compute, x.value));
 }
 
@@ -153,6 +156,10 @@ static twi_number apply_epilogue(const twi_reference *reference, const int64_t *
     return activated == x.value.real ? x : real(reference, activated);
 }
 
+static bool is_less(twi_number x, twi_number y) {
+    return x.exact && y.exact ? twi_plus(x, twi_negated(y)).value.real < 0 : x.value.real < y.value.real;
+}
+
 static twi_number combine(const twi_reference *reference, twi_number x, twi_number y) {
     const twi_arguments *arguments = reference->arguments;
     const int op = arguments->problem->ops.e_op;
@@ -161,8 +168,8 @@ static twi_number combine(const twi_reference *reference, twi_number x, twi_numb
     case TWK_SUBTRACT: return twi_plus(x, twi_negated(y));
     case TWK_MULTIPLY: return twi_times(x, y);
     case TWK_DIVIDE: return twi_over(x, y);
-    case TWK_MIN: return isnan(x.value.real) || x.value.real < y.value.real ? x : y;
-    case TWK_MAX: return isnan(x.value.real) || x.value.real > y.value.real ? x : y;
+    case TWK_MIN: return isnan(x.value.real) || is_less(x, y) ? x : y;
+    case TWK_MAX: return isnan(x.value.real) || is_less(y, x) ? x : y;
     case TWK_BILINEAR:
         x = scaled(reference, arguments->alpha, x);
         return is_zero(arguments->beta) ? x : twi_plus(x, scaled(reference, arguments->beta, y));
@@ -170,8 +177,8 @@ static twi_number combine(const twi_reference *reference, twi_number x, twi_numb
     }
 }
 
-tw_scalar twi_reference_finish(const twi_reference *reference, const int64_t offset[TWK_TENSORS], twi_number sum,
-                               double *largest) {
+twi_number twi_reference_finish(const twi_reference *reference, const int64_t offset[TWK_TENSORS], twi_number sum,
+                                double *largest) {
     const tw_problem *problem = reference->arguments->problem;
     twi_number x = sum;
     *largest = size_of(sum);
@@ -181,5 +188,6 @@ tw_scalar twi_reference_finish(const twi_reference *reference, const int64_t off
                     apply_input_op(reference, TWK_B, problem->ops.b_op, load(reference, TWK_B, offset[TWK_B])));
     *largest = fmax(*largest, size_of(x));
     if (x.exact && problem->tensor[TWK_E].dtype == TW_I32) x.value.real = (int32_t)(uint32_t)x.bits;
-    return x.value;
+    if (x.exact && problem->tensor[TWK_E].dtype == TW_I64) x.value.real = (double)(int64_t)(uint64_t)x.bits;
+    return x;
 }

@@ -8,8 +8,8 @@
 typedef struct twi_reference {
     const twi_arguments *arguments; /* the problem and its scalars */
 
-    /* The input's element at this offset from its pointer. */
-    tw_scalar (*load)(const void *context, int tensor, int64_t offset);
+    /* The input's element at this offset from its pointer. It need be exact only where its double is not. */
+    twi_number (*load)(const void *context, int tensor, int64_t offset);
     const void *context;
 
     tw_dtype math;                             /* what the element operations compute in */
@@ -33,7 +33,7 @@ typedef struct twi_sum {
 twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[TWK_TENSORS]);
 
 /* The rest of the way to E, before it is rounded. `largest` receives the size of the largest value on the way. */
-tw_scalar twi_reference_finish(const twi_reference *reference, const int64_t offset[TWK_TENSORS], twi_number sum,
-                               double *largest);
+twi_number twi_reference_finish(const twi_reference *reference, const int64_t offset[TWK_TENSORS], twi_number sum,
+                                double *largest);
 
 #endif

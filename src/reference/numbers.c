@@ -48,6 +48,7 @@ static double load_real(tw_dtype dtype, const void *element) {
     case TW_F32: return *(const float *)element;
     case TW_I8: return *(const int8_t *)element;
     case TW_I32: return *(const int32_t *)element;
+    case TW_I64: return (double)*(const int64_t *)element;
     case TW_F16:
     case TW_BF16: return decode(&formats[dtype], *(const uint16_t *)element);
     default: return decode(&formats[dtype], *(const uint8_t *)element);
@@ -63,12 +64,18 @@ static int32_t wrap(double value) {
     return (int32_t)(uint32_t)(int64_t)fmod(nearbyint(value), 0x1p32);
 }
 
+static int64_t wrap_64(double value) {
+    if (!isfinite(value)) return isnan(value) ? 0 : value > 0 ? INT64_MAX : INT64_MIN;
+    return (int64_t)(uint64_t)(__int128_t)fmod(nearbyint(value), 0x1p64);
+}
+
 static void store_real(tw_dtype dtype, double value, void *element) {
     switch (dtype) {
     case TW_F64: *(double *)element = value; break;
     case TW_F32: *(float *)element = (float)value; break;
     case TW_I8: *(int8_t *)element = (int8_t)saturate(value, INT8_MIN, INT8_MAX); break;
     case TW_I32: *(int32_t *)element = wrap(value); break;
+    case TW_I64: *(int64_t *)element = wrap_64(value); break;
     case TW_F16:
     case TW_BF16: *(uint16_t *)element = (uint16_t)encode(&formats[dtype], value); break;
     default: *(uint8_t *)element = (uint8_t)encode(&formats[dtype], value); break;
@@ -91,6 +98,7 @@ tw_scalar twi_round_number(tw_dtype dtype, tw_scalar value) {
     union {
         double f64[2];
         float f32[2];
+        int64_t i64;
         int32_t i32;
         uint16_t u16;
     } element = {0};

@@ -28,14 +28,22 @@ static char *address(const twi_arguments *arguments, int tensor, int64_t offset)
            offset * (int64_t)tw_dtype_size(arguments->problem->tensor[tensor].dtype);
 }
 
-static tw_scalar load_from_memory(const void *context, int tensor, int64_t offset) {
+static twi_number load_from_memory(const void *context, int tensor, int64_t offset) {
     worker *w = (worker *)context;
     if (++w->loads % TWI_LOADS_PER_HEARTBEAT == 0) {
         if (w->reports && twi_report(&w->job->reporter) != TW_OK) w->job->is_stopped = true;
         if (w->job->is_stopped) longjmp(w->escape, 1);
     }
     const twi_arguments *arguments = w->job->reference.arguments;
-    return twi_load_number(arguments->problem->tensor[tensor].dtype, address(arguments, tensor, offset));
+    const tw_dtype dtype = arguments->problem->tensor[tensor].dtype;
+    const void *element = address(arguments, tensor, offset);
+    const bool exact = dtype == TW_I64;
+    return (twi_number){twi_load_number(dtype, element), exact, exact ? (__uint128_t) * (const int64_t *)element : 0};
+}
+
+static void store(tw_dtype dtype, twi_number x, void *element) {
+    if (dtype == TW_I64 && x.exact) *(int64_t *)element = (int64_t)(uint64_t)x.bits;
+    else twi_store_number(dtype, x.value, element);
 }
 
 static bool keeps_every_bit(const tw_problem *problem) {
@@ -56,7 +64,7 @@ static void compute_share(const twi_reference *reference, int index, int count) 
         const twi_number sum = twi_reference_sum(reference, offset).value;
         if (keeps_every_bit(arguments->problem))
             memcpy(e, address(arguments, TWK_A, offset[TWK_A]), tw_dtype_size(dtype));
-        else twi_store_number(dtype, twi_reference_finish(reference, offset, sum, &largest), e);
+        else store(dtype, twi_reference_finish(reference, offset, sum, &largest), e);
     }
 }
 

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/parallel.h"
+#include "fold/map.h"
 #include "problem/problem.h"
 #include "registry/registry.h"
 
@@ -17,6 +18,13 @@ static bool has_op(const char *compiled, int code, const char *role, twi_reason 
     return (wanted && strcmp(compiled, wanted->name) == 0) || twi_decline(why, "its %s is always %s", role, compiled);
 }
 
+/* To compute with i64 takes the conversions that only a general instance is sure to have. */
+static bool computes_with_i64(const twi_folded *folded) {
+    for (int t = 0; t < TWK_TENSORS; t++)
+        if (folded->dtype[t] == TW_I64) return !twi_map_is_plain(folded);
+    return false;
+}
+
 bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reason *why) {
     if (instance->op != (int)folded->op)
         return twi_decline(why, "its op is %s, not %s", tw_op_name((tw_op)instance->op), tw_op_name(folded->op));
@@ -27,9 +35,10 @@ bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reas
     if (!twi_may_serve(instance, folded))
         return twi_decline(why, "its type is %s, not %s", tw_instance_parameter(instance, "dtype"),
                            tw_dtype_name(folded->compute));
-    return instance->general ||
-           (has_op(instance->a_op, folded->a_op, "a_op", why) && has_op(instance->b_op, folded->b_op, "b_op", why) &&
-            has_op(instance->e_op, folded->e_op, folded->op == TW_CONTRACTION ? "epilogue" : "op", why));
+    if (instance->general) return true;
+    if (computes_with_i64(folded)) return twi_decline(why, "only a general instance computes with i64");
+    return has_op(instance->a_op, folded->a_op, "a_op", why) && has_op(instance->b_op, folded->b_op, "b_op", why) &&
+           has_op(instance->e_op, folded->e_op, folded->op == TW_CONTRACTION ? "epilogue" : "op", why);
 }
 
 bool twi_supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {

@@ -58,7 +58,7 @@ twi_bounds twi_element_bounds(const twi_reference *reference, const twi_arch *ar
         moved.value.real += corners[i].real * error;
         moved.value.imag += corners[i].imag * error * complex_sum;
         double largest;
-        const tw_scalar value = twi_reference_finish(reference, offset, moved, &largest);
+        const tw_scalar value = twi_reference_finish(reference, offset, moved, &largest).value;
         widen(&bounds, value, finish_error(reference, largest));
     }
     bounds.low = twi_round_number(problem->tensor[TWK_E].dtype, bounds.low);

@@ -34,7 +34,7 @@ static tw_scalar fill_bytes(const tw_problem *problem, tw_scalar value, uint64_t
     const tw_dtype dtype = problem->tensor[TWK_E].dtype;
     if (problem->op != TW_TRANSPOSE || problem->ops.a_op != TWK_IDENTITY || problem->tensor[TWK_A].dtype != dtype)
         return value;
-    const double factor = (1 + ldexp((double)state, -64)) * (dtype == TW_I32 ? 0x1p27 : 8);
+    const double factor = (1 + ldexp((double)state, -64)) * (dtype == TW_I64 ? 0x1p59 : dtype == TW_I32 ? 0x1p27 : 8);
     return twi_round_number(dtype, (tw_scalar){value.real * factor, value.imag * factor});
 }
 
@@ -120,12 +120,12 @@ static tw_status make_region(twi_testbed *bed, int tensor, size_t alignment) {
     return fill_region(bed, tensor, bed->sets);
 }
 
-static tw_scalar load_from_pattern(const void *context, int tensor, int64_t offset) {
+static twi_number load_from_pattern(const void *context, int tensor, int64_t offset) {
     twi_testbed *bed = (twi_testbed *)context;
     if (bed->heartbeat.check && ++bed->loads % TWI_LOADS_PER_HEARTBEAT == 0 && check_heartbeat(bed) != TW_OK)
         longjmp(bed->escape, 1);
     const twi_region *region = &bed->region[bed->problem.tensor[tensor].is_e ? TWK_E : tensor];
-    return region->values[(uint64_t)(region->origin_phase + offset) % TWI_PATTERN_PERIOD];
+    return (twi_number){.value = region->values[(uint64_t)(region->origin_phase + offset) % TWI_PATTERN_PERIOD]};
 }
 
 static const twi_arguments *choose_set(twi_testbed *bed, int64_t set) {

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tilewright as tw
 
-NUMPY_TYPES = [np.int8, np.int32, np.float16, np.float32, np.float64, np.complex64, np.complex128]
+NUMPY_TYPES = [np.int8, np.int32, np.int64, np.float16, np.float32, np.float64, np.complex64, np.complex128]
 
 
 def assert_same(got, expected):
@@ -236,7 +236,7 @@ def test_a_bad_array_is_refused_with_its_cause(values):
         (a, a, ValueError, "overlap"),
         (a, values(3, 4), ValueError, r"out has shape \(3, 4\), but the result has shape \(3, 3\)"),
         (a, np.broadcast_to(values(3, 3), (3, 3)), ValueError, "read-only"),
-        (a.astype(np.int64), None, TypeError, "arrays of int64 are not supported"),
+        (a.astype(object), None, TypeError, "arrays of object are not supported"),
         (a.astype(">f4"), None, TypeError, "arrays of >f4 are not supported"),
         (np.zeros((3, 3), "f4,i1")["f0"], None, ValueError, "not whole 4-byte elements"),
         (np.zeros(37, np.int8)[1:].view(np.float32).reshape(3, 3), None, ValueError, "not aligned"),

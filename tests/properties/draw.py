@@ -15,7 +15,7 @@ from tests.properties.numpy_model import COMPLEX, DTYPES
 SEEDS = range(*map(int, os.environ.get("TW_TEST_SEEDS", "150").split(":")))
 REAL = [dtype for dtype in DTYPES if dtype not in COMPLEX]
 COMMON = ["f64", "f32", "f16", "bf16", "i8"]
-WIDE_BITS = {"f32": 13, "c64": 12, "i32": 19, "f64": 30, "c128": 30}
+WIDE_BITS = {"f32": 13, "c64": 12, "i32": 19, "i64": 36, "f64": 30, "c128": 30}
 LENGTHS = [1, 2, 2, 3, 3, 4, 5, 7, 8, 8, 9, 15, 16, 16, 17, 24, 31, 32, 33, 48, 64, 65, 72, 100, 128, 130, 200, 257]
 LARGEST_GROUP = {"g": 6, "m": 260, "n": 260, "k": 140, "a": 4, "b": 4}
 LARGEST_WORK = 2_000_000

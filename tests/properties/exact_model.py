@@ -11,8 +11,9 @@ import numpy as np
 from tests.properties.numpy_model import BYTE_FLOATS, COMPLEX, DTYPES, INTEGERS, Model
 
 LONG = np.longdouble
-NEED_F64 = {"f64", "c128", "i32"}
+NEED_F64 = {"f64", "c128", "i32", "i64"}
 HAVE_INFINITY = {"f64", "f32", "f16", "bf16", "c64", "c128", "e5m2"}
+EXACT_INTEGERS = 2.0**115  # past this, an integer keeps its low 64 bits, but has only the size of an f64
 HOPPER_FP8_ROUNDOFF, HOPPER_FP8_TERMS = 2.0**-13, 132
 
 
@@ -48,13 +49,21 @@ class Value:
 
 
 def product(x, y, multiply=np.multiply):
-    if x.is_integer and y.is_integer:
-        return Value(np.asarray(multiply(x.real, y.real), object))
     terms = {(i, j): multiply(p, q) for i, p in enumerate(x.parts) for j, q in enumerate(y.parts)}
     imag = terms.get((0, 1), 0) + terms.get((1, 0), 0) if len(terms) > 1 else None
     x_error, y_error = x.error + 0 * x.size, y.error + 0 * y.size
     error = multiply(x.size + x_error, y_error) + multiply(x_error, y.size)
+    if x.is_integer and y.is_integer:
+        return Value(np.asarray(multiply(x.real, y.real), object), error=error)
     return Value(terms[0, 0] - terms.get((1, 1), 0), imag, error)
+
+
+def select(choose, x, y):
+    """Between integers that are closer than their errors, even the low bits are unknown."""
+    error = x.error + y.error
+    if x.is_integer:
+        error = np.where(abs(np.asarray(x.real - y.real, LONG)) < error, np.inf, error)
+    return Value(choose(x.real, y.real), error=error)
 
 
 class ExactModel(Model):
@@ -78,10 +87,11 @@ class ExactModel(Model):
         self.__dict__.update(arithmetic="f64" if in_f64 else "f32")
 
     def rounded(self, x, roundings=1, size=None, dtype=None):
-        if x.is_integer:
-            return x
-        largest, tiny, roundoff = limits(dtype or self.arithmetic)
         size = x.size if size is None else size
+        if x.is_integer:
+            lost = np.where(roundings * size < EXACT_INTEGERS, 0, roundings * size * limits("f64")[2])
+            return Value(x.real, error=x.error + lost)
+        largest, tiny, roundoff = limits(dtype or self.arithmetic)
         roundings *= len(x.parts)
         error = x.error + roundings * (roundoff * size + tiny)
         return Value(x.real, x.imag, np.where(size + error < largest, error, np.inf))
@@ -101,7 +111,7 @@ class ExactModel(Model):
 
     def plus(self, x, y):
         if x.is_integer and y.is_integer:
-            return Value(np.asarray(x.real + y.real, object))
+            return self.rounded(Value(np.asarray(x.real + y.real, object), error=x.error + y.error), 2, x.size + y.size)
         parts = [p + q for p, q in zip([*x.parts, 0], [*y.parts, 0], strict=False)][: max(len(x.parts), len(y.parts))]
         return self.rounded(Value(*parts, error=x.error + y.error), 2, x.size + y.size)
 
@@ -146,7 +156,7 @@ class ExactModel(Model):
             return self.plus(x, self.scaled("beta", y)) if self.scalars.get("beta", 1) else x
         if op in ("min", "max"):
             x, y = (z if x.is_integer == y.is_integer else Value(z.parts[0], error=z.error) for z in (x, y))
-            return Value((np.minimum if op == "min" else np.maximum)(x.real, y.real), error=x.error + y.error)
+            return select(np.minimum if op == "min" else np.maximum, x, y)
         if op == "divide":
             return self.quotient(x, y)
         return self.times(x, y) if op == "multiply" else self.plus(x, y.map(np.negative) if op == "subtract" else y)
@@ -178,15 +188,21 @@ class ExactModel(Model):
             ds = (self.aligned(name) for name in sorted(self.inputs) if name.startswith("d"))
             for word in (self.element_op or "scale").split("_"):
                 if word != "scale":
-                    x = x.map(lambda x: np.maximum(x, 0)) if word == "relu" else self.combine(word, x, next(ds))
+                    x = (
+                        select(np.maximum, x, Value(np.zeros_like(x.real)))
+                        if word == "relu"
+                        else self.combine(word, x, next(ds))
+                    )
             return x
 
 
 def is_right(got, x, dtype):
     """For each element of E."""
     if x.is_integer and dtype in INTEGERS:
-        return got == (np.clip(x.real, -128, 127) if dtype == "i8" else (x.real + 2**31) % 2**32 - 2**31)
-    got = got.astype(np.complex128 if dtype in COMPLEX else np.float64)
+        if dtype == "i8":
+            return (got == np.clip(x.real, -128, 127)) | ((x.error > 0) & (x.size < x.error + 128))
+        return ((got.astype(object) - x.real) % 2 ** (8 * got.itemsize) == 0) | ~np.isfinite(x.error)
+    got = got.astype(np.complex128 if dtype in COMPLEX else LONG if dtype in INTEGERS else np.float64)
     wanted = [*x.parts, LONG(0)][: 1 + (dtype in COMPLEX)]
     with np.errstate(all="ignore"):
         error = x.error + 2 * limits("f64")[2] * x.size
@@ -200,8 +216,8 @@ def _is_stored(got, exact, error, dtype):
     largest, tiny, roundoff = limits(dtype)
     if dtype in INTEGERS:
         nearest = np.clip(np.where(np.isnan(exact), 0, exact), -largest - 1, largest)
-        wraps = np.isfinite(exact) & (dtype == "i32")
-        distance = np.where(wraps, (got - exact % 2**32 + 2**31) % 2**32 - 2**31, got - nearest)
+        wraps, period = np.isfinite(exact) & (dtype != "i8"), 2 * (largest + 1)
+        distance = np.where(wraps, got - exact - period * np.rint((got - exact) / period), got - nearest)
         return abs(distance) <= error + 0.5
     overflows = dtype in HAVE_INFINITY and dtype not in BYTE_FLOATS
     may_be_infinite = overflows & (abs(exact) + error > largest) | np.isinf(exact) & (dtype in HAVE_INFINITY)

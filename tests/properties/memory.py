@@ -12,7 +12,7 @@ from tilewright._library import check, lib
 ALIGNMENT = 16
 MARGIN = 256
 DENSE_BYTES = 1 << 28  # of a longer span, only the pages that hold elements are touched
-POISON = {"e4m3fnuz": 0x80, "e5m2fnuz": 0x80, "i8": 0x55, "i32": 0x55}  # 0xff is NaN in every other type
+POISON = {"e4m3fnuz": 0x80, "e5m2fnuz": 0x80, "i8": 0x55, "i32": 0x55, "i64": 0x55}  # 0xff is NaN in every other type
 MAP_NORESERVE = 0x4000
 
 libc = ctypes.CDLL(None)

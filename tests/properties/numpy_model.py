@@ -16,6 +16,7 @@ DTYPES = {
         "bf16": ml_dtypes.bfloat16,
         "i8": np.int8,
         "i32": np.int32,
+        "i64": np.int64,
         "c64": np.complex64,
         "c128": np.complex128,
         "e4m3": ml_dtypes.float8_e4m3fn,
@@ -24,7 +25,7 @@ DTYPES = {
         "e5m2fnuz": ml_dtypes.float8_e5m2fnuz,
     }.items()
 }
-INTEGERS = ("i8", "i32")
+INTEGERS = ("i8", "i32", "i64")
 COMPLEX = ("c64", "c128")
 BYTE_FLOATS = ("e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz")
 
@@ -60,11 +61,11 @@ def widen(values):
 
 
 def store(values, dtype):
-    """Rounds to nearest even. i32 wraps, and i8 and 8-bit floats saturate, though e5m2 keeps an infinity."""
+    """Rounds to nearest even. i32 and i64 wrap, and i8 and 8-bit floats saturate, though e5m2 keeps an infinity."""
     if dtype in INTEGERS:
-        limits, nearest = np.iinfo(DTYPES[dtype]), np.rint(np.nan_to_num(np.asarray(values, float)))
-        wrapped = (nearest % 2**32 + 2**31) % 2**32 - 2**31
-        values = np.where(np.isfinite(values) & (dtype == "i32"), wrapped, np.clip(nearest, limits.min, limits.max))
+        limits, nearest = np.iinfo(DTYPES[dtype]), np.rint(np.nan_to_num(np.asarray(values, np.longdouble)))
+        wrapped = nearest - np.floor(nearest / 2.0**limits.bits + 0.5) * 2.0**limits.bits
+        values = np.where(np.isfinite(values) & (dtype != "i8"), wrapped, np.clip(nearest, limits.min, limits.max))
     elif dtype in BYTE_FLOATS:
         largest = float(ml_dtypes.finfo(DTYPES[dtype]).max)
         values = np.where(np.isinf(values) & (dtype == "e5m2"), values, np.clip(values, -largest, largest))

@@ -74,10 +74,13 @@ class HardDraw(random.Random):
         largest, tiny, _ = map(float, limits(dtype))
         if self.data == "long":  # of one sign, so that the sum grows
             return self.numbers.choice([-128, -127] if dtype in INTEGERS else [3, 7], shape)
-        if self.data == "random":
-            return self.numbers.uniform(-1, 1, shape) * (largest if dtype in INTEGERS else 4)
         if dtype in INTEGERS:
-            rare = [largest, largest - 1, largest - 2, -largest, -largest - 1, 0]
+            top = int(np.iinfo(DTYPES[dtype]).max)
+            if self.data == "random":
+                return self.numbers.integers(-top, top, shape)
+            rare = [top, top - 1, top - 2, -top, -top - 1, 0]
+        elif self.data == "random":
+            return self.numbers.uniform(-4, 4, shape)
         elif self.data == "special":
             rare = [np.nan, *[np.inf, -np.inf] * (dtype in HAVE_INFINITY)]
         else:

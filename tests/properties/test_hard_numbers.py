@@ -95,6 +95,7 @@ def test_elementwise_ops_on_zero_infinity_and_nan(op, dtype):
 
 
 TOP, BOTTOM = 2**31 - 1, -(2**31)
+HUGE = 2**62 + 1  # which f64 cannot hold
 DOT, SUM, MAP, COPY = "contraction i,i-> i=2", "contraction i,-> i=2", "elementwise i,i->i i=2", "transpose i->i i=2"
 
 
@@ -125,13 +126,33 @@ DOT, SUM, MAP, COPY = "contraction i,i-> i=2", "contraction i,-> i=2", "elementw
         (f"{MAP} dtype=c64 b.dtype=f32 op=divide", 1 + 1j, np.inf, 0),
         (f"{COPY} dtype=i32 a.op=negate", [BOTTOM, TOP], None, [BOTTOM, -TOP]),
         (f"{COPY} dtype=i32 a.op=square", [BOTTOM, TOP], None, [0, 1]),
+        (f"{DOT} dtype=i64", [HUGE, 1], [1, 2], HUGE + 2),
+        (f"{DOT} dtype=i64", [HUGE, 0], HUGE, 1 - 2**63),
+        (f"{DOT} dtype=i64 e.dtype=f32", [HUGE, 1 - HUGE], 3, 3),
+        (f"{DOT} dtype=i64 e.dtype=i32 a.op=abs", [-HUGE, 2], 1, 3),
+        (f"{DOT} dtype=i32 e.dtype=i64", TOP, TOP, 2 * TOP**2),
+        (f"{DOT} dtype=i8 e.dtype=i64", -128, 127, -32512),
+        (f"{DOT} dtype=i64 b.dtype=f32 e.dtype=f64", [2**53, -1], 1, 2**53 - 1),
+        (f"{DOT} dtype=f32 e.dtype=i64", [2.0**40, 1], [2.0**12, 1], 2**52 + 1),
+        (f"{MAP} dtype=i64 op=max", [HUGE, HUGE], [HUGE + 1, HUGE - 1], [HUGE + 1, HUGE]),
+        (f"{MAP} dtype=i64 op=min", [HUGE, -HUGE], [HUGE + 1, -HUGE - 1], [HUGE, -HUGE - 1]),
+        (f"{MAP} dtype=i64 op=subtract e.dtype=i8", HUGE, [HUGE - 5, 0], [5, 127]),
+        (f"{MAP} dtype=i32 op=multiply e.dtype=i64", TOP, TOP, TOP**2),
+        (f"{COPY} dtype=i64", [HUGE, -(2**63)], None, [HUGE, -(2**63)]),
+        (f"{COPY} dtype=i64 a.op=negate", [HUGE, -(2**63)], None, [-HUGE, -(2**63)]),
+        (f"{COPY} dtype=i64 a.op=relu e.dtype=i32", [HUGE, -HUGE], None, [1, 0]),
+        (f"{COPY} dtype=i32 a.op=square e.dtype=i64", [BOTTOM, TOP], None, [2**62, TOP**2]),
+        (f"{COPY} dtype=f64 e.dtype=i64", [2.0**63, 2.0**64 + 2**12], None, [-(2**63), 2**12]),
+        (f"{COPY} dtype=f32 e.dtype=i64", [np.inf, -np.inf], None, [2**63 - 1, -(2**63)]),
+        (f"{COPY} dtype=f64 e.dtype=i64", [np.nan, -2.5], None, [0, -2]),
     ],
 )
-def test_a_result_that_e_can_hold_is_right_and_i32_wraps(text, a, b, expected):
+def test_a_result_that_e_can_hold_is_right_and_i32_and_i64_wrap(text, a, b, expected):
     trial = Trial(text, values={"a": a, "b": b}, expected=expected)
     wanted = np.broadcast_to(np.asarray(expected).astype(trial.result().dtype), trial.result().shape).tolist()
     for plan in trial.plans():
         assert trial.run(plan).tolist() == wanted, plan
+    assert trial.device != "cpu" or trial.run_reference().tolist() == wanted
 
 
 def test_a_yaml_op_on_integers_keeps_its_fractions():

@@ -20,10 +20,7 @@ TWK_FN twk_bigint twk_make_bigint(double estimate, twk_u64 low) {
 
 TWK_FN int twk_is_whole(double x) { return x - twk_floor_f64(x) == 0; }
 
-TWK_FN twk_bigint twk_bigint_of(double x) {
-    const twk_u64 high = (twk_u32)twk_f64_to_i32(twk_floor_f64(x * 0x1p-32));
-    return twk_make_bigint(x, high << 32 | (twk_u32)twk_f64_to_i32(x));
-}
+TWK_FN twk_bigint twk_bigint_of(double x) { return twk_make_bigint(x, (twk_u64)twk_f64_to_i64(x)); }
 
 TWK_FN double twk_bigint_to_f64(twk_bigint x) {
     if (!twk_is_whole(x.estimate)) return x.estimate;
@@ -44,7 +41,8 @@ TWK_FN twk_bigint twk_mad_bigint(twk_bigint a, twk_bigint b, twk_bigint c) {
 TWK_FN twk_bigint twk_combine_bigint(int op, twk_bigint a, twk_bigint b) {
     const double x = twk_bigint_to_f64(a), y = twk_bigint_to_f64(b), estimate = twk_binary_f64(op, x, y, 1, 1);
     if (!twk_is_whole(x) || !twk_is_whole(y)) return twk_bigint_of(estimate);
-    if (op == TWK_MIN || op == TWK_MAX) return estimate == x ? a : b;
+    if (op == TWK_MIN || op == TWK_MAX)
+        return (x == y ? (twk_i64)(a.low - b.low) < 0 : x < y) == (op == TWK_MIN) ? a : b;
     return twk_make_bigint(estimate, op == TWK_MULTIPLY ? a.low * b.low
                                      : op == TWK_ADD    ? a.low + b.low
                                                         : a.low - b.low);
@@ -57,13 +55,14 @@ TWK_FN twk_bigint twk_scaled_bigint(twk_bigint x, const double *factor) {
 /* From any real type, or from its own. */
 TWK_FN twk_bigint twk_load_bigint(const void *base, twk_i64 index, int dtype) {
     if (dtype == TWK_BIGINT) return ((const twk_bigint *)base)[index];
-    if (dtype != TWK_I8 && dtype != TWK_I32) return twk_bigint_of(twk_load_f64(base, index, dtype));
-    const twk_i32 x = twk_load_i32(base, index, dtype);
-    return twk_make_bigint(x, (twk_u64)(twk_i64)x);
+    if (dtype != TWK_I8 && dtype != TWK_I32 && dtype != TWK_I64) return twk_bigint_of(twk_load_f64(base, index, dtype));
+    const twk_i64 x = dtype == TWK_I64 ? ((const twk_i64 *)base)[index] : twk_load_i32(base, index, dtype);
+    return twk_make_bigint((double)x, (twk_u64)x);
 }
 
 TWK_FN void twk_store_bigint(void *base, twk_i64 index, int dtype, twk_bigint x) {
     if (dtype == TWK_BIGINT) ((twk_bigint *)base)[index] = x;
+    else if (dtype == TWK_I64 && twk_is_whole(x.estimate)) ((twk_i64 *)base)[index] = (twk_i64)x.low;
     else if (dtype == TWK_I32 && twk_is_whole(x.estimate)) ((twk_i32 *)base)[index] = (twk_i32)(twk_u32)x.low;
     else twk_store_f64(base, index, dtype, twk_bigint_to_f64(x));
 }
@@ -75,15 +74,27 @@ TWK_FN twk_bigint twk_round_bigint(twk_bigint x, int compute) {
     return twk_bigint_of(compute == TWK_I32 && twk_is_whole(nearest) ? nearest : twk_round_f64(nearest, compute));
 }
 
-/* Of the input ops, only a square has more digits than f64. */
+/* A built-in input op, on a whole number. */
+TWK_FN twk_bigint twk_input_op_bigint(int op, twk_bigint x, const double *scale) {
+    const twk_bigint zero = twk_make_bigint(0, 0), negated = twk_make_bigint(-x.estimate, 0 - x.low);
+    switch (op) {
+    case TWK_SCALE: return twk_scaled_bigint(x, scale);
+    case TWK_NEGATE: return negated;
+    case TWK_ABS: return x.estimate < 0 ? negated : x;
+    case TWK_SQUARE: return twk_mad_bigint(x, x, zero);
+    case TWK_INPUT_RELU: return x.estimate < 0 ? zero : x;
+    default: return x;
+    }
+}
+
 TWK_FN twk_bigint twk_a_op_bigint(const twk_ops *ops, twk_bigint x) {
-    if (ops->a_op == TWK_SQUARE) return twk_mad_bigint(x, x, twk_make_bigint(0, 0));
-    return ops->a_op == TWK_IDENTITY ? x : twk_bigint_of(twk_a_op_f64(ops, x.estimate));
+    if (ops->a_op >= TWK_YAML_OP) return twk_bigint_of(twk_a_op_f64(ops, x.estimate));
+    return twk_input_op_bigint(ops->a_op, x, ops->f64.a_scale);
 }
 
 TWK_FN twk_bigint twk_b_op_bigint(const twk_ops *ops, twk_bigint x) {
-    if (ops->b_op == TWK_SQUARE) return twk_mad_bigint(x, x, twk_make_bigint(0, 0));
-    return ops->b_op == TWK_IDENTITY ? x : twk_bigint_of(twk_b_op_f64(ops, x.estimate));
+    if (ops->b_op >= TWK_YAML_OP) return twk_bigint_of(twk_b_op_f64(ops, x.estimate));
+    return twk_input_op_bigint(ops->b_op, x, ops->f64.b_scale);
 }
 
 TWK_FN twk_bigint twk_elementwise_bigint(const twk_ops *ops, twk_bigint a, twk_bigint b) {

@@ -73,21 +73,25 @@ TWK_FN void twk_store_bits(void *base, twk_i64 index, int dtype, twk_u32 bits) {
 
 TWK_FN float twk_load_f32(const void *base, twk_i64 index, int dtype) {
     if (dtype == TWK_F64) return (float)((const double *)base)[index];
+    if (dtype == TWK_I64) return (float)((const twk_i64 *)base)[index];
     return twk_decode(twk_load_bits(base, index, dtype), dtype);
 }
 
 TWK_FN double twk_load_f64(const void *base, twk_i64 index, int dtype) {
     if (dtype == TWK_F64) return ((const double *)base)[index];
+    if (dtype == TWK_I64) return (double)((const twk_i64 *)base)[index];
     return twk_decode_f64(twk_load_bits(base, index, dtype), dtype);
 }
 
 TWK_FN void twk_store_f32(void *base, twk_i64 index, int dtype, float x) {
     if (dtype == TWK_F64) ((double *)base)[index] = x;
+    else if (dtype == TWK_I64) ((twk_i64 *)base)[index] = twk_f64_to_i64(x);
     else twk_store_bits(base, index, dtype, twk_encode(x, dtype));
 }
 
 TWK_FN void twk_store_f64(void *base, twk_i64 index, int dtype, double x) {
     if (dtype == TWK_F64) ((double *)base)[index] = x;
+    else if (dtype == TWK_I64) ((twk_i64 *)base)[index] = twk_f64_to_i64(x);
     else twk_store_bits(base, index, dtype, twk_encode_f64(x, dtype));
 }
 

@@ -1,5 +1,5 @@
 /* Conversions between f32 and each narrower type, which is held as its bits. They round to nearest even and keep NaN.
- * i8 and 8-bit floats saturate, though e5m2 keeps an infinity. i32 wraps. NaN as an integer is 0. */
+ * i8 and 8-bit floats saturate, though e5m2 keeps an infinity. i32 and i64 wrap. NaN as an integer is 0. */
 #ifndef TWK_COMMON_FORMATS_H
 #define TWK_COMMON_FORMATS_H
 
@@ -171,6 +171,12 @@ TWK_FN twk_i8 twk_i32_to_i8(twk_i32 x) { return (twk_i8)twk_min_i32(twk_max_i32(
 TWK_FN twk_i32 twk_f64_to_i32(double x) {
     const double whole = twk_rint_f64(x), low = whole - 0x1p32 * twk_floor_f64(whole * 0x1p-32);
     return (twk_i32)(twk_u32)(low == low ? low : x > 0 ? 0x1p31 - 1 : x < 0 ? 0x1p31 : 0);
+}
+
+TWK_FN twk_i64 twk_f64_to_i64(double x) {
+    const double whole = twk_rint_f64(x), low = whole - 0x1p64 * twk_rint_f64(whole * 0x1p-64);
+    if (low < 0x1p63) return (twk_i64)low;
+    return (twk_i64)(x == x ? (1ULL << 63) - (low != low && x > 0) : 0);
 }
 
 TWK_FN twk_i32 twk_f32_to_i32(float x) {

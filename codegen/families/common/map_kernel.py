@@ -10,8 +10,11 @@ from codegen.kernel import CValue, Kernel, Key
 
 MAP_OPS = ("transpose", "elementwise")
 
-B_DTYPE = Key("b_dtype", "word", "the type of an elementwise B, if it is not `dtype`", words=tuple(STORED))
-E_DTYPE = Key("e_dtype", "word", "the type of E; a transpose that has one can scale and convert", words=tuple(STORED))
+# Only a general instance computes with i64. A plain transpose of f64 moves it.
+_TYPED = tuple(name for name in STORED if name != "i64")
+
+B_DTYPE = Key("b_dtype", "word", "the type of an elementwise B, if it is not `dtype`", words=_TYPED)
+E_DTYPE = Key("e_dtype", "word", "the type of E; a transpose that has one can scale and convert", words=_TYPED)
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class MapKernel(Kernel):
 
     @classmethod
     def serves_map(cls, op: str, dtype: DType) -> bool:
-        return op in MAP_OPS and dtype.name in STORED and dtype.bytes > 0
+        return op in MAP_OPS and dtype.name in _TYPED and dtype.bytes > 0
 
     @property
     def volume(self) -> int:

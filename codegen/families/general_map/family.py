@@ -33,7 +33,7 @@ class General(GpuMap):
 
     @property
     def maths(self) -> Sequence[Math]:
-        return [math for math in MATHS.values() if self.is_elementwise or math.dtype != BIGINT]
+        return list(MATHS.values())
 
     def type_parameters(self) -> dict[str, str]:
         return {}
