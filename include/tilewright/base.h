@@ -57,7 +57,7 @@ typedef enum tw_dtype {
     TW_I64 = 14
 } tw_dtype;
 
-typedef enum tw_op { TW_OP_DEFAULT = 0, TW_CONTRACTION = 1, TW_TRANSPOSE = 2, TW_ELEMENTWISE = 3 } tw_op;
+typedef enum tw_op { TW_OP_DEFAULT = 0, TW_CONTRACTION = 1, TW_TRANSPOSE = 2, TW_ELEMENTWISE = 3, TW_REDUCE = 4 } tw_op;
 
 /* The version of the library that is loaded, such as "0.1.0". */
 TW_API const char *tw_version(void);
@@ -77,7 +77,7 @@ TW_API size_t tw_dtype_size(tw_dtype dtype);
 /* Reads a type's name in any letter case. Aliases such as "half", "float16", "fp8" and "xf32" are accepted. */
 TW_API tw_status tw_dtype_parse(const char *name, tw_dtype *dtype);
 
-/* "contraction", "transpose" or "elementwise", or null for a value that is no operation. */
+/* "contraction", "transpose", "elementwise" or "reduce", or null for a value that is no operation. */
 TW_API const char *tw_op_name(tw_op op);
 TW_API tw_status tw_op_parse(const char *name, tw_op *op);
 

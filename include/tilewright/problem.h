@@ -2,7 +2,10 @@
  *
  *   contraction   E = element_op(sum over the modes that E lacks of a.op(A) * b.op(B), D0, D1, ...)
  *   transpose     E = a.op(A)
- *   elementwise   E = element_op(a.op(A), b.op(B)) */
+ *   elementwise   E = element_op(a.op(A), b.op(B))
+ *   reduce        E = the "sum", "max" or "min" of a.op(A) over the modes that E lacks
+ *
+ * A contraction with no B sums A. */
 #ifndef TILEWRIGHT_PROBLEM_H
 #define TILEWRIGHT_PROBLEM_H
 
@@ -28,7 +31,7 @@ typedef struct tw_tensor_desc {
     tw_dtype dtype; /* A defaults to f32, B and E to A's type, and a D to E's */
     int32_t rank;
     const int32_t *modes;   /* a label for each mode: any integers, such as 'm'. Null lines the tensor up with E's last
-                               modes, as NumPy broadcasts; a contraction's A, B and E need labels. */
+                               modes, as NumPy broadcasts; a contraction or a reduce needs labels. */
     const int64_t *lengths; /* a length of 1 in a D or an elementwise input is broadcast */
     const int64_t *strides; /* null means packed, with the last mode contiguous */
     const char *op;         /* for A and B: "scale", "negate", "abs", "square", "relu" or a name from the YAML */
@@ -40,7 +43,7 @@ typedef struct tw_problem_desc {
     tw_op op;         /* a contraction by default */
     tw_dtype compute; /* what a contraction's inputs are multiplied as, or elementwise arithmetic is done in */
     const tw_tensor_desc *a, *b, *d[TW_MAX_D], *e; /* null for a tensor that is absent */
-    const char *element_op;                        /* the epilogue ("add_gelu") or elementwise op ("multiply") */
+    const char *element_op;                        /* the epilogue ("add_gelu"), or the op ("multiply", "max") */
 } tw_problem_desc;
 
 typedef enum tw_order { TW_ROW_MAJOR = 0, TW_COLUMN_MAJOR = 1 } tw_order;

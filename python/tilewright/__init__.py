@@ -3,7 +3,7 @@
 from ._devices import Device, devices
 from ._dtypes import DTYPES
 from ._errors import ArgumentError, Error
-from ._functions import einsum, elementwise, tensordot, transpose
+from ._functions import einsum, elementwise, reduce, tensordot, transpose
 from ._plan import Plan, reference
 from ._problem import Problem, Tensor
 from ._registry import instances
@@ -27,6 +27,7 @@ __all__ = [
     "instances",
     "rank",
     "read_workload",
+    "reduce",
     "reference",
     "tensordot",
     "transpose",

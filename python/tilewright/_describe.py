@@ -41,6 +41,8 @@ def describe(request: Request, arrays: Arrays) -> Described:
         raise TypeError("expected an array, not None")
     if unknown := set(request.conjugate) - set(inputs):
         raise ArgumentError(f"conjugate names {sorted(unknown)}, but the inputs are {list(inputs)}")
+    if request.operation == "reduce" and isinstance(request.spec, str) and "->" not in request.spec:
+        raise ArgumentError(f"{request.spec!r} lacks '->' and the modes to keep, as in 'abc->b' or 'abc->'")
     labels = resolve(request.spec, [operand.shape for operand in operands], sums=request.operation == "contraction")
     dtype, needs_whole_scalars = result_type(arrays, _effect(request), request.dtype)
     result = _result_layout(labels, dtype, arrays.device, arrays.out)
@@ -64,7 +66,7 @@ def _effect(request: Request) -> int:
     if request.operation == "contraction":
         last = _ops.epilogue_effect(request.op)
     else:
-        last = _ops.effect(request.op or ("add" if request.operation == "elementwise" else None))
+        last = _ops.effect(request.op or (None if request.operation == "transpose" else "add"))
     return max(_ops.effect(request.a_op), _ops.effect(request.b_op), last)
 
 

@@ -163,6 +163,24 @@ def elementwise(
     return call(prepare, request, (a, b), out, scalars)
 
 
+def reduce(
+    spec: str,
+    a: Array,
+    op: str = "sum",
+    *extra: Never,
+    out: Any = None,
+    a_op: str | None = None,
+    conjugate: Sequence[str] = (),
+    dtype: object = None,
+    compute: object = None,
+    **scalars: complex,
+) -> Array:
+    """The "sum", "max" or "min" of a_op(a) over the modes that the output lacks, as in reduce("abc->b", a, "max")."""
+    if extra or hasattr(op, "__dlpack__"):
+        raise too_many_arguments()
+    return call(prepare, ("reduce", spec, op, a_op, None, tuple(conjugate), dtype, compute), (a,), out, scalars)
+
+
 def tensordot(a: Array, b: Any, axes: int | Sequence[Axes] = 2, *extra: Never, **keywords: Any) -> Array:
     """numpy.tensordot: sums over the last `axes` modes of a and the first of b, or over a pair of lists of axes.
     The keywords are einsum's."""

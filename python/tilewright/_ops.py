@@ -11,7 +11,7 @@ _EPILOGUE = re.compile("(scale_|bilinear_)?((?:add_|bias_|residual_|multiply_)*)
 SELECTS, GROWS, SCALES, DIVIDES, ANYTHING = range(5)
 _EFFECTS = {
     **dict.fromkeys((*_NOTHING, "relu", "min", "max"), SELECTS),
-    **dict.fromkeys(("negate", "abs", "square", "add", "subtract", "multiply"), GROWS),
+    **dict.fromkeys(("negate", "abs", "square", "sum", "add", "subtract", "multiply"), GROWS),
     **dict.fromkeys(("scale", "bilinear"), SCALES),
     "divide": DIVIDES,
 }

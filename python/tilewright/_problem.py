@@ -60,8 +60,8 @@ class Problem:
         dtype: object = None,
         compute: object = None,
     ) -> Problem:
-        """A "contraction", "transpose" or "elementwise" problem with these arrays' layouts, planned by default for
-        their device. `op` is the epilogue or the elementwise op, and the rest are as for einsum."""
+        """A "contraction", "transpose", "elementwise" or "reduce" problem with these arrays' layouts, planned by
+        default for their device. `op` is the epilogue or the operation's op, and the rest are as for einsum."""
         if extra:
             raise too_many_arguments()
         arrays = read_key(make_key((a, b, *d_tensors(d), out)))

@@ -59,6 +59,9 @@ static void unfold(const twi_folded *folded, tw_problem *problem) {
         problem->tensor[t].conjugate = folded->conjugate >> t & 1;
         order_by_stride(&problem->tensor[t]);
     }
+    if (!twi_compares(folded)) return;
+    problem->op = TW_REDUCE;
+    problem->tensor[TWK_B].dtype = TW_DTYPE_DEFAULT;
 }
 
 /* Hashes the key without its numbers of the problem line, which are its lengths and strides. */

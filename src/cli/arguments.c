@@ -14,7 +14,7 @@ static const struct known_option {
 } known[] = {
     {'d', "device", "ID", "cpu, hip:N or cuda:N; by default the first usable GPU, or else the CPU"},
     {'a', "arch", "ARCH", "an arch such as gfx942, present or not"},
-    {'o', "op", "OP", "only contraction, transpose or elementwise"},
+    {'o', "op", "OP", "only contraction, transpose, elementwise or reduce"},
     {'t', "dtype", "TYPE", "the type; for problems, that of those which name none"},
     {'B', "b-dtype", "TYPE", "B's type, if it differs"},
     {'c', "accumulator", "TYPE", "the accumulator's type"},

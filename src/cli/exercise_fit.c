@@ -132,8 +132,8 @@ static tw_problem *write_problem(const attempt *way) {
         if (way->turned >> input & 1) turn(modes[input]);
 
     line text = {0};
-    add(&text, "%s %s%s%s->%s", tw_op_name(instance_op(way->instance)), modes[A], *modes[B] ? "," : "", modes[B],
-        modes[E]);
+    const tw_op op = way->exercise->flags & REDUCE ? TW_REDUCE : instance_op(way->instance);
+    add(&text, "%s %s%s%s->%s", tw_op_name(op), modes[A], *modes[B] ? "," : "", modes[B], modes[E]);
     for (const char *mode = way->exercise->letters; *mode; mode++) add(&text, " %c=%ld", *mode, length_of(way, *mode));
     for (int tensor = A; tensor <= E; tensor++) add_strides(&text, way, names[tensor], tensor, modes[tensor]);
     if (way->e_dtype) add(&text, " e.dtype=%s", way->e_dtype);
@@ -144,7 +144,7 @@ static tw_problem *write_problem(const attempt *way) {
 }
 
 static tw_problem *try_layouts(attempt *way, const tw_device *device) {
-    const int layouts = instance_op(way->instance) == TW_CONTRACTION ? 4 : 1;
+    const int layouts = instance_op(way->instance) == TW_CONTRACTION && strchr(way->exercise->modes, ',') ? 4 : 1;
     const int most_ds = tw_instance_parameter(way->instance, "epilogue") ? TW_MAX_D : 0;
     for (way->turned = 0; way->turned < layouts; way->turned++) {
         for (way->d_count = 0; way->d_count <= most_ds; way->d_count++) {

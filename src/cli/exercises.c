@@ -57,6 +57,11 @@ static const exercise contractions[] = {
     {"gmk,gnk->gmn", "gmnk", {1, 7, 8, 9}, NVIDIA | CROWDED | PADDED | EACH_CHOICE,
      .ops = "epilogue=add", .d = {"gn"}},
     {"mk,nk->mn", "mnk", {TILE, 2, 3}, .flags = NVIDIA | CROWDED | PADDED},
+
+    /* A max or a min, along rows and along columns. */
+    {"pkqr->qp", "pkqr", {3, 5, 7, 19}, REDUCE | PADDED | EACH_TYPE, .backwards = "k", .ops = "op=max"},
+    {"kp->p", "kp", {37, 43}, REDUCE | EACH_CHOICE, .ops = "op=min a.op=scale"},
+    {"pk->p", "pk", {21, 3}, REDUCE, .ops = "op=min a.op=abs", .e_dtype = "f32"},
     {0},
 };
 

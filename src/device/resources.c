@@ -4,6 +4,7 @@
 #include "base/dtype.h"
 #include "base/process.h"
 #include "device/device.h"
+#include "reference/numbers.h"
 
 tw_status tw_device_alloc(tw_device *device, size_t bytes, void **memory) {
     TWI_CLEAR_RESULT(memory);
@@ -105,21 +106,20 @@ tw_status twi_device_load(tw_device *device, const struct tw_instance *instance,
     return TW_OK;
 }
 
-static const struct ones {
-    _Alignas(16) double f64[2];
-    _Alignas(16) float f32[2];
-    _Alignas(16) int32_t i32;
-} host_ones = {{1, 0}, {1, 0}, 1};
+enum { ONE_BYTES = 16 }; /* the room for each type's, which keeps them aligned */
 
 /* Any stream of the caller's, and so the default one, may be part of a capture. */
 static tw_status upload_ones(tw_device *device) {
     TWI_ENTER(device);
     const twi_backend *backend = device->backend;
+    _Alignas(ONE_BYTES) char host_ones[TWK_DTYPES][ONE_BYTES] = {0};
+    for (tw_dtype dtype = TW_F64; tw_dtype_name(dtype); dtype++)
+        twi_store_number(twi_storage(dtype), (tw_scalar){1, 0}, host_ones[dtype]);
     void *ones, *stream = NULL;
     TWI_TRY(backend->alloc(sizeof host_ones, &ones));
     tw_status status = backend->stream_create ? backend->stream_create(&stream) : TW_OK;
     if (status == TW_OK) {
-        status = twi_copy_and_wait(backend, ones, &host_ones, sizeof host_ones, stream);
+        status = twi_copy_and_wait(backend, ones, host_ones, sizeof host_ones, stream);
         if (stream) backend->stream_destroy(stream);
     }
     if (status == TW_OK) device->ones = ones;
@@ -130,9 +130,6 @@ static tw_status upload_ones(tw_device *device) {
 tw_status twi_device_one(tw_device *device, tw_dtype dtype, void **one) {
     TWI_LOCK(TWI_DEVICE_LOCK);
     if (!device->ones) TWI_TRY(upload_ones(device));
-    struct ones *ones = device->ones;
-    if (dtype == TW_I32) *one = &ones->i32;
-    else if (twi_real_part(dtype) == TW_F64) *one = ones->f64;
-    else *one = ones->f32;
+    *one = (char *)device->ones + (size_t)dtype * ONE_BYTES;
     return TW_OK;
 }

@@ -84,7 +84,8 @@ void twi_fold_modes(twi_folded *folded, const twi_mode *modes, int count) {
     for (int t = 0; t < TWK_TENSORS; t++)
         if (folded->dtype[t] && (t > TWK_E || twi_dtypes[folded->dtype[t]].bits < 8))
             folded->special_operands |= 1U << t;
-    const bool sides_are_fixed = folded->a_op >= TWK_YAML_OP || folded->b_op >= TWK_YAML_OP || folded->special_operands;
+    const bool sides_are_fixed =
+        folded->a_op >= TWK_YAML_OP || folded->b_op >= TWK_YAML_OP || folded->special_operands || twi_compares(folded);
     if (!sides_are_fixed && fastest_e_stride(folded, TWI_M) < fastest_e_stride(folded, TWI_N)) twi_swap_inputs(folded);
 }
 
@@ -116,7 +117,7 @@ static int fold_input_op(twi_folded *folded, int op) {
 void twi_fold(const tw_problem *problem, size_t alignment, twi_folded *folded) {
     const twi_element_ops *ops = &problem->ops;
     memset(folded, 0, offsetof(twi_folded, modes));
-    folded->op = problem->op;
+    folded->op = twi_reduces(problem->op) ? TW_CONTRACTION : problem->op;
     folded->compute = problem->kernel_compute;
     folded->math = problem->math;
     folded->d_count = problem->d_count;
@@ -136,6 +137,11 @@ void twi_fold(const tw_problem *problem, size_t alignment, twi_folded *folded) {
         folded->alignment[t] = (int)twi_max((int64_t)alignment, (int64_t)twi_natural_alignment(tensor->dtype));
         for (int i = 0; i < tensor->rank; i++)
             if (modes[tensor->mode[i]].length > 1) modes[tensor->mode[i]].stride[t] += tensor->stride[i];
+    }
+    folded->times_one = folded->op == TW_CONTRACTION && !folded->dtype[TWK_B];
+    if (folded->times_one) { /* it is real, since a complex 1 would turn an infinite part into NaN */
+        folded->dtype[TWK_B] = twi_real_part(folded->dtype[TWK_A]);
+        folded->alignment[TWK_B] = 16;
     }
     twi_fold_modes(folded, modes, problem->mode_count);
 }

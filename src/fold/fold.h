@@ -29,6 +29,10 @@ enum { TWI_MAX_FOLDED_MODES = TW_MAX_MODES + 2 };
  * and K the summed ones. A and B are swapped if that puts E's fastest mode in N rather than M, unless either has a YAML
  * op or some operand is special. A transpose or an elementwise problem has all its modes in G.
  *
+ * A reduce is a contraction too. Where the problem has no B, the number one stands in for it, with no modes. An `e_op`
+ * of TWK_MAX or TWK_MIN then asks for alpha times the largest or the smallest a_op(A), or NaN if any is NaN, in place
+ * of the sum. Such a problem is real, is not swapped, and has no Ds and no empty K.
+ *
  * E is never empty, but K can be: it then has one mode, of length 0, and A and B may be null. */
 typedef struct twi_folded {
     tw_op op;
@@ -48,6 +52,7 @@ typedef struct twi_folded {
     bool scaled;                                      /* a contraction's alpha may differ from 1 */
     unsigned conjugate;                               /* a bit for each tensor */
     unsigned special_operands;  /* a bit for each that is listed after E, or has less than a byte to an element */
+    bool times_one;             /* the caller gave no B */
     bool swapped;               /* A here is the caller's B */
     int alignment[TWK_TENSORS]; /* of each pointer, in bytes: a power of two, at most 16 */
 
@@ -87,6 +92,14 @@ static inline const twi_mode *twi_modes(const twi_folded *folded, twi_group_id g
 static inline int twi_mode_count(const twi_folded *folded) {
     return folded->group[TWI_K].first + folded->group[TWI_K].count;
 }
+
+/* Whether a contraction is a max or a min. A call's `e_op` says which, since a negative alpha exchanges them. */
+static inline bool twi_compares(const twi_folded *folded) {
+    return folded->op == TW_CONTRACTION && (folded->e_op == TWK_MAX || folded->e_op == TWK_MIN);
+}
+
+/* Whether the tensor has one element, so that a contraction with it is a reduction of the other input. */
+bool twi_is_scalar(const twi_folded *folded, int tensor);
 
 /* Whether, in this one tensor, the group's modes nest like a single mode, and if so its stride: 0 with no modes. */
 bool twi_group_stride(const twi_folded *folded, twi_group_id group, int tensor, int64_t *stride);

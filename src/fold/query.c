@@ -11,6 +11,12 @@ bool twi_group_stride(const twi_folded *folded, twi_group_id group, int tensor, 
     return true;
 }
 
+bool twi_is_scalar(const twi_folded *folded, int tensor) {
+    for (int i = 0; i < twi_mode_count(folded); i++)
+        if (folded->modes[i].stride[tensor] != 0) return false;
+    return true;
+}
+
 int twi_row_alignment(const twi_folded *folded, int tensor) {
     const uint64_t size = tw_dtype_size(folded->dtype[tensor]);
     uint64_t bits = 16U | (unsigned)folded->alignment[tensor];

@@ -57,7 +57,9 @@ static void set_yaml_scalars(const twi_arguments *arguments, int op, double *wid
 
 static void set_scalars(const twi_call_outline *outline, const twi_arguments *arguments, twk_ops *ops) {
     tw_scalar alpha = arguments->alpha, a_scale = arguments->a_scale;
-    if (arguments->problem->op == TW_CONTRACTION) alpha = a_scale = factor_value(&outline->factor, arguments);
+    if (twi_reduces(arguments->problem->op)) alpha = a_scale = factor_value(&outline->factor, arguments);
+    if (twi_finds_extremum(arguments->problem) && alpha.real < 0 && ops->e_op != TWK_ADD)
+        ops->e_op = ops->e_op == TWK_MAX ? TWK_MIN : TWK_MAX;
     set_pair(ops->f64.alpha, ops->f32.alpha, alpha);
     set_pair(ops->f64.beta, ops->f32.beta, arguments->beta);
     set_pair(ops->f64.a_scale, ops->f32.a_scale, a_scale);

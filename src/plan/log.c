@@ -30,7 +30,7 @@ static bool is_new(uint64_t hash) {
 
 static bool belongs_in_workload(const char *line) {
     if (!*line || *line == '#') return true;
-    for (tw_op op = TW_CONTRACTION; op <= TW_ELEMENTWISE; op++)
+    for (tw_op op = TW_CONTRACTION; tw_op_name(op); op++)
         if (twi_is_word(line, strcspn(line, " \t"), tw_op_name(op))) return true;
     return false;
 }

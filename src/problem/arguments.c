@@ -55,7 +55,7 @@ static double size_of(tw_scalar x) { return fmax(fabs(x.real), fabs(x.imag)); }
 static tw_status check_scalar_range(const twi_arguments *arguments) {
     const double limit = twi_dtypes[arguments->problem->math].largest;
     double alpha = size_of(arguments->alpha), scales[] = {size_of(arguments->a_scale), size_of(arguments->b_scale)};
-    if (arguments->problem->op == TW_CONTRACTION) alpha *= scales[0] * scales[1], scales[0] = scales[1] = 0;
+    if (twi_reduces(arguments->problem->op)) alpha *= scales[0] * scales[1], scales[0] = scales[1] = 0;
     const double largest = fmax(fmax(alpha, size_of(arguments->beta)), fmax(scales[0], scales[1]));
     if (largest <= limit || isinf(largest)) return TW_OK;
     return twi_fail(TW_ERROR_ARGUMENT, "a scalar of %g is past the range of this problem's arithmetic, f32; give %s",

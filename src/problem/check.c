@@ -15,7 +15,7 @@ static tw_status check_modes(const tw_problem *problem) {
         if (!supplied) return twi_fail(TW_ERROR_PROBLEM, "mode %s of E is in no input", mode_name(problem, i).text);
     }
     for (int t = 0; t < TWK_TENSORS; t++) {
-        if (t == TWK_E || (problem->op == TW_CONTRACTION && twi_has_role(t, TWI_INPUT))) continue;
+        if (t == TWK_E || (twi_reduces(problem->op) && twi_has_role(t, TWI_INPUT))) continue;
         const twi_tensor *tensor = &problem->tensor[t];
         const int target = twi_broadcast_target(t);
         for (int i = 0; i < tensor->rank; i++)
@@ -78,13 +78,13 @@ static tw_status check_compute(const tw_problem *problem) {
         if (compute == problem->tensor[TWK_A].dtype) return TW_OK;
         return twi_fail(TW_ERROR_PROBLEM, "a transpose has no compute type; give E the type %s to convert", name);
     }
-    if (compute == TW_TF32 && problem->op != TW_CONTRACTION)
+    if (compute == TW_TF32 && !twi_reduces(problem->op))
         return twi_fail(TW_ERROR_PROBLEM, "compute=tf32 is for contractions");
     if (twi_is_complex(compute) != twi_is_complex(e))
         return twi_fail(TW_ERROR_PROBLEM, "compute=%s and E's type %s must be both real or both complex", name,
                         tw_dtype_name(e));
     for (int t = TWK_A; t <= TWK_B; t++)
-        if (twi_is_integer(compute) && !twi_is_integer(problem->tensor[t].dtype))
+        if (twi_is_integer(compute) && problem->tensor[t].dtype && !twi_is_integer(problem->tensor[t].dtype))
             return twi_fail(TW_ERROR_PROBLEM, "compute=%s needs integer inputs, and %s is %s", name, twi_tensor_name(t),
                             tw_dtype_name(problem->tensor[t].dtype));
     return TW_OK;
@@ -99,8 +99,16 @@ static tw_status check_dtypes(const tw_problem *problem) {
     return twi_is_complex(e) ? check_complex_ops(problem) : TW_OK;
 }
 
+tw_status twi_check_has_terms(const tw_problem *problem, int mode, int64_t length) {
+    if (length > 0 || mode < problem->tensor[TWK_E].rank || !twi_finds_extremum(problem)) return TW_OK;
+    return twi_fail(TW_ERROR_PROBLEM, "mode %s may not have length 0: the %s of no elements is not defined",
+                    mode_name(problem, mode).text, twi_reduction_name(problem->ops.e_op));
+}
+
 tw_status twi_check_problem(const tw_problem *problem) {
     TWI_TRY(check_modes(problem));
+    for (int mode = 0; mode < problem->mode_count; mode++)
+        TWI_TRY(twi_check_has_terms(problem, mode, problem->length[mode]));
     TWI_TRY(check_dtypes(problem));
     for (int t = 0; t < TWK_TENSORS; t++)
         if (problem->tensor[t].dtype) TWI_TRY(check_span(problem, t));

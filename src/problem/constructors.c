@@ -26,12 +26,16 @@ tw_status twi_label_tensor(twi_draft *draft, int tensor, const char *letters, si
 }
 
 tw_status twi_label_from_spec(twi_draft *draft, const char *spec) {
-    const char *example = draft->op == TW_TRANSPOSE ? "hw->wh" : draft->op == TW_ELEMENTWISE ? "mn,n->mn" : "mk,kn->mn";
+    const char *example = draft->op == TW_TRANSPOSE     ? "hw->wh"
+                          : draft->op == TW_ELEMENTWISE ? "mn,n->mn"
+                          : draft->op == TW_REDUCE      ? "abc->b"
+                                                        : "mk,kn->mn";
     const char *arrow = strstr(spec, "->");
     if (!arrow) return twi_fail(TW_ERROR_PROBLEM, "'%.60s' lacks '->' and the output's modes, as in %s", spec, example);
     const char *comma = memchr(spec, ',', (size_t)(arrow - spec));
     const bool third = comma && memchr(comma + 1, ',', (size_t)(arrow - comma - 1));
-    if (third || (comma == NULL) != (draft->op == TW_TRANSPOSE))
+    const bool needs_b = draft->op == TW_ELEMENTWISE, refuses_b = draft->op == TW_TRANSPOSE || draft->op == TW_REDUCE;
+    if (third || (comma ? refuses_b : needs_b))
         return twi_fail(TW_ERROR_PROBLEM, "'%.60s' has the wrong number of inputs; write it like %s", spec, example);
     TWI_TRY(twi_label_tensor(draft, TWK_A, spec, (size_t)((comma ? comma : arrow) - spec)));
     if (comma) TWI_TRY(twi_label_tensor(draft, TWK_B, comma + 1, (size_t)(arrow - comma - 1)));
@@ -40,6 +44,9 @@ tw_status twi_label_from_spec(twi_draft *draft, const char *spec) {
 
 /* Refuses labels that do not fit the tensors as they were described. */
 static tw_status check_relabelled(const twi_draft *described, const twi_draft *labelled) {
+    if (labelled->op == TW_CONTRACTION && described->present[TWK_B] &&
+        labelled->tensor[TWK_B].modes != labelled->labels[TWK_B])
+        return twi_fail(TW_ERROR_PROBLEM, "B is given, but the spec names one input; write it like mk,kn->mn");
     for (int t = 0; t < TWK_TENSORS; t++) {
         if (labelled->present[t] && !described->present[t])
             return twi_fail(TW_ERROR_PROBLEM, "tensor %s is null", twi_tensor_name(t));

@@ -116,8 +116,8 @@ static tw_status add_tensor(const tw_tensor_desc *desc, int tensor, tw_problem *
     const twi_tensor *along = &problem->tensor[target];
     const char *name = twi_tensor_name(tensor);
     if (!desc->modes && desc->rank > 0) {
-        if (problem->op == TW_CONTRACTION && !twi_is_broadcast(problem->op, tensor))
-            return twi_fail(TW_ERROR_PROBLEM, "%s's modes are null; a contraction needs labels", name);
+        if (twi_reduces(problem->op) && !twi_is_broadcast(problem->op, tensor))
+            return twi_fail(TW_ERROR_PROBLEM, "%s's modes are null; a %s needs labels", name, tw_op_name(problem->op));
         if (tensor != TWK_E && desc->rank > along->rank)
             return twi_fail(TW_ERROR_PROBLEM, "%s has %d modes, which do not broadcast to %s's %d", name, desc->rank,
                             twi_tensor_name(target), along->rank);
@@ -160,6 +160,7 @@ static tw_status set_element_ops(const twi_draft *draft, tw_problem *problem) {
     TWI_TRY(twi_parse_input_op(draft->tensor[TWK_B].op, &ops->b_op));
     if (problem->op == TW_CONTRACTION) return twi_parse_epilogue(draft->element_op, problem->d_count, ops);
     if (problem->op == TW_ELEMENTWISE) return twi_parse_elementwise_op(draft->element_op, &ops->e_op);
+    if (problem->op == TW_REDUCE) return twi_parse_reduction(draft->element_op, &ops->e_op);
     if (draft->element_op && *draft->element_op)
         return twi_fail(TW_ERROR_PROBLEM, "a transpose has no element op; give A the op '%.40s'", draft->element_op);
     return TW_OK;

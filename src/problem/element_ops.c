@@ -12,6 +12,7 @@ static const char *const elementwise_ops[] = {
     [TWK_ADD] = "add", [TWK_SUBTRACT] = "subtract", [TWK_MULTIPLY] = "multiply", [TWK_DIVIDE] = "divide",
     [TWK_MIN] = "min", [TWK_MAX] = "max",           [TWK_BILINEAR] = "bilinear",
 };
+static const char *const reductions[] = {[TWK_ADD] = "sum", [TWK_MIN] = "min", [TWK_MAX] = "max"};
 static const char *const activations[] = {
     [TWK_RELU] = "relu", [TWK_GELU] = "gelu", [TWK_FAST_GELU] = "fast_gelu", [TWK_SILU] = "silu"};
 static const char *const nothing[] = {"", "none", "identity"};
@@ -58,6 +59,11 @@ tw_status twi_parse_input_op(const char *name, int *code) {
 tw_status twi_parse_elementwise_op(const char *name, int *code) {
     return parse_op(name && *name ? name : "add", "an elementwise op", elementwise_ops, TWI_COUNT(elementwise_ops), 2,
                     code);
+}
+
+tw_status twi_parse_reduction(const char *name, int *code) {
+    *code = name && *name ? twi_find_word(name, reductions, TWI_COUNT(reductions)) : TWK_ADD;
+    return *code >= 0 ? TW_OK : twi_fail(TW_ERROR_PROBLEM, "'%.60s' is not a reduction; use sum, max or min", name);
 }
 
 /* Moves `*rest` past `word` and the underscore after it, if that is how it starts. */
@@ -108,6 +114,8 @@ const char *twi_input_op_name(int code) { return code >= TWK_YAML_OP ? twi_yaml_
 const char *twi_elementwise_op_name(int code) {
     return code >= TWK_YAML_OP ? twi_yaml_op_of(code)->name : elementwise_ops[code];
 }
+
+const char *twi_reduction_name(int code) { return reductions[code]; }
 
 void twi_append_epilogue(twi_text *text, const twi_element_ops *ops) {
     if (ops->e_op >= TWK_YAML_OP) {

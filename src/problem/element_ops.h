@@ -27,10 +27,12 @@ static inline const twi_yaml_op *twi_yaml_op_of(int code) {
 /* A null or empty name is the default: the identity, a plain store, or addition. */
 tw_status twi_parse_input_op(const char *name, int *code);
 tw_status twi_parse_elementwise_op(const char *name, int *code);
+tw_status twi_parse_reduction(const char *name, int *code); /* TWK_ADD, TWK_MIN or TWK_MAX */
 tw_status twi_parse_epilogue(const char *name, int d_count, twi_element_ops *ops);
 
 const char *twi_input_op_name(int code);
 const char *twi_elementwise_op_name(int code);
+const char *twi_reduction_name(int code);
 
 /* Appends nothing for a plain store. */
 void twi_append_epilogue(twi_text *text, const twi_element_ops *ops);

@@ -60,6 +60,8 @@ static void append_element_op(twi_text *text, const tw_problem *problem) {
     const twi_element_ops *ops = &problem->ops;
     if (problem->op == TW_ELEMENTWISE) {
         twi_append(text, " op=%s", twi_elementwise_op_name(ops->e_op));
+    } else if (problem->op == TW_REDUCE) {
+        twi_append(text, " op=%s", twi_reduction_name(ops->e_op));
     } else if (ops->uses_alpha || ops->e_op || ops->activation || problem->d_count > 0) {
         twi_append(text, " epilogue=");
         twi_append_epilogue(text, ops);
@@ -73,7 +75,7 @@ size_t twi_format_problem(const tw_problem *problem, tw_dtype implied_compute, c
     choose_letters(problem, letters);
     twi_append(&out, "%s", tw_op_name(problem->op));
     append_modes(&out, " ", &problem->tensor[TWK_A], letters);
-    if (problem->op != TW_TRANSPOSE) append_modes(&out, ",", &problem->tensor[TWK_B], letters);
+    if (problem->tensor[TWK_B].dtype) append_modes(&out, ",", &problem->tensor[TWK_B], letters);
     append_modes(&out, "->", &problem->tensor[TWK_E], letters);
     append_lengths(&out, problem, letters);
     twi_append(&out, " dtype=%s", tw_dtype_name(problem->tensor[TWK_A].dtype));

@@ -116,6 +116,7 @@ tw_status twi_check_input_apart(const tw_problem *problem, int tensor, int64_t d
     if (found == APART) return TW_OK;
     const char *rule = may_be_e                      ? "working in place needs the same pointer, type and strides"
                        : problem->op == TW_TRANSPOSE ? "a transpose cannot work in place"
+                       : problem->op == TW_REDUCE    ? "a reduce cannot work in place"
                                                      : "only a D can be E itself";
     return twi_fail(TW_ERROR_ARGUMENT, "E %s %s; %s", found == SHARED ? "overlaps" : "may overlap",
                     twi_tensor_name(tensor), rule);

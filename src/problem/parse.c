@@ -136,7 +136,7 @@ static tw_status apply_setting(parser *p, const char *key, const char *value) {
     }
     if (is(key, "dtype")) return parse_dtype(value, &p->dtype);
     if (is(key, "compute")) return parse_dtype(value, &p->draft.compute);
-    const char *op_key = p->draft.op == TW_CONTRACTION ? "epilogue" : p->draft.op == TW_ELEMENTWISE ? "op" : "a.op";
+    const char *op_key = p->draft.op == TW_CONTRACTION ? "epilogue" : p->draft.op == TW_TRANSPOSE ? "a.op" : "op";
     if (!is(key, op_key))
         return twi_fail(
             TW_ERROR_PROBLEM,
@@ -188,7 +188,7 @@ static tw_status finish(parser *p, tw_problem **problem) {
     for (int letter = 0; letter < ASCII; letter++)
         if (p->length_of[letter] >= 0 && !used[letter])
             return twi_fail(TW_ERROR_PROBLEM, "%c has a length, but no tensor has that mode", letter);
-    if (p->dtype == TW_TF32 && p->draft.op == TW_CONTRACTION && !p->draft.compute) p->draft.compute = TW_TF32;
+    if (p->dtype == TW_TF32 && twi_reduces(p->draft.op) && !p->draft.compute) p->draft.compute = TW_TF32;
     TWI_TRY(twi_create_from_draft(&p->draft, problem));
     const tw_status status =
         p->range_letter ? tw_problem_set_range(*problem, p->range_letter, p->range_shortest) : TW_OK;

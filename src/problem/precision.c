@@ -36,7 +36,7 @@ static tw_dtype after_op(tw_dtype dtype, int op, bool integers) {
 
 /* Elementwise arithmetic is in f32 at least, and an infinite square loses a comparison as the true one would. */
 static bool op_needs_room(const tw_problem *problem, int input) {
-    if (problem->op == TW_CONTRACTION) return true;
+    if (twi_reduces(problem->op)) return true;
     return twi_input_op(&problem->ops, input) == TWK_SQUARE && square_outgrows_f32(problem->tensor[input].dtype) &&
            problem->ops.e_op != TWK_MIN && problem->ops.e_op != TWK_MAX;
 }
@@ -44,11 +44,16 @@ static bool op_needs_room(const tw_problem *problem, int input) {
 tw_dtype twi_default_compute(const tw_problem *problem) {
     tw_dtype input[2] = {problem->tensor[TWK_A].dtype, problem->tensor[TWK_B].dtype};
     if (problem->op == TW_TRANSPOSE) return input[TWK_A];
+    const bool has_b = input[TWK_B];
+    if (!has_b) input[TWK_B] = input[TWK_A];
     const bool complex_e = twi_is_complex(problem->tensor[TWK_E].dtype);
     const bool integers = twi_is_integer(input[TWK_A]) && twi_is_integer(input[TWK_B]) && !complex_e &&
                           problem->ops.a_op < TWK_YAML_OP && problem->ops.b_op < TWK_YAML_OP;
-    for (int t = TWK_A; t <= TWK_B; t++)
-        if (op_needs_room(problem, t)) input[t] = after_op(input[t], twi_input_op(&problem->ops, t), integers);
+    const bool square_is_the_product = !has_b && !integers && problem->ops.a_op == TWK_SQUARE;
+    for (int t = TWK_A; t <= TWK_B; t++) {
+        if (square_is_the_product) input[t] = twi_common_dtype(input[t], TW_F32);
+        else if (op_needs_room(problem, t)) input[t] = after_op(input[t], twi_input_op(&problem->ops, t), integers);
+    }
     tw_dtype compute = twi_common_dtype(input[TWK_A], input[TWK_B]);
     if (complex_e) compute = twi_common_dtype(compute, TW_C64);
     return !twi_is_integer(compute) && has_wide_output(problem) ? twi_common_dtype(compute, TW_F64) : compute;
@@ -96,19 +101,20 @@ static bool sum_may_wrap(const tw_problem *problem) {
 static void choose_for_integer_sums(tw_problem *problem) {
     double sum = 1, widest_input = 0;
     bool cut = false; /* the caller named a compute type that saturates an input */
-    for (int t = TWK_A; t <= TWK_B; t++) {
+    for (int t = TWK_A; t <= TWK_B && problem->tensor[t].dtype; t++) {
         const bool saturates = !is_wide_integer(problem->compute);
         const double bound = input_bound(problem, t), kept = saturates ? magnitude(problem->compute) : bound;
         cut |= saturates && (bound > kept || twi_input_op(&problem->ops, t) == TWK_ABS);
         widest_input = fmax(widest_input, kept);
         sum *= kept;
     }
-    for (int mode = problem->tensor[TWK_E].rank; mode < problem->mode_count; mode++)
+    const bool selects = twi_finds_extremum(problem);
+    for (int mode = problem->tensor[TWK_E].rank; !selects && mode < problem->mode_count; mode++)
         sum *= fmax((double)problem->length[mode], 1);
     const bool needs_low_bits = is_wide_integer(problem->tensor[TWK_E].dtype) || has_i64_among(problem, TWK_D0, TWK_E);
     const bool keeps_low_bits = !needs_low_bits || epilogue_bound(problem, fmin(sum, i32_limit)) <= f64_integer_limit;
-    if (widest_input <= i32_limit && (sum < i32_limit || sum_may_wrap(problem)) && keeps_low_bits)
-        problem->math = has_wide_output(problem) ? TW_F64 : TW_F32;
+    const bool fits = sum < i32_limit || (selects ? problem->ops.a_op != TWK_ABS : sum_may_wrap(problem));
+    if (widest_input <= i32_limit && fits && keeps_low_bits) problem->math = has_wide_output(problem) ? TW_F64 : TW_F32;
     else if (!cut && epilogue_bound(problem, sum) <= f64_integer_limit)
         problem->math = problem->kernel_compute = TW_F64;
     else problem->math = TWI_BIGINT;

@@ -8,8 +8,10 @@
 #include "base/dtype.h"
 #include "base/sized.h"
 
-static const char *const op_names[] = {
-    [TW_CONTRACTION] = "contraction", [TW_TRANSPOSE] = "transpose", [TW_ELEMENTWISE] = "elementwise"};
+static const char *const op_names[] = {[TW_CONTRACTION] = "contraction",
+                                       [TW_TRANSPOSE] = "transpose",
+                                       [TW_ELEMENTWISE] = "elementwise",
+                                       [TW_REDUCE] = "reduce"};
 
 const char *tw_op_name(tw_op op) { return (size_t)op < TWI_COUNT(op_names) ? op_names[op] : NULL; }
 
@@ -17,8 +19,8 @@ tw_status tw_op_parse(const char *name, tw_op *op) {
     if (!name || !op) return twi_fail_null(name ? "op" : "name");
     const int found = twi_find_word(name, op_names, TWI_COUNT(op_names));
     if (found < 0)
-        return twi_fail(TW_ERROR_NOT_FOUND, "'%.40s' is not an operation; use contraction, transpose or elementwise",
-                        name);
+        return twi_fail(TW_ERROR_NOT_FOUND,
+                        "'%.40s' is not an operation; use contraction, transpose, elementwise or reduce", name);
     *op = (tw_op)found;
     return TW_OK;
 }
@@ -88,7 +90,9 @@ tw_status tw_problem_get_info(const tw_problem *problem, tw_problem_info *info) 
         ours.range_shortest = problem->range_shortest;
         ours.range_longest = twi_longest(problem);
     }
-    if (problem->op == TW_CONTRACTION) ours.flops = twi_is_complex(problem->compute) ? 8 : 2;
+    const bool is_complex = twi_is_complex(problem->compute);
+    if (twi_reduces(problem->op) && !problem->tensor[TWK_B].dtype) ours.flops = is_complex ? 2 : 1;
+    else if (problem->op == TW_CONTRACTION) ours.flops = is_complex ? 8 : 2;
     else ours.flops = problem->op == TW_ELEMENTWISE;
     for (int mode = 0; mode < problem->mode_count; mode++) ours.flops *= (double)problem->length[mode];
     for (int t = 0; t < TWK_TENSORS; t++)
@@ -127,6 +131,7 @@ tw_status tw_problem_set_range(tw_problem *problem, int32_t mode, int64_t shorte
     if (shortest < 0 || shortest > problem->length[index] || problem->length[index] == 0)
         return twi_fail(TW_ERROR_PROBLEM, "%s=%" PRId64 "..%" PRId64 " is not a range of lengths", twi_label(mode).text,
                         shortest, problem->length[index]);
+    TWI_TRY(twi_check_has_terms(problem, index, shortest));
     problem->range_mode = index;
     problem->range_shortest = shortest;
     return TW_OK;

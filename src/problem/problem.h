@@ -37,6 +37,14 @@ struct tw_problem {
     twi_tensor tensor[TWK_TENSORS];
 };
 
+/* Whether each element of E comes from all the terms along the modes that E lacks. */
+static inline bool twi_reduces(tw_op op) { return op == TW_CONTRACTION || op == TW_REDUCE; }
+
+/* Whether it takes the largest or the smallest of those terms, and not their sum. */
+static inline bool twi_finds_extremum(const tw_problem *problem) {
+    return problem->op == TW_REDUCE && problem->ops.e_op != TWK_ADD;
+}
+
 /* A mode's label as errors show it: a letter, or a number. */
 typedef struct twi_label_text {
     char text[16];
@@ -65,6 +73,9 @@ typedef struct twi_span {
 } twi_span;
 
 twi_span twi_tensor_span(const tw_problem *problem, int tensor);
+
+/* Refuses a max or a min over this mode if it can be as short as `length`, and so have no terms. */
+tw_status twi_check_has_terms(const tw_problem *problem, int mode, int64_t length);
 
 /* Checks the rules that concern more than one tensor. */
 tw_status twi_check_problem(const tw_problem *problem);

@@ -94,20 +94,43 @@ static twi_number factor(const twi_reference *reference, int input, int64_t offs
     return number(reference, twi_round_number(compute, x.value));
 }
 
+static bool is_less(twi_number x, twi_number y) {
+    return x.exact && y.exact ? twi_plus(x, twi_negated(y)).value.real < 0 : x.value.real < y.value.real;
+}
+
+static twi_number extremum(int op, twi_number x, twi_number y) {
+    return isnan(x.value.real) || (op == TWK_MIN ? is_less(x, y) : is_less(y, x)) ? x : y;
+}
+
+/* Which term a max or a min needs, given that a scale or a negation comes afterwards. */
+static int wanted_extremum(const twi_arguments *arguments) {
+    const twi_element_ops *ops = &arguments->problem->ops;
+    const bool reverses = ops->a_op == TWK_NEGATE || arguments->a_scale.real < 0;
+    return (ops->e_op == TWK_MAX) != reverses ? TWK_MAX : TWK_MIN;
+}
+
 twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[TWK_TENSORS]) {
     const tw_problem *problem = reference->arguments->problem;
-    if (problem->op != TW_CONTRACTION) {
+    if (!twi_reduces(problem->op)) {
         const twi_number x = apply_input_op(reference, TWK_A, problem->ops.a_op, load(reference, TWK_A, offset[TWK_A]));
         return (twi_sum){x, size_of(x)};
     }
     int64_t index[TW_MAX_MODES] = {0}, a = offset[TWK_A], b = offset[TWK_B];
-    const bool plain = is_plain_factor(problem, TWK_A) && is_plain_factor(problem, TWK_B);
+    const bool has_b = problem->tensor[TWK_B].dtype, selects = twi_finds_extremum(problem);
+    const bool plain = is_plain_factor(problem, TWK_A) && (!has_b || is_plain_factor(problem, TWK_B));
     twi_sum sum = {.value = real(reference, 0)};
     for (int64_t term = 0; term < reference->terms; term++) {
         const twi_number x = plain ? load(reference, TWK_A, a) : factor(reference, TWK_A, a);
-        const twi_number y = plain ? load(reference, TWK_B, b) : factor(reference, TWK_B, b);
-        sum.value = twi_plus(sum.value, twi_times(x, y));
-        sum.magnitude += size_of(x) * size_of(y);
+        if (selects) {
+            sum.value = term == 0 ? x : extremum(wanted_extremum(reference->arguments), sum.value, x);
+            sum.magnitude = fmax(sum.magnitude, size_of(x));
+        } else {
+            const twi_number y = !has_b  ? real(reference, 1)
+                                 : plain ? load(reference, TWK_B, b)
+                                         : factor(reference, TWK_B, b);
+            sum.value = twi_plus(sum.value, twi_times(x, y));
+            sum.magnitude += size_of(x) * size_of(y);
+        }
         for (int mode = problem->mode_count - 1; mode >= problem->tensor[TWK_E].rank; mode--) {
             const int64_t steps = ++index[mode] < problem->length[mode] ? 1 : 1 - problem->length[mode];
             a += steps * reference->stride[TWK_A][mode];
@@ -156,10 +179,6 @@ static twi_number apply_epilogue(const twi_reference *reference, const int64_t *
     return activated == x.value.real ? x : real(reference, activated);
 }
 
-static bool is_less(twi_number x, twi_number y) {
-    return x.exact && y.exact ? twi_plus(x, twi_negated(y)).value.real < 0 : x.value.real < y.value.real;
-}
-
 static twi_number combine(const twi_reference *reference, twi_number x, twi_number y) {
     const twi_arguments *arguments = reference->arguments;
     const int op = arguments->problem->ops.e_op;
@@ -168,8 +187,8 @@ static twi_number combine(const twi_reference *reference, twi_number x, twi_numb
     case TWK_SUBTRACT: return twi_plus(x, twi_negated(y));
     case TWK_MULTIPLY: return twi_times(x, y);
     case TWK_DIVIDE: return twi_over(x, y);
-    case TWK_MIN: return isnan(x.value.real) || is_less(x, y) ? x : y;
-    case TWK_MAX: return isnan(x.value.real) || is_less(y, x) ? x : y;
+    case TWK_MIN:
+    case TWK_MAX: return extremum(op, x, y);
     case TWK_BILINEAR:
         x = scaled(reference, arguments->alpha, x);
         return is_zero(arguments->beta) ? x : twi_plus(x, scaled(reference, arguments->beta, y));
@@ -182,7 +201,7 @@ twi_number twi_reference_finish(const twi_reference *reference, const int64_t of
     const tw_problem *problem = reference->arguments->problem;
     twi_number x = sum;
     *largest = size_of(sum);
-    if (problem->op == TW_CONTRACTION) x = apply_epilogue(reference, offset, sum, largest);
+    if (twi_reduces(problem->op)) x = apply_epilogue(reference, offset, sum, largest);
     if (problem->op == TW_ELEMENTWISE)
         x = combine(reference, sum,
                     apply_input_op(reference, TWK_B, problem->ops.b_op, load(reference, TWK_B, offset[TWK_B])));

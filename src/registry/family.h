@@ -46,6 +46,9 @@ typedef struct twi_family {
     /* Those of a folded problem's `special_operands` that it can take. */
     unsigned special_operands;
 
+    /* Set if it takes a contraction that is a max or a min, as twi_compares tells. */
+    bool compares;
+
     /* Set if `choices` gives none for a problem that it does not support, which saves asking `supports` first. */
     bool choices_check_support;
 

@@ -35,7 +35,8 @@ static tw_status check_filter(tw_instance_filter *filter) {
 }
 
 static bool matches(const tw_instance *instance, const tw_instance_filter *filter) {
-    if (filter->op && instance->op != (int)filter->op) return false;
+    if (filter->op == TW_REDUCE ? !instance->family->compares : filter->op && instance->op != (int)filter->op)
+        return false;
     const uint32_t wanted = 1U << filter->dtype | (filter->dtype == TW_I32 ? 1U << TWI_BIGINT : 0);
     if (filter->dtype && !(instance->dtypes & wanted)) return false;
     if (!filter->layout) return true;

@@ -28,6 +28,8 @@ static bool computes_with_i64(const twi_folded *folded) {
 bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reason *why) {
     if (instance->op != (int)folded->op)
         return twi_decline(why, "its op is %s, not %s", tw_op_name((tw_op)instance->op), tw_op_name(folded->op));
+    if (twi_compares(folded) && !instance->family->compares)
+        return twi_decline(why, "it sums, and finds no max or min");
     const unsigned unknown = folded->special_operands & ~instance->family->special_operands;
     if (unknown) return twi_decline(why, "it cannot read this problem's %s", twi_tensor_name(__builtin_ctz(unknown)));
     if (!twi_may_serve(instance, folded) && folded->math == TWI_BIGINT)

@@ -83,5 +83,6 @@ void twi_start_route(twi_route *route, const twi_folded *folded) {
     memcpy(&main->folded, folded, offsetof(twi_folded, modes) + (size_t)twi_mode_count(folded) * sizeof(twi_mode));
     main->factor.alpha = TWI_ALPHA;
     for (int t = 0; t < TWK_TENSORS; t++) main->operand[t].source = t;
+    if (folded->times_one) main->operand[TWK_B].source = TWI_THE_NUMBER_ONE;
     if (folded->swapped) exchange_inputs(main);
 }

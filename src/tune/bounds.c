@@ -20,7 +20,7 @@ static bool has_yaml_input(const twi_element_ops *ops) { return ops->a_op >= TWK
 
 static double sum_error(const twi_reference *reference, const twi_arch *arch, const twi_sum *sum) {
     const tw_problem *problem = reference->arguments->problem;
-    if (problem->op != TW_CONTRACTION) return 0;
+    if (!twi_reduces(problem->op)) return 0;
     const tw_dtype accumulator = twi_accumulator(problem->compute);
     const double roundoff = twi_unit_roundoff(accumulator), adding = 2 * (double)reference->terms * roundoff;
     if (has_yaml_input(&problem->ops))

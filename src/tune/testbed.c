@@ -21,10 +21,12 @@ static bool is_also_input(const tw_problem *problem) {
     return false;
 }
 
-/* From -3 to 3 in a contraction, whose sums must stay exact; otherwise from -7 to 7, and never a divisor of 0. */
+/* From -3 to 3 in a sum, which must stay exact; otherwise from -7 to 7, and never a divisor of 0. A max or a min gets
+ * a wide range whose ends are rare, so that its results differ from one another. */
 static double small_integer(const tw_problem *problem, uint64_t *state) {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
-    const int bound = problem->op == TW_CONTRACTION ? 3 : 7;
+    if (twi_finds_extremum(problem)) return (int)(*state >> 58) - (int)(*state >> 52 & 63);
+    const int bound = twi_reduces(problem->op) ? 3 : 7;
     const int value = (int)((*state >> 33) % (2U * bound + 1)) - bound;
     return value == 0 && problem->ops.e_op == TWK_DIVIDE ? 1 : value;
 }
@@ -51,7 +53,7 @@ static tw_status make_pattern(const tw_problem *problem, int tensor, twi_region 
         if (!poison) value.real = small_integer(problem, &state);
         if (!poison) value.imag = twi_is_complex(dtype) ? small_integer(problem, &state) : 0;
         if (!poison) value = fill_bytes(problem, value, state);
-        region->values[i] = value;
+        region->values[i] = twi_round_number(dtype, value);
         twi_store_number(dtype, value, region->pattern + i * size);
     }
     return TW_OK;

@@ -34,7 +34,7 @@ END_TEST
 
 static const char *const refusals[][2] = {
     {"", "a problem starts with its operation and modes, as in: contraction mk,kn->mn m=4 n=5 k=6"},
-    {"gemm mk,kn->mn", "'gemm' is not an operation; use contraction, transpose or elementwise"},
+    {"gemm mk,kn->mn", "'gemm' is not an operation; use contraction, transpose, elementwise or reduce"},
     {"contraction mk,kn m=4", "'mk,kn' lacks '->' and the output's modes, as in mk,kn->mn"},
     {"transpose a,b->ab a=1 b=2", "'a,b->ab' has the wrong number of inputs; write it like hw->wh"},
     {"contraction m1,1n->mn m=1 n=1", "'1' in A's modes is not a letter"},

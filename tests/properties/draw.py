@@ -116,6 +116,20 @@ class Draw(random.Random):
         if self.dtype == "f32" and self.chance(0.2):
             self.keys["compute"] = "tf32"
 
+    def reduce(self):
+        """One in four is a contraction with no B, which can have an epilogue."""
+        modes = self.modes(self.choice([0, 1, 2, 2, 3, 3, 3, 4, 6]), LARGEST_MAP)
+        diagonal = [mode for mode in modes[:1] if self.lengths[mode] < 9 and self.chance(0.1)]
+        self.tensors |= {"a": self.arrange(modes, diagonal), "e": self.arrange([m for m in modes if self.chance(0.5)])}
+        if self.chance(0.25):
+            self.operation = "contraction"
+            self.epilogue()
+        elif not self.complex and all(self.lengths.values()) and self.chance(0.6):
+            self.keys["op"] = self.choice(["max", "min"])
+            shape = [self.lengths[mode] for mode in self.tensors["a"]]
+            spread = np.random.default_rng(self.getrandbits(32)).normal(self.choice([-40, 0, 40]), 10, shape)
+            self.values["a"] = np.rint(spread)
+
     def transpose(self):
         modes = self.modes(self.choice([0, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 7]), LARGEST_MAP)
         self.tensors |= {name: "".join(self.sample(modes, len(modes))) for name in "ae"}
@@ -133,7 +147,7 @@ class Draw(random.Random):
 
     def work_in_place(self):
         name = "d0" if self.operation == "contraction" else self.choice("ab")
-        if self.operation == "transpose" or name not in self.tensors or not self.chance(0.25):
+        if self.operation in ("transpose", "reduce") or name not in self.tensors or not self.chance(0.25):
             return
         self.keys = {key: value for key, value in self.keys.items() if not key.startswith(f"{name}.")}
         self.scalars.pop(f"{name}_scale", None)

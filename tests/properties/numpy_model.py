@@ -103,7 +103,7 @@ class Model:
         if op == "scale":
             return self.scalars.get(f"{name}_scale", 1) * values
         values = INPUT_OPS[op](values)
-        is_factor = self.problem.operation == "contraction" and name in ("a", "b")
+        is_factor = self.problem.operation in ("contraction", "reduce") and name in ("a", "b")
         is_rounded = is_factor and op != "negate" and self.problem.compute != "tf32"
         return widen(store(values, self.problem.compute)) if is_rounded else values
 
@@ -112,8 +112,9 @@ class Model:
         return alpha * x + beta * y if beta else alpha * x
 
     def contraction(self, inputs):
-        a, b, e = (self.problem.tensors[name].modes for name in "abe")
-        x = np.einsum(f"{a},{b}->{e}", self.operand("a", inputs), self.operand("b", inputs), optimize=True)
+        factors = [name for name in "ab" if name in inputs]
+        spec = ",".join(self.problem.tensors[name].modes for name in factors) + "->" + self.problem.tensors["e"].modes
+        x = np.einsum(spec, *(self.operand(name, inputs) for name in factors), optimize=True)
         ds = (self.along_e(name, self.operand(name, inputs)) for name in sorted(inputs) if name.startswith("d"))
         for word in re.findall("fast_gelu|[a-z]+", self.element_op or ""):
             if word == "scale":
@@ -123,6 +124,12 @@ class Model:
             else:
                 x = ACTIVATIONS[word](x) if word in ACTIVATIONS else BINARY_OPS[word](x, next(ds))
         return x
+
+    def reduce(self, inputs):
+        a, e = (self.problem.tensors[name].modes for name in "ae")
+        dropped = "".join(sorted(set(a) - set(e)))
+        terms = np.einsum(f"{a}->{dropped}{e}", self.operand("a", inputs))
+        return getattr(np, self.element_op or "sum")(terms, axis=tuple(range(len(dropped))))
 
     def transpose(self, inputs):
         return self.along_e("a", self.operand("a", inputs))

@@ -7,7 +7,7 @@ from tests.properties.trial import Trial
 
 
 @pytest.mark.parametrize("seed", range(3 * SEEDS.start, 3 * SEEDS.stop))
-@pytest.mark.parametrize("operation", ["contraction", "transpose", "elementwise"])
+@pytest.mark.parametrize("operation", ["contraction", "transpose", "elementwise", "reduce"])
 def test_the_reference_agrees_with_numpy(operation, seed):
     text, arguments = Draw(operation, seed).trial_arguments()
     Trial(text, device="cpu", **arguments).check_reference()

@@ -57,7 +57,7 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     (void)workspace_limit;
     const int64_t most_lanes = twi_min(threads_of(instance), twi_max(folded->group[TWI_K].size, 1));
     int count = 0;
-    choices[count++].seconds = estimate(instance, folded, target, 0);
+    if (!twi_compares(folded)) choices[count++].seconds = estimate(instance, folded, target, 0);
     for (int lanes = 1; lanes <= most_lanes; lanes *= 16)
         choices[count++] = (twi_choice){.value = {lanes}, .seconds = estimate(instance, folded, target, lanes)};
     return count;
@@ -116,6 +116,7 @@ static tw_status run(const void *state, const twi_call *call) {
 
 const twi_family twi_general_contraction_family = {
     .choices = choices,
+    .compares = true,
     .choice_names = {"lanes"},
     .state_bytes = sizeof(general_state),
     .prepare = prepare,
