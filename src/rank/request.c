@@ -60,7 +60,7 @@ tw_status tw_instance_supports(const tw_instance *instance, const tw_device *dev
     TWI_TRY(twi_read_request((tw_device *)device, NULL, &options, &request));
     TWI_TRY(require_instance(&request, instance));
     if (twi_is_empty(problem, TWK_E))
-        return instance->op == (int)problem->op
+        return instance->op == (int)(twi_reduces(problem->op) ? TW_CONTRACTION : problem->op)
                    ? TW_OK
                    : twi_fail(TW_ERROR_UNSUPPORTED, "its op is not %s", tw_op_name(problem->op));
     twi_folded folded;

@@ -32,8 +32,7 @@ static bool apply_d(twi_route *route, int d, const twi_mode *modes, int count) {
     return true;
 }
 
-/* The product goes to the workspace, and an elementwise step for each D brings it to E. */
-static bool split_off_epilogue(twi_route *route) {
+bool twi_split_off_epilogue(twi_route *route) {
     twi_folded *folded = &twi_main_step(route)->folded;
     const int count = folded->group[TWI_K].first;
     twi_mode modes[TWI_MAX_FOLDED_MODES];
@@ -91,7 +90,7 @@ static bool expand_b(twi_route *route, int64_t *row_stride) {
 
 bool twi_make_real(twi_route *route) {
     twi_step *main = twi_main_step(route);
-    if (!twi_can_be_real(&main->folded) || (main->folded.d_count > 0 && !split_off_epilogue(route))) return false;
+    if (!twi_can_be_real(&main->folded) || (main->folded.d_count > 0 && !twi_split_off_epilogue(route))) return false;
     if (twi_elements(&main->folded, TWK_B) - twi_elements(&main->folded, TWK_E) > twi_elements(&main->folded, TWK_A))
         twi_swap_step(main); /* expanding the other input costs less than E's awkward layout then does */
     int64_t row_stride = 0;

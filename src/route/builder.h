@@ -32,6 +32,13 @@ void twi_finish_step(twi_step *step, const twi_mode *modes, int count);
 /* twi_swap_inputs, for a step. */
 void twi_swap_step(twi_step *step);
 
+/* Sends a complex product to the workspace, from where an elementwise step for each D brings it to E. */
+bool twi_split_off_epilogue(twi_route *route);
+
+bool twi_can_go_by_parts(const twi_folded *folded);
+bool twi_go_by_parts(twi_route *route);
+bool twi_can_be_map(const twi_folded *folded);
+bool twi_make_map(twi_route *route);
 bool twi_can_sum_first(const twi_folded *folded);
 bool twi_sum_first(twi_route *route);
 bool twi_can_be_real(const twi_folded *folded);

@@ -5,7 +5,8 @@
 #include "base/scratch.h"
 #include "route/builder.h"
 
-static const char *const part_names[] = {"sum_first", "as_real", "split_sum", "widen", "pack_a", "pack_b", "stage_e"};
+static const char *const part_names[] = {"by_parts", "as_map", "sum_first", "as_real", "split_sum",
+                                         "widen",    "pack_a", "pack_b",    "stage_e"};
 
 static bool can_widen(const twi_folded *folded) {
     return tw_dtype_size(folded->compute) == 1 && !twi_is_integer(folded->compute) && twi_has_plain_inputs(folded);
@@ -21,22 +22,37 @@ bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route)
     twi_start_route(route, folded);
     if (!parts) return true;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
+    if (twi_compares(folded) && parts != TWI_AS_MAP) return false;
+    if (parts & TWI_BY_PARTS && !twi_go_by_parts(route)) return false;
+    if (parts & TWI_AS_MAP) return parts < TWI_SUM_FIRST && twi_make_map(route);
     return (!(parts & TWI_SUM_FIRST) || twi_sum_first(route)) && (!(parts & TWI_AS_REAL) || twi_make_real(route)) &&
            (!(parts & TWI_SPLIT_SUM) || twi_split_sum(route)) &&
            (!(parts & TWI_WIDEN) || widen(&twi_main_step(route)->folded)) &&
            (parts < TWI_PACK_A || (folded->math != TWI_BIGINT && twi_repack(route, parts)));
 }
 
-/* Summing first, going real and splitting a sum always pay, so the repacks are tried only on top of them. */
+/* Going by parts, summing first, going real and splitting a sum always pay, so the repacks are tried only on top of
+ * them. */
 int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned routes[TWI_MAX_ROUTES]) {
     int count = 0;
     routes[count++] = 0;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return count;
+    if (twi_can_be_map(folded)) routes[count++] = TWI_AS_MAP;
+    if (twi_compares(folded)) return count;
+    TWI_SCRATCH(twi_route, route);
+    const twi_folded *whole = folded;
+    const unsigned by_parts = twi_can_go_by_parts(folded) ? TWI_BY_PARTS : 0;
+    if (by_parts) {
+        if (!twi_build_route(whole, by_parts, route)) return count;
+        routes[count++] = by_parts;
+        folded = &twi_main_step(route)->folded;
+        if (twi_can_be_map(folded)) routes[count++] = by_parts | TWI_AS_MAP;
+    }
     unsigned base = (twi_can_sum_first(folded) ? TWI_SUM_FIRST : 0) | (twi_can_be_real(folded) ? TWI_AS_REAL : 0);
     if (!base && twi_can_split_sum(folded)) base = TWI_SPLIT_SUM;
-    TWI_SCRATCH(twi_route, route);
-    if (base) {
-        if (!twi_build_route(folded, base, route)) return count;
+    base |= by_parts;
+    if (base != by_parts) {
+        if (!twi_build_route(whole, base, route)) return count;
         routes[count++] = base;
         folded = &twi_main_step(route)->folded;
     }

@@ -9,16 +9,18 @@
 
 /* A route is a set of these, applied in this order. The empty set is the direct route. */
 enum {
-    TWI_SUM_FIRST = 1, /* sums the modes that only one input has */
-    TWI_AS_REAL = 2,   /* expands a complex B to 2x2 real blocks, and sees A and E as real */
-    TWI_SPLIT_SUM = 4, /* cuts a long sum of i8 products into parts that fit i32 */
-    TWI_WIDEN = 8,     /* multiplies 8-bit floats as bf16, for arches with no instruction for them */
-    TWI_PACK_A = 16,   /* copies an input to a plain, aligned matrix of the compute type */
-    TWI_PACK_B = 32,
-    TWI_STAGE_E = 64 /* writes a plain, aligned matrix, and then copies it to E */
+    TWI_BY_PARTS = 1,   /* sees a real times a complex as a real product */
+    TWI_AS_MAP = 2,     /* sees a product with no sum as an elementwise one, and ends the route */
+    TWI_SUM_FIRST = 4,  /* sums the modes that only one input has */
+    TWI_AS_REAL = 8,    /* expands a complex B to 2x2 real blocks, and sees A and E as real */
+    TWI_SPLIT_SUM = 16, /* cuts a long sum of i8 products into parts that fit i32 */
+    TWI_WIDEN = 32,     /* multiplies 8-bit floats as bf16, for arches with no instruction for them */
+    TWI_PACK_A = 64,    /* copies an input to a plain, aligned matrix of the compute type */
+    TWI_PACK_B = 128,
+    TWI_STAGE_E = 256 /* writes a plain, aligned matrix, and then copies it to E */
 };
 
-enum { TWI_MAX_STEPS = 12, TWI_MAX_ROUTES = 11, TWI_WORKSPACE_ALIGNMENT = 256 };
+enum { TWI_MAX_STEPS = 12, TWI_MAX_ROUTES = 14, TWI_WORKSPACE_ALIGNMENT = 256 };
 
 /* A step's tensor is one of the caller's (TWK_A ... TWK_E), or one of these. */
 enum { TWI_IN_WORKSPACE = TWK_TENSORS, TWI_THE_NUMBER_ONE };

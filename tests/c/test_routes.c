@@ -23,6 +23,14 @@ static const struct {
     {"contraction imk,kn->mn i=3 m=4 n=5 k=6 dtype=c128 b.conj=1 d0=n d0.conj=1 d1=m d1.dtype=f32 d2= d3.alias=e "
      "epilogue=bilinear_multiply_add_add",
      32},
+    {"contraction mk,kn->mn m=9 n=7 k=11 dtype=c64 b.dtype=f16 b.op=square", 16},
+    {"contraction imk,kn->nm i=3 m=9 n=7 k=11 dtype=c128 a.dtype=f64 b.conj=1 d0.alias=e epilogue=bilinear", 40},
+    {"contraction ab->a a=9 b=7 dtype=c64 a.op=scale", 16},
+    {"contraction ab,ba->ab a=9 b=7 dtype=f16 a.op=square", 9},
+    {"contraction a,b->ba a=9 b=7 dtype=i8 e.dtype=i32", 9},
+    {"contraction ab,b->ab a=9 b=7 dtype=c64 b.dtype=f32 a.conj=1", 18},
+    {"contraction ab,b->ab a=9 b=7 compute=bf16", 8},
+    {"reduce ab->ba a=9 b=7 op=min a.op=abs", 2},
 };
 
 /* The cost model's pick among the candidates of one route. */
@@ -87,6 +95,26 @@ START_TEST(a_mode_of_one_input_is_summed_first) {
 }
 END_TEST
 
+static const struct {
+    const char *text, *route;
+} recognised[] = {
+    {"contraction ij,ji->ij i=2000 j=2000", "route=as_map"},
+    {"contraction mk,kn->mn m=500 n=500 k=500 dtype=c64 a.dtype=f32", "route=by_parts"},
+};
+
+START_TEST(a_problem_that_is_really_a_simpler_one_runs_as_that) {
+    tw_device *cpu;
+    tw_plan *plan;
+    assert_ok(tw_device_open("cpu", &cpu));
+    tw_problem *problem = parsed(recognised[_i].text);
+    assert_ok(tw_plan_create(cpu, problem, NULL, &plan));
+    ck_assert_ptr_nonnull(strstr(tw_plan_choice(plan), recognised[_i].route));
+    tw_plan_destroy(plan);
+    tw_problem_destroy(problem);
+    tw_device_close(cpu);
+}
+END_TEST
+
 START_TEST(a_special_operand_is_offered_only_to_a_family_that_lists_it) {
     tw_problem *problem;
     assert_ok(tw_problem_parse("contraction mk,kn->mn m=4 n=4 k=4", &problem));
@@ -113,6 +141,7 @@ Suite *test_suite(void) {
     Suite *suite = scratch_suite("routes", &tests);
     add_table_test(tests, every_route_agrees_with_the_reference, problems);
     tcase_add_test(tests, a_mode_of_one_input_is_summed_first);
+    add_table_test(tests, a_problem_that_is_really_a_simpler_one_runs_as_that, recognised);
     tcase_add_test(tests, a_special_operand_is_offered_only_to_a_family_that_lists_it);
     return suite;
 }
