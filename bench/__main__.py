@@ -1,4 +1,4 @@
-"""python3 -m bench run WORKLOAD, report RESULTS, and draw WORKLOAD."""
+"""python3 -m bench run WORKLOAD, report RESULTS, draw WORKLOAD, and cliffs."""
 
 import argparse
 import itertools
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import tilewright
 
-from . import cases, environment, peers, report, results
+from . import cases, cliffs, environment, peers, report, results
 from .arenas.arena import Setting
 from .draw import draw
 from .ours import Planning
@@ -19,6 +19,7 @@ from .race import OURS
 from .runner import Entry, Limits, Runner
 
 _RESULTS = Path(__file__).parent / "results" / "results.jsonl"
+_NO_DRAW = "the deadline came before any draw was run"
 
 
 def _names(text: str) -> list[str]:
@@ -63,6 +64,20 @@ def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add("--all-peers", action="store_true", help="race them all, even where the fastest is known")
 
 
+def _add_cliffs_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--device", help="cpu, cuda:N or hip:N (default: the first usable GPU, or else the CPU)")
+    add("--threads", type=_positive, help="on the CPU")
+    add("--dtype", type=_names, default=list(tilewright.DTYPES), help="default: every type")
+    add("--count", type=_positive, default=200)
+    add("--seed", type=int, default=1)
+    add("--max-gflop", type=_positive, metavar="N", help="default: 200 on a GPU, 2 on the CPU")
+    add("--max-mb", type=_positive, metavar="N", help="default: 512 on a GPU, 64 on the CPU")
+    add("--worst", type=_positive, default=20, metavar="N", help="how many to print (default: 20)")
+    add("--deadline", type=float, default=math.inf, metavar="SECONDS", help="stop by then, with what is finished")
+    add("--results", type=Path, metavar="FILE", help="to append every draw to")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description="Races Tilewright against other libraries.")
     commands = parser.add_subparsers(required=True)
@@ -83,6 +98,9 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument("--max-gflop", type=float, default=math.inf, metavar="N")
     new.add_argument("--max-mb", type=float, default=math.inf, metavar="N")
     new.set_defaults(command=_draw)
+    search = commands.add_parser("cliffs", help="run random einsums untuned, and print the furthest from the roofline")
+    _add_cliffs_arguments(search)
+    search.set_defaults(command=_cliffs)
     return parser
 
 
@@ -93,6 +111,10 @@ def _device(name: str | None) -> tilewright.Device:
         if device.id == wanted and not device.unusable:
             return device
     raise ValueError(f"{wanted} cannot be used; the devices are {', '.join(d.id for d in devices if not d.unusable)}")
+
+
+def _setting(device: tilewright.Device, threads: int | None, *, cold: bool) -> Setting:
+    return Setting(device.id, device.model, device.arch, (threads or device.units) * (device.id == "cpu"), cold)
 
 
 def _cases(options: argparse.Namespace) -> list[cases.Case]:
@@ -129,9 +151,7 @@ def _run(options: argparse.Namespace) -> int:
     _check_apart(options.results, map(cases.find, options.workloads))
     environment.configure(options.threads, options.isa)
     device = _device(options.device)
-    on_cpu = device.id == "cpu"
-    cold = options.cache == "cold" if options.cache else not on_cpu
-    setting = Setting(device.id, device.model, device.arch, (options.threads or device.units) * on_cpu, cold)
+    setting = _setting(device, options.threads, cold=options.cache == "cold" if options.cache else device.id != "cpu")
     planning = Planning(options.budget, options.instance, options.choice, options.candidates, options.verify)
     limits = Limits(options.rounds, options.jobs, options.timeout, options.deadline)
     entries, records = _entries(options, setting)
@@ -172,6 +192,24 @@ def _draw(options: argparse.Namespace) -> int:
     drawn = draw([table for table in tables if table], options.seed, options.max_gflop * 1e9, options.max_mb * 1e6)
     print(*itertools.islice(drawn, options.count), sep="\n")
     return 0
+
+
+def _cliffs(options: argparse.Namespace) -> int:
+    environment.configure(options.threads, None)
+    device = _device(options.device)
+    gflop, mb = (2, 64) if device.id == "cpu" else (200, 512)
+    drawn = cliffs.draw(options.dtype, options.seed, (options.max_gflop or gflop) * 1e9, (options.max_mb or mb) * 1e6)
+    chosen = [cases.make_case(cliffs.LAUNCH, "f32"), *itertools.islice(drawn, options.count)]
+    setting, limits = _setting(device, options.threads, cold=True), Limits(2, 1, 60, options.deadline)
+    runner = Runner(setting, device.cache_bytes, Planning(0), limits, own_peak=True)
+    raced = list(runner.run([Entry(case, [], {}) for case in chosen]))
+    if len(raced) < 2 or "error" in raced[0][OURS]:
+        raise ValueError(raced[0][OURS].get("error", _NO_DRAW) if raced else _NO_DRAW)
+    launch, *records = raced
+    for record in records if options.results else []:
+        results.append(options.results, record)
+    print(*cliffs.summary(records, launch[OURS]["seconds"], options.worst), sep="\n")
+    return int(any("error" in record[OURS] for record in records))
 
 
 def main() -> int:

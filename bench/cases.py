@@ -31,6 +31,19 @@ class Case:
         return [name for name in self.tensors if name != "e"]
 
     @property
+    def d_names(self) -> list[str]:
+        return [name for name in self.tensors if name[0] == "d"]
+
+    @property
+    def is_sum(self) -> bool:
+        """Of products, or of one operand."""
+        return self.problem.operation in ("contraction", "reduce")
+
+    @property
+    def is_product(self) -> bool:
+        return self.is_sum and "b" in self.tensors
+
+    @property
     def spec(self) -> str:
         inputs = ",".join(self.tensors[name].modes for name in "ab" if name in self.tensors)
         return f"{inputs}->{self.tensors['e'].modes}"
@@ -83,7 +96,7 @@ def make_case(text: str, dtype: str, workload: str = "", number: int = 0) -> Cas
     problem = tilewright.Problem(text, inputs)
     if re.search(r"\sdtype=", text, re.IGNORECASE):
         dtype = problem.tensors["a"].dtype + colon + output
-    if not output and problem.operation == "contraction":
+    if not output and problem.operation in ("contraction", "reduce"):
         output = _WIDER_OUTPUT.get(problem.tensors["a"].dtype, "")
     if output and "e.dtype=" not in text.lower():
         problem = tilewright.Problem(f"{text} e.dtype={output}", inputs)

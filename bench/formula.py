@@ -59,6 +59,8 @@ def _depth(modes: str, wanted: str) -> int:
 
 def matrix_modes(case: Case) -> str | None:
     """The letters of M, K and N, if the case is a product of two matrices."""
+    if not case.is_product:
+        return None
     a, b, e = (case.tensors[name].modes for name in "abe")
     summed = set(a) & set(b) - set(e)
     if len(set(a)) == len(set(b)) == len(a) == len(b) == len(e) == 2 and len(summed) == 1 and e[0] in a and e[1] in b:
@@ -74,10 +76,32 @@ def matrix_product(case: Case, library: Library, multiply: Function) -> Function
     return lambda a, b: multiply(left(a), right(b))
 
 
+def reduction(case: Case, library: Library, modes: str) -> Function:
+    """Reduces an array with these modes to those of E, in E's order."""
+    e = case.tensors["e"].modes
+    axes = tuple(axis for axis, mode in enumerate(modes) if mode not in e)
+    name = {"max": "amax", "min": "amin"}.get(case.key("op") or "", "sum")
+    reduce, order = getattr(library.module, name), aligner(library, "".join(m for m in modes if m in e), e)
+    return (lambda x: order(reduce(x, axes))) if axes else order
+
+
+def broadcast_product(case: Case, library: Library, most_growth: float) -> Function | None:
+    """The product as a multiplication and a sum, unless that has too many more elements than the largest tensor."""
+    tensors = case.tensors
+    largest = max((tensors[name] for name in "eab"), key=lambda tensor: math.prod(tensor.shape))
+    has_diagonal = any(len(set(tensors[name].modes)) < len(tensors[name].modes) for name in "ab")
+    if has_diagonal or math.prod(case.lengths.values()) > most_growth * math.prod(largest.shape):
+        return None
+    modes = "".join(dict.fromkeys(largest.modes + "".join(case.lengths)))
+    left, right = (aligner(library, tensors[name].modes, modes) for name in "ab")
+    reduce = reduction(case, library, modes)
+    return lambda a, b: reduce(left(a) * right(b))
+
+
 def epilogue(case: Case, library: Library, done: int = 0) -> Function:
     """A function of the product and every D, which leaves out the first `done` steps."""
     steps, activation = epilogue_parts(case)
-    ds = [aligner(library, case.tensors[name].modes, case.tensors["e"].modes) for name in case.input_names[2:]]
+    ds = [aligner(library, case.tensors[name].modes, case.tensors["e"].modes) for name in case.d_names]
     indices = [sum(step != "scale" for step in steps[:count]) for count in range(len(steps))]
     work = list(zip(steps, indices, strict=True))[done:]
     activate = library.activations[activation] if activation else None
@@ -131,10 +155,13 @@ def formula(case: Case, library: Library, product: Function | None = None) -> Fu
 
 
 def _body(case: Case, library: Library, product: Function | None) -> Function:
-    if case.problem.operation == "contraction":
+    if case.is_product:
         spec, einsum, finish = case.spec, library.module.einsum, epilogue(case, library)
         multiply = product or (lambda a, b: einsum(spec, a, b))
         return lambda a, b, *d: finish(multiply(a, b), *d)
+    if case.is_sum:
+        reduce, finish = reduction(case, library, case.tensors["a"].modes), epilogue(case, library)
+        return lambda a, *d: finish(reduce(a), *d)
     views = [aligner(library, case.tensors[name].modes, case.tensors["e"].modes) for name in case.input_names]
     if case.problem.operation == "transpose":
         return views[0]

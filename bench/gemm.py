@@ -29,7 +29,7 @@ class Gemm:
 
 
 def as_gemm(case: Case) -> Gemm:
-    if case.problem.operation != "contraction" or case.has_input_ops:
+    if not case.is_product or case.has_input_ops:
         raise Declined("it is not a plain contraction")
     modes = _merged(_modes(case))
     summed = [mode for mode in modes if "e" not in mode.group]

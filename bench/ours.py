@@ -46,7 +46,7 @@ def _variant(trial: Trial, best: tilewright.Candidate) -> Variant:
             addresses["a"],
             addresses.get("b"),
             addresses["e"],
-            d=[addresses[name] for name in case.input_names[2:]],
+            d=[addresses[name] for name in case.d_names],
             workspace=arena.address(workspace),
             stream=arena.stream(),
             **case.scalars,  # type: ignore[arg-type]
@@ -65,6 +65,6 @@ def enter(trial: Trial, planning: Planning) -> tuple[Variant, dict[str, Any]]:
         "estimated_seconds": best.estimated_seconds,
         "faults": [f"{c.instance} {c.choice}: {c.fault}" for c in ranking if c.fault],
     }
-    if planning.candidates:
-        facts["candidates"] = [dataclasses.asdict(candidate) for candidate in ranking]
+    if timed := [candidate for candidate in ranking if planning.candidates or candidate.measured_seconds]:
+        facts["candidates"] = list(map(dataclasses.asdict, timed))
     return _variant(trial, best), facts

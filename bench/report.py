@@ -31,7 +31,7 @@ def roofline_share(record: Record) -> float | None:
 
 
 def model_share(record: Record) -> float | None:
-    """The speed of the cost model's pick, as a share of the best candidate's."""
+    """The speed of the cost model's pick, as a share of the best that was timed."""
     timed = [candidate for candidate in record[OURS].get("candidates", []) if candidate["measured_seconds"]]
     if not timed:
         return None
@@ -43,12 +43,16 @@ def short_problem(record: Record) -> str:
     return re.sub(r"^\w+ | dtype=\S+", "", record["problem"])
 
 
-def row(record: Record) -> str:
+def time_and_pick(record: Record) -> tuple[str, str]:
     ours = record[OURS]
+    time = f"{ours['seconds'] * 1e6:10.1f}" if "seconds" in ours else f"{'FAILED':>10}"
+    return time, " ".join(filter(None, (ours.get("instance"), ours.get("choice"), ours.get("error"))))
+
+
+def row(record: Record) -> str:
     figures = (roofline_share(record), 8), (ratio(record, COPY), 7), (ratio(record), 6)
     columns = " ".join(f"{value:{width}.2f}" if value else " " * width for value, width in figures)
-    time = f"{ours['seconds'] * 1e6:10.1f}" if "seconds" in ours else f"{'FAILED':>10}"
-    pick = " ".join(filter(None, (ours.get("instance"), ours.get("choice"), ours.get("error"))))
+    time, pick = time_and_pick(record)
     return f"{record['number']:4} {time} {columns}  {fastest_peer(record) or '-':<18} {short_problem(record)}  [{pick}]"
 
 

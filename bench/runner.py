@@ -48,7 +48,11 @@ class Entry:
 
 
 class Runner:
-    def __init__(self, setting: Setting, cache_bytes: int, planning: Planning, limits: Limits) -> None:
+    def __init__(
+        self, setting: Setting, cache_bytes: int, planning: Planning, limits: Limits, *, own_peak: bool = False
+    ) -> None:
+        """With `own_peak`, Tilewright's large product also counts for the roofline, so every type has one."""
+        self._own_peak = own_peak
         self._setting, self._cache_bytes, self._planning, self._limits = setting, cache_bytes, planning, limits
         self._start = time.monotonic()
         self._workers: list[Worker] = []
@@ -101,8 +105,8 @@ class Runner:
 
     def _warm_up(self, worker: Worker, sample: Entry) -> None:
         """Races a tiny case, so that the workers load their libraries side by side and not in turn."""
-        is_product = sample.case.problem.operation == "contraction"
-        case = make_case("contraction mk,nk->mn m=64 n=64 k=64" if is_product else "transpose mn->nm m=64 n=64", "f32")
+        is_sum = sample.case.is_sum
+        case = make_case("contraction mk,nk->mn m=64 n=64 k=64" if is_sum else "transpose mn->nm m=64 n=64", "f32")
         peers = dict.fromkeys(name for name in sample.asked if not PEERS[name].compiles)
         with contextlib.suppress(WorkerLost):
             worker.call(
@@ -160,20 +164,23 @@ class Runner:
         on_cpu = self._setting.device == "cpu"
         side = 4096 if on_cpu else 16384
         seconds = case.problem.bytes / self._rate(f"transpose mn->mn m={side} n={side}", "f32", [COPY])
-        if case.problem.operation == "contraction":
+        if case.is_product:
             dtype = case.tensors["a"].dtype
-            side = 1536 if on_cpu else 4096 if dtype in ("f32", "f64", "c64", "c128") else 8192
-            has_blas = on_cpu and dtype in ("f32", "f64", "c64", "c128")
+            has_blas = dtype in ("f32", "f64", "c64", "c128")
+            side = 1536 if on_cpu else 4096 if has_blas or dtype in ("i32", "i64") else 8192
             peers = [name for name in choose(None, self._setting.device) if name in ("cublaslt", "torch.matmul")]
+            if on_cpu:
+                peers = ["openblas"] if has_blas else [] if self._own_peak else peers
             text = f"contraction mk,nk->mn m={side} n={side} k={side}"
-            seconds = max(case.problem.flops / self._rate(text, dtype, ["openblas"] if has_blas else peers), seconds)
+            seconds = max(case.problem.flops / self._rate(text, dtype, peers), seconds)
         return None if math.isnan(seconds) else seconds
 
     def _rate(self, text: str, dtype: str, peers: Sequence[str]) -> float:
-        """The best peer's flops or, for a copy, bytes a second on a large problem. NaN if none runs it."""
+        """The best flops or, for a copy, bytes a second on a large problem. NaN if nothing runs it."""
         case = make_case(text, dtype)
         if (key := str(case.problem)) not in self._rates:
-            results, _ = self._race(Entry(case, peers, dict.fromkeys(peers)), None, 1) if peers else ({}, {})
+            ours = Planning(0) if self._own_peak and COPY not in peers else None
+            results, _ = self._race(Entry(case, peers, dict.fromkeys(peers)), ours, 1) if peers or ours else ({}, {})
             seconds = min((result["seconds"] for result in results.values() if "seconds" in result), default=math.nan)
             self._rates[key] = (case.problem.bytes if COPY in peers else case.problem.flops) / seconds
         return self._rates[key]

@@ -27,7 +27,7 @@ def tolerance(case: Case) -> float:
     if case.problem.operation == "transpose" and a == e and not case.has_input_ops:
         return 0
     stored = _EPSILON[e] or (0 if _stays_whole(case) else _ROUNDED_INTEGER_EPSILON[e])
-    if case.problem.operation != "contraction":
+    if not case.is_sum:
         return 2 * stored
     inputs = _EPSILON[compute] if compute != a or case.has_input_ops else 0
     sums = min(_EPSILON[compute], _EPSILON["f32"]) * (8 + 2 * math.sqrt(case.terms))
@@ -41,7 +41,7 @@ def _stays_whole(case: Case) -> bool:
 
 def input_scale(case: Case, name: str) -> float:
     """B is scaled so that the sum is about as large as a D, which a check would otherwise hardly notice."""
-    if name != "b" or case.problem.operation != "contraction" or case.tensors[name].dtype[0] in "ei":
+    if name != "b" or not case.is_product or case.tensors[name].dtype[0] in "ei":
         return 1
     return 1 / math.sqrt(max(case.terms, 1))
 

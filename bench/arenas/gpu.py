@@ -18,10 +18,21 @@ _MOST_CALLS = 48
 _HIDES_LAUNCH_SECONDS = 5e-3
 
 
+def _timed(call: Call) -> float:
+    start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    start.record()
+    call()
+    stop.record()
+    stop.synchronize()
+    return float(start.elapsed_time(stop)) / 1e3
+
+
 class _GraphLap:
     def __init__(self, calls: Sequence[Call], count: int) -> None:
         calls[0]()
-        self._graph, self._count, self._seconds = torch.cuda.CUDAGraph(), count, 0.0
+        self._seconds = _timed(calls[0])
+        count = 1 if self._seconds > _HIDES_LAUNCH_SECONDS else count
+        self._graph, self._count = torch.cuda.CUDAGraph(), count
         self._calls = calls  # which own memory that the graph uses
         self._results: list[Any] = [None] * len(calls)
         self._graph.capture_begin(capture_error_mode="thread_local")
@@ -34,14 +45,9 @@ class _GraphLap:
 
     def sample(self) -> float:
         """An untimed replay keeps the GPU busy while the timed one is launched."""
-        start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         if self._seconds < _HIDES_LAUNCH_SECONDS:
             self._graph.replay()
-        start.record()
-        self._graph.replay()
-        stop.record()
-        stop.synchronize()
-        self._seconds = start.elapsed_time(stop) / 1e3
+        self._seconds = _timed(self._graph.replay)
         return self._seconds / self._count
 
     def result(self) -> Any:
@@ -92,7 +98,7 @@ class GpuArena(Arena):
         if array.element_size() == 1:
             array.view(torch.int8).fill_(127)
         else:
-            array.fill_(2**31 - 1 if array.dtype == torch.int32 else math.nan)
+            array.fill_(math.nan if array.is_floating_point() or array.is_complex() else 2**31 - 1)
 
     def checker(self, case: Case, tensors: Tensors) -> Callable[[Any], float]:
         """Every element is compared, with a reference computed in double precision."""

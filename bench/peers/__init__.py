@@ -17,9 +17,9 @@ class Peer:
     function: str  # from a Trial to its variants; raises Declined if it has none
     needs: str  # a Python package
     devices: tuple[str, ...]
-    operations: tuple[str, ...] = ("contraction", "transpose", "elementwise")
+    operations: tuple[str, ...] = ("contraction", "reduce", "transpose", "elementwise")
     compiles: bool = False  # its module has `compile_<function>`, from a case and an arena, to be called ahead
-    slow_on_cpu: bool = False  # to compile or to run, so there it is raced only when named
+    slow_on: tuple[str, ...] = ()  # to compile or to run, so on these devices it is raced only when named
 
     def variants(self, trial: Trial) -> Iterable[Variant]:
         variants: Iterable[Variant] = getattr(self._module(), self.function)(trial)
@@ -32,19 +32,22 @@ class Peer:
         return importlib.import_module(f"{__name__}.{self.module}")
 
 
-_ANY, _CPU, _PRODUCTS = ("cpu", "cuda", "hip"), ("cpu",), ("contraction",)
+_ANY, _CPU, _CUDA = ("cpu", "cuda", "hip"), ("cpu",), ("cuda",)
+_PRODUCTS, _SUMS = ("contraction",), ("contraction", "reduce")
 
 PEERS = {
     "openblas": Peer("numpy_peers", "matmul", "numpy", _CPU, _PRODUCTS),
     "numpy": Peer("numpy_peers", "plain", "numpy", _CPU),
-    "tblis": Peer("numpy_peers", "tblis", "pytblis", _CPU, _PRODUCTS),
+    "tblis": Peer("numpy_peers", "tblis", "pytblis", _CPU, _SUMS),
     "onednn": Peer("torch_eager", "onednn", "torch", _CPU, _PRODUCTS),
-    "cublaslt": Peer("cublaslt", "variants", "torch", ("cuda",), _PRODUCTS),
+    "cublaslt": Peer("cublaslt", "variants", "torch", _CUDA, _PRODUCTS),
+    "cutensor": Peer("cutensor", "built", "cutensor", _CUDA, _SUMS),
+    "cutensor.jit": Peer("cutensor", "just_in_time", "cutensor", _CUDA, _PRODUCTS, slow_on=_CUDA),
     "torch.matmul": Peer("torch_eager", "matmul", "torch", _ANY, _PRODUCTS),
     "torch.eager": Peer("torch_eager", "eager", "torch", _ANY),
-    "torch.compile": Peer("torch_compile", "default", "torch", _ANY, compiles=True, slow_on_cpu=True),
-    "torch.max-autotune": Peer("torch_compile", "autotuned", "torch", _ANY, compiles=True, slow_on_cpu=True),
-    "jax": Peer("jax_jit", "jitted", "jax", _ANY, compiles=True, slow_on_cpu=True),
+    "torch.compile": Peer("torch_compile", "default", "torch", _ANY, compiles=True, slow_on=_CPU),
+    "torch.max-autotune": Peer("torch_compile", "autotuned", "torch", _ANY, compiles=True, slow_on=_CPU),
+    "jax": Peer("jax_jit", "jitted", "jax", _ANY, compiles=True, slow_on=_CPU),
     COPY: Peer("copy", "variants", "numpy", _ANY, ("transpose", "elementwise")),
 }
 _ALIASES = {"torch.einsum": "torch.eager", "mkl": "torch.matmul", "pytblis": "tblis"}
@@ -57,9 +60,7 @@ def choose(names: Sequence[str] | None, device: str) -> list[str]:
         return [
             name
             for name, peer in PEERS.items()
-            if kind in peer.devices
-            and importlib.util.find_spec(peer.needs)
-            and not (kind == "cpu" and peer.slow_on_cpu)
+            if kind in peer.devices and importlib.util.find_spec(peer.needs) and kind not in peer.slow_on
         ]
     chosen = list(dict.fromkeys([*(_ALIASES.get(name, name) for name in names if name != "none"), COPY]))
     for name in chosen:

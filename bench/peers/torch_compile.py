@@ -11,13 +11,14 @@ import torch
 
 from ..arenas.arena import Arena, Call, Tensors
 from ..cases import Case
-from ..formula import Declined, Function
+from ..formula import Declined, Function, broadcast_product
 from ..trial import Trial, Variant
-from .torch_library import as_torch, contiguous_formula
+from .torch_library import TORCH, as_torch, contiguous_formula
 
 # Every contender is launched from a graph, so the compiler need not make one.
 _DEFAULT, _AUTOTUNED = "default", "max-autotune-no-cudagraphs"
-_compiled: dict[tuple[str, str], Function] = {}
+_FUSED_GROWTH = 12  # a product with no more terms than this for each element is also compiled as one loop
+_compiled: dict[tuple[str, str], dict[str, Function]] = {}
 
 
 @functools.cache
@@ -48,9 +49,12 @@ def _time_kernels_in_turn() -> None:
 def _compile(mode: str, case: Case, arena: Arena) -> None:
     _configure()
     tensors = as_torch(case, arena.tensors(case))
-    compute = contiguous_formula(case, tensors["e"].device, prefer_matmul=True)
-    compiled = torch.compile(compute, mode=mode, dynamic=False, fullgraph=True)
-    compiled(*(tensors[name] for name in case.input_names))
+    forms = {"inductor": contiguous_formula(case, tensors["e"].device, prefer_matmul=True)}
+    if case.is_product and (product := broadcast_product(case, TORCH, _FUSED_GROWTH)):
+        forms["multiply-sum"] = contiguous_formula(case, tensors["e"].device, prefer_matmul=False, product=product)
+    compiled = {name: torch.compile(form, mode=mode, dynamic=False, fullgraph=True) for name, form in forms.items()}
+    for function in compiled.values():
+        function(*(tensors[name] for name in case.input_names))
     _compiled[mode, str(case.problem)] = compiled
 
 
@@ -58,10 +62,11 @@ def _variants(mode: str, trial: Trial) -> Iterator[Variant]:
     if (compiled := _compiled.get((mode, str(trial.case.problem)))) is None:
         raise Declined("it was not compiled")
 
-    def bind(tensors: Tensors) -> Call:
-        return functools.partial(compiled, *trial.inputs(as_torch(trial.case, tensors)))
+    def bind(function: Function, tensors: Tensors) -> Call:
+        return functools.partial(function, *trial.inputs(as_torch(trial.case, tensors)))
 
-    yield trial.variant("inductor", bind, writes_e=False)
+    for name, function in compiled.items():
+        yield trial.variant(name, functools.partial(bind, function), writes_e=False)
 
 
 default, compile_default = functools.partial(_variants, _DEFAULT), functools.partial(_compile, _DEFAULT)

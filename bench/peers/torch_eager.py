@@ -8,7 +8,7 @@ import torch
 
 from ..arenas.arena import Call, Tensors
 from ..cases import SCALARS
-from ..formula import Declined, aligner, binary_op, epilogue, epilogue_parts, matrix_modes
+from ..formula import Declined, Function, aligner, binary_op, broadcast_product, epilogue, epilogue_parts, matrix_modes
 from ..gemm import as_gemm, matrices
 from ..trial import Trial, Variant
 from .torch_library import TORCH, as_torch, contiguous_formula, has_8_bit_product
@@ -18,9 +18,9 @@ def _variant(trial: Trial, name: str, bind: Callable[[Tensors], Call], *, writes
     return trial.variant(name, lambda tensors: bind(as_torch(trial.case, tensors)), writes_e=writes_e)
 
 
-def _as_written(trial: Trial, name: str) -> Variant:
+def _as_written(trial: Trial, name: str, product: Function | None = None) -> Variant:
     def bind(tensors: Tensors) -> Call:
-        compute = contiguous_formula(trial.case, tensors["e"].device, prefer_matmul=False)
+        compute = contiguous_formula(trial.case, tensors["e"].device, prefer_matmul=False, product=product)
         return functools.partial(compute, *trial.inputs(tensors))
 
     return _variant(trial, name, bind, writes_e=False)
@@ -43,10 +43,12 @@ def matmul(trial: Trial) -> Iterator[Variant]:
 
 def eager(trial: Trial) -> Iterator[Variant]:
     case = trial.case
-    if case.problem.operation == "contraction":
+    if case.is_product:
         yield _as_written(trial, "einsum")
+        if product := broadcast_product(case, TORCH, 1):
+            yield _as_written(trial, "multiply-sum", product)
         yield from _addmm(trial)
-    elif case.has_input_ops or case.key("op") == "bilinear":
+    elif case.is_sum or case.has_input_ops or case.key("op") == "bilinear":
         yield _as_written(trial, "ops")
     else:
         views = {name: aligner(TORCH, case.tensors[name].modes, case.tensors["e"].modes) for name in case.input_names}

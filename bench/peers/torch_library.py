@@ -39,7 +39,7 @@ def as_torch(case: Case, tensors: Tensors) -> Tensors:
 
 
 def has_8_bit_product(case: Case) -> bool:
-    return case.problem.operation == "contraction" and case.tensors["a"].dtype[0] in "ei"
+    return case.is_product and case.tensors["a"].dtype[0] in "ei"
 
 
 def _product(case: Case, device: Any) -> Function:
@@ -51,10 +51,10 @@ def _product(case: Case, device: Any) -> Function:
     return matrix_product(case, TORCH, lambda a, b: torch._scaled_mm(a, b, one, one, out_dtype=dtype))
 
 
-def contiguous_formula(case: Case, device: Any, *, prefer_matmul: bool) -> Function:
+def contiguous_formula(case: Case, device: Any, *, prefer_matmul: bool, product: Function | None = None) -> Function:
     """einsum takes no 8-bit types, so those always go to PyTorch's matrix products."""
-    is_matmul = prefer_matmul and case.problem.operation == "contraction" and matrix_modes(case)
-    compute = formula(case, TORCH, _product(case, device) if is_matmul or has_8_bit_product(case) else None)
+    is_matmul = prefer_matmul and case.is_product and matrix_modes(case)
+    compute = formula(case, TORCH, _product(case, device) if is_matmul or has_8_bit_product(case) else product)
     dtype = torch_dtype(case.tensors["e"].dtype)
     if case.problem.operation == "transpose":
         return lambda a: compute(a).to(dtype, memory_format=torch.contiguous_format, copy=True)

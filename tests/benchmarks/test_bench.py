@@ -18,6 +18,7 @@ from bench.arenas.cpu import CpuArena
 from bench.gemm import as_gemm
 from bench.peers import copy, cublaslt_mapping, numpy_peers
 from bench.tolerance import tolerance
+from bench.trial import Trial
 from bench.worker import Worker, WorkerLost
 
 SETTING = Setting("cpu", "model", "arch", threads=1, cold=False)
@@ -49,6 +50,28 @@ def test_a_run_is_recorded_resumed_reported_and_plotted(tmp_path):
     assert results.read([file]) == records
     assert "over the fastest peer" in bench("report", file, "--plot", tmp_path / "plot.svg").stdout
     assert "<svg" in (tmp_path / "plot.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "spellings"),
+    [
+        ("contraction ab,ba->ab a=5 b=6", {"einsum", "multiply-sum", "loops", "ufunc", "matmul"}),
+        ("contraction bch,bch->c b=4 c=5 h=6", {"einsum", "multiply-sum", "loops"}),
+        ("contraction abc->cb a=4 b=5 c=6", {"sum", "loops"}),
+        ("reduce abc->b a=4 b=5 c=6 op=max a.op=abs", {"sum"}),
+    ],
+)
+def test_each_of_numpys_spellings_gives_the_result(text, spellings):
+    case, arena = cases.make_case(text, "f64"), CpuArena(SETTING, 1 << 20)
+    tensors = arena.tensors(case)
+    variants = list(numpy_peers.plain(Trial(case, arena, [tensors], 0)))
+    assert {variant.name for variant in variants} == spellings
+    inputs = [tensors[name] for name in case.input_names]
+    expected = abs(inputs[0]).max((0, 2)) if "max" in text else np.einsum(case.spec, *inputs)
+    for variant in variants:
+        arena.poison(tensors["e"])
+        (lap := variant.make_lap()).sample()
+        np.testing.assert_allclose(tensors["e"] if variant.writes_e else lap.result(), expected, atol=24 * 2**-50)
 
 
 def test_a_peer_that_crashes_is_left_out_and_the_case_is_finished(tmp_path, monkeypatch):
