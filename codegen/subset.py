@@ -23,8 +23,13 @@ def yaml_text(heading: str, instances: Sequence[Instance], element_ops: Mapping[
 
 
 def sample(instances: Sequence[Instance]) -> list[Instance]:
+    """The representatives that need an entry."""
+    return [instance for instance in representatives(instances) if not instance.always_built]
+
+
+def representatives(instances: Sequence[Instance]) -> list[Instance]:
     """Few instances that between them have each family's every type and arch. Their tiles and layouts vary."""
-    covered = {trait for instance in instances if instance.always_built for trait in _traits(instance)}
+    covered: set[tuple[str, ...]] = set()
     shuffled = sorted(instances, key=lambda instance: zlib.crc32(instance.name.encode()))
     chosen = set()
     for is_enough in (all, any):
@@ -38,9 +43,9 @@ def sample(instances: Sequence[Instance]) -> list[Instance]:
 def _traits(instance: Instance) -> list[tuple[str, ...]]:
     kernel, arch = instance.kernel, instance.kernel.spec.arch
     kind = (kernel.spec.op, kernel.family, kernel.template)
-    if kernel.spec.op == "contraction":  # each arch has its own instruction for a type
+    if any(key.name == "mma" for key in kernel.keys):  # each arch has its own instruction for a type
         return [(*kind, kernel.dtype_name, arch.name)]
-    return [(*kind, kernel.dtype_name, arch.backend), (*kind, arch.name)]
+    return [(*kind, kernel.dtype_name, arch.name if arch.backend == "cpu" else arch.backend), (*kind, arch.name)]
 
 
 def _definition(op: ElementOp) -> str:
