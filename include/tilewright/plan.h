@@ -20,6 +20,10 @@ typedef enum tw_tuning {
 #define TW_PLAN_VERIFY 4U           /* when timing, also check each candidate against the reference */
 #define TW_PLAN_AGAIN 8U            /* when timing, time anew, and replace the times that the cache holds */
 
+/* For a shape that may be met only once. On a GPU the cost model ranks only the likeliest candidates, and a plan with
+ * no range prepares no fallback: each run with less than its alignment or workspace plans again, and may load code. */
+#define TW_PLAN_QUICK 16U
+
 typedef struct tw_progress {
     size_t struct_size;
     size_t problem_index, problem_count;
@@ -79,10 +83,28 @@ typedef struct tw_run_args {
 TW_API tw_status tw_plan_create(tw_device *device, const tw_problem *problem, const tw_plan_options *options,
                                 tw_plan **plan);
 
+/* The same for a problem that differs from `like`, which has no range, only in its lengths and strides. For each tensor
+ * of `like` in the order of tw_tensor_id, `layouts` has its lengths and then, unless it is packed in `like`, its
+ * strides. One that is E itself is left out. A length of 1 in any input is broadcast. */
+TW_API tw_status tw_plan_create_like(tw_device *device, const tw_problem *like, const int64_t *layouts,
+                                     const tw_plan_options *options, tw_plan **plan);
+
 /* Queues the work on `args->stream` or, on the CPU, does it. It allocates and loads nothing, never waits for a GPU and
  * can be captured in a graph. Runs that overlap in time each need their own workspace. E may share memory with an
  * input only by being the very same D or elementwise input. */
 TW_API tw_status tw_plan_run(const tw_plan *plan, const tw_run_args *args);
+
+/* A tensor in memory. These are the first fields of a NumPy array, after its object header. */
+typedef struct tw_array {
+    void *data;
+    int32_t rank;
+    const int64_t *lengths, *byte_strides;
+} tw_array;
+
+/* Runs a problem like `like` on the CPU, with no plan and with its scalars' defaults. `arrays` has the tensors that
+ * tw_plan_create_like would list. It writes nothing and gives TW_ERROR_UNSUPPORTED where a plan would do better: if the
+ * problem takes more than some microseconds, if the tuning cache may know it, or if TW_TUNE or TW_LOG is set. */
+TW_API tw_status tw_run_small(tw_device *device, const tw_problem *like, const tw_array *const *arrays);
 
 /* The workspace with which the plan is fastest, at any length of its range. */
 TW_API size_t tw_plan_workspace_size(const tw_plan *plan);

@@ -1,6 +1,7 @@
 #include "cache/cache.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,7 +28,12 @@ static struct {
     bool has_content;
 } memory;
 
+static _Atomic uint64_t version;
+
+uint64_t twi_cache_version(void) { return version; }
+
 static void forget(void) {
+    version++;
     if (!memory.has_content) return;
     for (size_t i = 0; i < SETS; i++)
         for (size_t way = 0; way < WAYS; way++) twi_record_destroy(memory.records[i][way]);
@@ -41,6 +47,11 @@ static void follow_roots(void) {
     if (roots != memory.roots) forget();
     memory.roots = roots;
     memory.has_content = true;
+}
+
+uint64_t twi_cache_follow_roots(void) {
+    follow_roots();
+    return version;
 }
 
 void twi_cache_forget(void) {
@@ -85,6 +96,7 @@ static listing *find_listing(uint64_t kind, bool afresh) {
     listing *l = memory.listings;
     while (l < memory.listings + LISTINGS && l->used && l->kind != kind) l++;
     if (l == memory.listings + LISTINGS) l = &memory.listings[memory.next_listing++ % LISTINGS];
+    version += afresh;
     if (!l->used || l->kind != kind) {
         free(l->list.files);
         *l = (listing){.used = true, .kind = kind};
@@ -115,6 +127,7 @@ static twi_record *load(const twi_cache_index *index, bool afresh) {
     listing *l = find_listing(index->kind, afresh);
     twi_record *record = known;
     if (read_files(l, index->key, &record)) {
+        version++;
         list_again(l);
         read_files(l, index->key, &record);
     }
@@ -138,6 +151,19 @@ static twi_record *load_nearest(const twi_cache_index *index) {
         least = ratio;
     }
     return nearest.key == index->key ? NULL : load(&nearest, false);
+}
+
+double twi_cache_volume(const int64_t sizes[TWI_GROUPS]) {
+    double volume = 1;
+    for (int group = 0; group < TWI_GROUPS; group++) volume *= (double)sizes[group] + 1;
+    return volume;
+}
+
+double twi_cache_least_volume(uint64_t kind) {
+    const twi_file_list *list = &find_listing(kind, false)->list;
+    double least = INFINITY;
+    for (size_t i = 0; i < list->count; i++) least = fmin(least, twi_cache_volume(list->files[i].index.sizes));
+    return least / close_ratio;
 }
 
 /* Where only the key's twin has a record, the key's own starts as a copy of it. */
@@ -185,6 +211,7 @@ void twi_cache_find_between(const int64_t least[TWI_GROUPS], const twi_cache_key
 void twi_cache_refresh(const twi_record *record) {
     TWI_LOCK(TWI_CACHE_LOCK);
     follow_roots();
+    version++;
     twi_record *known = recall(record->index.key);
     if (known) twi_record_merge(&known, record);
     for (listing *l = memory.listings; l < memory.listings + LISTINGS && l->used; l++)
@@ -217,5 +244,6 @@ tw_status twi_cache_save(twi_record *record) {
     twi_record_merge(&merged, record);
     if (merged && !known) remember(merged);
     list_unsaved(&record->index);
+    version++;
     return status == TW_OK ? TW_OK : twi_fail(status, "%s", why.text);
 }

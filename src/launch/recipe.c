@@ -129,3 +129,10 @@ tw_status twi_recipe_run_adapted(const twi_recipe *recipe, const twi_request *re
     }
     return TW_OK;
 }
+
+tw_status twi_run_step_once(const twi_request *request, const twi_step *step, const twi_arguments *arguments) {
+    _Alignas(STATE_ALIGNMENT) char state[TWI_MAX_STATE_BYTES];
+    prepared_step prepared = {.state = state};
+    TWI_TRY(prepare_step(request, step, 0, &prepared));
+    return run_step(&prepared, arguments);
+}

@@ -23,4 +23,7 @@ bool twi_recipe_adapt(const twi_recipe *recipe, const twi_request *request, cons
 tw_status twi_recipe_run_adapted(const twi_recipe *recipe, const twi_request *request, const twi_route *route,
                                  const twi_arguments *arguments);
 
+/* Prepares a route's only step, which needs no workspace, and runs it. */
+tw_status twi_run_step_once(const twi_request *request, const twi_step *step, const twi_arguments *arguments);
+
 #endif

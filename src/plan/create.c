@@ -2,9 +2,11 @@
 
 #include "base/arith.h"
 #include "base/scratch.h"
+#include "cache/silence.h"
 #include "plan/pick.h"
 #include "plan/plan.h"
 #include "plan/tuning.h"
+#include "problem/layout.h"
 
 static tw_status add_variant(tw_plan *plan, const twi_folded *folded, const twi_pick *pick, twi_variant variant) {
     twi_variant *grown = realloc(plan->variants, (plan->variant_count + 1) * sizeof *grown);
@@ -79,33 +81,37 @@ static tw_status add_fallback(tw_plan *plan, size_t alignment, bool general) {
 /* What failed at any length of a range is used at none. */
 static tw_status bar_failures(tw_plan *plan) {
     const tw_problem *problem = &plan->problem;
-    const bool ranged = problem->range_mode != TWI_NO_RANGE;
     TWI_SCRATCH(twi_folded, shortest);
     twi_folded folded;
     for (int64_t length = twi_longest(problem); length >= 0; length = twi_next_bucket(problem, length)) {
         fold_at(plan, length, plan->request.alignment, &folded);
         const int64_t below = twi_next_bucket(problem, length);
-        if (ranged)
-            fold_at(plan, below < 0 ? twi_max(problem->range_shortest, 1) : below + 1, plan->request.alignment,
-                    shortest);
-        TWI_TRY(twi_bar_failures(&plan->request, ranged ? shortest : NULL, &folded));
+        fold_at(plan, below < 0 ? twi_max(problem->range_shortest, 1) : below + 1, plan->request.alignment, shortest);
+        TWI_TRY(twi_bar_failures(&plan->request, shortest, &folded));
     }
     return TW_OK;
+}
+
+static tw_status add_only_pick(tw_plan *plan, tw_plan_options options) {
+    twi_folded folded;
+    twi_fold(&plan->problem, plan->request.alignment, &folded);
+    if (twi_cache_is_silent(&plan->request, &folded)) options.tuning = TW_TUNING_MODEL;
+    else TWI_TRY(twi_bar_failures(&plan->request, NULL, &folded));
+    return add_picks(plan, &options, &folded, 0, 1);
 }
 
 static tw_status add_variants(tw_plan *plan, const tw_plan_options *options) {
     const size_t alignment = plan->request.alignment;
     const bool ranged = plan->problem.range_mode != TWI_NO_RANGE;
-    TWI_TRY(bar_failures(plan));
     if (ranged) {
+        TWI_TRY(bar_failures(plan));
         TWI_TRY(twi_allocate_memos(plan));
         TWI_TRY(add_buckets(plan, options));
     } else {
-        twi_folded folded;
-        twi_fold(&plan->problem, alignment, &folded);
-        TWI_TRY(add_picks(plan, options, &folded, 0, 1));
+        TWI_TRY(add_only_pick(plan, *options));
     }
     twi_format_choice(twi_recipe_candidate(plan->variants[0].recipe), plan->choice);
+    if (!ranged && (options->flags & TW_PLAN_QUICK)) return TW_OK;
     const bool alignment_matters = alignment > 1 && plan->request.device->kind != TWI_CPU;
     if (plan->workspace_bytes > 0 && alignment_matters) TWI_TRY(add_fallback(plan, alignment, false));
     if (plan->workspace_bytes > 0 || alignment > 1) TWI_TRY(add_fallback(plan, 1, false));
@@ -130,6 +136,22 @@ tw_status tw_plan_create(tw_device *device, const tw_problem *problem, const tw_
     if (status == TW_OK) *plan = made;
     else tw_plan_destroy(made);
     return status;
+}
+
+tw_status tw_plan_create_like(tw_device *device, const tw_problem *like, const int64_t *layouts,
+                              const tw_plan_options *options, tw_plan **plan) {
+    TWI_CLEAR_RESULT(plan);
+    if (!like || !layouts) return twi_fail_null(like ? "layouts" : "like");
+    twi_layout by_tensor[TWK_TENSORS];
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        const twi_tensor *tensor = &like->tensor[t];
+        if (tensor->is_e) continue;
+        by_tensor[t] = (twi_layout){layouts, tensor->packed ? NULL : layouts + tensor->rank};
+        layouts += tensor->packed ? tensor->rank : 2 * tensor->rank;
+    }
+    TWI_SCRATCH(tw_problem, problem);
+    TWI_TRY(twi_lay_out(like, by_tensor, problem));
+    return tw_plan_create(device, problem, options, plan);
 }
 
 size_t tw_plan_workspace_size(const tw_plan *plan) { return plan ? plan->workspace_bytes : 0; }

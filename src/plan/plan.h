@@ -21,7 +21,8 @@ struct tw_plan {
     char choice[TWI_CHOICE_TEXT_BYTES];
     atomic_bool logged;
 
-    /* Longest first and, at one length, best first. The fallbacks are last, and the very last takes every run. */
+    /* Longest first and, at one length, best first. The fallbacks are last, and unless the plan is quick
+     * the very last takes every run. */
     twi_variant *variants;
     size_t variant_count;
 

@@ -1,11 +1,29 @@
+#include <stdlib.h>
+
+#include "base/scratch.h"
 #include "plan/plan.h"
 
+static tw_status run_without_fallback(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes) {
+    twi_request request = plan->request;
+    request.workspace_limit = workspace_bytes;
+    request.instance = NULL;
+    TWI_SCRATCH(twi_folded, folded);
+    twi_fold(&plan->problem, arguments->alignment, folded);
+    twi_candidate candidate;
+    twi_recipe *recipe;
+    TWI_TRY(twi_rank_best(&request, folded, &candidate));
+    TWI_TRY(twi_recipe_create(&request, folded, &candidate, &recipe));
+    const tw_status status = twi_recipe_run(recipe, arguments);
+    free(recipe);
+    return status;
+}
+
 static tw_status run_fixed(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes) {
-    const twi_variant *variant = plan->variants;
-    while (variant->alignment > arguments->alignment ||
-           twi_recipe_candidate(variant->recipe)->workspace_bytes > workspace_bytes)
-        variant++;
-    return twi_recipe_run(variant->recipe, arguments);
+    for (const twi_variant *variant = plan->variants; variant < plan->variants + plan->variant_count; variant++)
+        if (variant->alignment <= arguments->alignment &&
+            twi_recipe_candidate(variant->recipe)->workspace_bytes <= workspace_bytes)
+            return twi_recipe_run(variant->recipe, arguments);
+    return run_without_fallback(plan, arguments, workspace_bytes);
 }
 
 tw_status twi_run_plan(const tw_plan *plan, const twi_arguments *arguments) {

@@ -1,12 +1,19 @@
 #include "rank/rank.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/scratch.h"
+#include "rank/shortlist.h"
 
 /* The caller's workspace need not be aligned, so this much more is asked for. */
 enum { WORKSPACE_SLACK = TWI_WORKSPACE_ALIGNMENT };
+
+/* A quick ranking takes this many instances from each family, unless that leaves a GPU this long at work, in which
+ * time the host can rank them all. Each step of a route must gain more than its launch costs the host. */
+enum { SHORTLISTED = 5 };
+static const double long_seconds = 150e-6, step_seconds = 4e-6;
 
 /* Gathers every candidate, or keeps only the best. */
 typedef struct collector {
@@ -63,8 +70,9 @@ bool twi_is_barred(const twi_request *request, const tw_instance *instance, unsi
     return false;
 }
 
-/* `around` has the route, and the workspace and time of all but the step being ranked. */
-static void rank_instance(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
+/* `around` has the route, and the workspace and time of all but the step being ranked. Returns whether the
+ * instance has a way to run. */
+static bool rank_instance(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                           const twi_candidate *around, collector *c) {
     twi_choice choices[TWI_MAX_CHOICES];
     const int count = twi_step_choices(request, folded, instance, around->workspace_bytes, choices);
@@ -77,6 +85,17 @@ static void rank_instance(const twi_request *request, const twi_folded *folded, 
                                     .workspace_bytes = bytes ? bytes + WORKSPACE_SLACK : 0,
                                     .seconds = around->seconds + choices[i].seconds});
     }
+    return count > 0;
+}
+
+static void rank_shortlists(const twi_request *request, const twi_folded *folded, const twi_arch_table *table,
+                            const twi_candidate *around, collector *c) {
+    twi_shortlist list;
+    for (const tw_instance *next = table->instances, *end = next + table->count; next < end;) {
+        next = twi_start_shortlist(&list, next, end, folded, &request->target);
+        for (int ranked = 0; list.count > 0 && ranked < SHORTLISTED;)
+            ranked += rank_instance(request, folded, twi_take_from_shortlist(&list), around, c);
+    }
 }
 
 static void rank_step(const twi_request *request, const twi_folded *folded, const twi_candidate *around, collector *c) {
@@ -86,6 +105,10 @@ static void rank_step(const twi_request *request, const twi_folded *folded, cons
     }
     for (int t = 0; t < request->device->table_count; t++) {
         const twi_arch_table *table = request->device->tables[t];
+        if (request->is_quick && !c->keeps_all && folded->op == TW_CONTRACTION) {
+            rank_shortlists(request, folded, table, around, c);
+            continue;
+        }
         for (const tw_instance *instance = table->instances; instance < table->instances + table->count; instance++)
             if (twi_may_serve(instance, folded) && (instance->general || !request->general_only))
                 rank_instance(request, folded, instance, around, c);
@@ -113,9 +136,9 @@ static bool assign_helpers(const twi_request *request, twi_route *route, double 
 
 /* No GPU family's estimate is less than the time to move its tensors. */
 static double least_seconds(const twi_request *request, const twi_step *step) {
-    return request->device->kind == TWI_CPU
-               ? 0
-               : twi_folded_bytes(&step->folded) / request->target.figures[TWI_MEMORY_BANDWIDTH];
+    if (request->device->kind == TWI_CPU) return 0;
+    const double moving = twi_folded_bytes(&step->folded) / request->target.figures[TWI_MEMORY_BANDWIDTH];
+    return request->is_quick ? fmax(moving, twi_least_math_seconds(&step->folded, &request->target)) : moving;
 }
 
 static bool could_matter(const collector *c, double least) {
@@ -132,7 +155,8 @@ static void rank_route(const twi_request *request, const twi_folded *folded, uns
     if (!twi_build_route(folded, parts, route) || !scratch_fits(request, route->scratch_bytes)) return;
     double least = 0;
     for (int i = 0; i < route->step_count; i++) least += least_seconds(request, &route->steps[i]);
-    if (!could_matter(c, least) || !assign_helpers(request, route, &around.seconds)) return;
+    const double launches = request->is_quick ? route->step_count * step_seconds : 0;
+    if (!could_matter(c, least + launches) || !assign_helpers(request, route, &around.seconds)) return;
     if (!could_matter(c, around.seconds + least_seconds(request, &route->steps[route->main]))) return;
     around.workspace_bytes = route->scratch_bytes;
     rank_step(request, &route->steps[route->main].folded, &around, c);
@@ -163,7 +187,12 @@ static tw_status rank_routes(const twi_request *request, const twi_folded *folde
 
 tw_status twi_rank_best(const twi_request *request, const twi_folded *folded, twi_candidate *best) {
     collector c = {0};
-    const tw_status status = rank_routes(request, folded, &c);
+    tw_status status = rank_routes(request, folded, &c);
+    if (request->is_quick && (status != TW_OK || c.best.seconds > long_seconds)) {
+        twi_request thorough = *request;
+        thorough.is_quick = false;
+        status = rank_routes(&thorough, folded, &c);
+    }
     *best = c.best;
     return status;
 }

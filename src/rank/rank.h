@@ -13,6 +13,7 @@ typedef struct twi_request {
     size_t alignment;
     bool nondeterministic;
     bool general_only;
+    bool is_quick;                /* twi_rank_best may pass over candidates that are unlikely to gain much */
     const tw_instance *instance;  /* if set, no other is the main step */
     struct twi_candidate *barred; /* those found faulty, which are never ranked */
     size_t barred_count;

@@ -15,7 +15,8 @@ static tw_status check_options(const tw_plan_options *options) {
         return twi_fail(TW_ERROR_ARGUMENT, "%d is not a tw_tuning", (int)options->tuning);
     if (!(options->budget_seconds >= 0))
         return twi_fail(TW_ERROR_ARGUMENT, "a budget of %g seconds is not 0 or more", options->budget_seconds);
-    if (options->flags & ~(uint64_t)(TW_PLAN_NONDETERMINISTIC | TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY | TW_PLAN_AGAIN))
+    if (options->flags &
+        ~(uint64_t)(TW_PLAN_NONDETERMINISTIC | TW_PLAN_EXHAUSTIVE | TW_PLAN_VERIFY | TW_PLAN_AGAIN | TW_PLAN_QUICK))
         return twi_fail(TW_ERROR_ARGUMENT, "the options have unknown flags 0x%" PRIx64, options->flags);
     if (options->choice && !options->instance)
         return twi_fail(TW_ERROR_ARGUMENT, "a choice is given without the instance that it belongs to");
@@ -42,6 +43,7 @@ tw_status twi_read_request(tw_device *device, const tw_plan_options *given, tw_p
         .workspace_limit = options->workspace_limit ? *options->workspace_limit : SIZE_MAX,
         .alignment = options->alignment == 0 || options->alignment > 16 ? 16 : options->alignment,
         .nondeterministic = options->flags & TW_PLAN_NONDETERMINISTIC,
+        .is_quick = (options->flags & TW_PLAN_QUICK) && device->kind != TWI_CPU,
     };
     twi_device_narrow(device, options->stream, &request->target);
     if (!options->instance) return TW_OK;

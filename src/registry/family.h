@@ -52,6 +52,9 @@ typedef struct twi_family {
     /* Set if `choices` gives none for a problem that it does not support, which saves asking `supports` first. */
     bool choices_check_support;
 
+    /* Set if a choice for one CPU thread and no workspace runs every problem that its instance supports. */
+    bool choices_carry_over;
+
     /* What each of a choice's values is called, such as "split_k"; null after the last. */
     const char *choice_names[TWI_CHOICE_VALUES];
 

@@ -1,0 +1,146 @@
+/* Small problems on the CPU, which take less time to run than to plan. Each runs in the way that is best for its
+ * typical problem, so the way depends on nothing that ran before. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/dtype.h"
+#include "base/parallel.h"
+#include "base/scratch.h"
+#include "cache/cache.h"
+#include "cache/silence.h"
+#include "fold/typical.h"
+#include "plan/plan.h"
+#include "plan/tuning.h"
+#include "problem/layout.h"
+
+enum { MEMOS = 2048, WAYS = 4, MOST_STEPS = 1 << 22 };
+
+/* Past this, a plan pays for itself. */
+static const double longest_seconds = 25e-6;
+
+/* TWI_CACHE_LOCK guards them. A candidate with no instance says to make a plan. */
+static struct memo {
+    uint64_t signature;
+    twi_candidate candidate;
+} memos[MEMOS][WAYS];
+
+typedef struct small_run {
+    tw_problem problem;
+    int64_t strides[TWK_TENSORS][TW_MAX_RANK];
+    tw_run_args args;
+    twi_arguments arguments;
+    twi_request request;
+    twi_folded folded, typical;
+} small_run;
+
+static tw_status needs_plan(void) { return twi_fail(TW_ERROR_UNSUPPORTED, "this problem needs a plan"); }
+
+static tw_status read_array(const tw_problem *like, int tensor, const tw_array *array, small_run *run) {
+    const twi_tensor *t = &like->tensor[tensor];
+    if (!array || (t->rank > 0 && !(array->lengths && array->byte_strides)))
+        return twi_fail_null("an array or its layout");
+    if (array->rank != t->rank)
+        return twi_fail(TW_ERROR_ARGUMENT, "%s has %d modes, not %d", twi_tensor_name(tensor), array->rank, t->rank);
+    const int64_t size = twi_bytes_of(t->dtype, 1);
+    for (int i = 0; i < t->rank; i++) {
+        if (array->byte_strides[i] & (size - 1))
+            return twi_fail(TW_ERROR_ARGUMENT, "a stride of %s is not whole elements", twi_tensor_name(tensor));
+        run->strides[tensor][i] = array->byte_strides[i] >> __builtin_ctzll((uint64_t)size);
+    }
+    *twi_run_pointer(&run->args, tensor) = array->data;
+    return TW_OK;
+}
+
+static tw_status read_arrays(const tw_problem *like, const tw_array *const *arrays, small_run *run) {
+    twi_layout layouts[TWK_TENSORS];
+    run->args = (tw_run_args){.struct_size = sizeof run->args};
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        if (!like->tensor[t].dtype || like->tensor[t].is_e) continue;
+        TWI_TRY(read_array(like, t, *arrays, run));
+        layouts[t] = (twi_layout){(*arrays++)->lengths, run->strides[t]};
+    }
+    TWI_TRY(twi_lay_out(like, layouts, &run->problem));
+    return twi_read_arguments(&run->problem, &run->args, NULL, &run->arguments);
+}
+
+static bool has_few_steps(const tw_problem *problem) {
+    double steps = 1;
+    for (int mode = 0; mode < problem->mode_count; mode++)
+        steps *= problem->length[mode] ? (double)problem->length[mode] : 1;
+    return steps <= MOST_STEPS;
+}
+
+/* The cache is asked as a plan would ask it, with its threads and workspace. */
+static tw_status choose(tw_device *device, size_t alignment, const twi_folded *typical, twi_candidate *candidate) {
+    tw_plan_options options;
+    twi_request request;
+    TWI_TRY(twi_read_options(device, &(tw_plan_options){sizeof options, .alignment = alignment}, &options, &request));
+    const bool is_untuned = twi_cache_is_silent(&request, typical);
+    request.target.units = 1;
+    request.workspace_limit = 0;
+    if (!is_untuned || twi_rank_best(&request, typical, candidate) != TW_OK || candidate->seconds > longest_seconds)
+        candidate->instance = NULL;
+    return TW_OK;
+}
+
+static bool recall(uint64_t signature, twi_candidate *candidate) {
+    TWI_LOCK(TWI_CACHE_LOCK);
+    for (const struct memo *set = memos[signature % MEMOS], *memo = set; memo < set + WAYS; memo++) {
+        if (memo->signature != signature) continue;
+        *candidate = memo->candidate;
+        return true;
+    }
+    return false;
+}
+
+static void remember(uint64_t signature, const twi_candidate *candidate) {
+    TWI_LOCK(TWI_CACHE_LOCK);
+    struct memo *set = memos[signature % MEMOS];
+    memmove(set + 1, set, (WAYS - 1) * sizeof *set);
+    set[0] = (struct memo){signature, *candidate};
+}
+
+static tw_status find_candidate(small_run *run, twi_candidate *candidate) {
+    tw_device *device = run->request.device;
+    const uint64_t signature = twi_typify(&run->folded, INT64_MAX, &run->typical) + (twi_cache_version() << 32) +
+                               ((uint64_t)twi_default_threads() << 16) + (uint64_t)device->table_count +
+                               (uintptr_t)device->tables[0];
+    if (recall(signature, candidate)) return TW_OK;
+    TWI_TRY(choose(device, run->request.alignment, &run->typical, candidate));
+    remember(signature, candidate);
+    return TW_OK;
+}
+
+/* Gives the step its instance and a choice, unless the instance cannot take it. */
+static bool fit_step(const twi_request *request, const twi_candidate *candidate, twi_step *step) {
+    step->instance = candidate->instance;
+    step->choice = candidate->choice;
+    if (step->instance->family->choices_carry_over)
+        return twi_supports(step->instance, &step->folded, &request->target, NULL);
+    twi_choice choices[TWI_MAX_CHOICES];
+    const int count = twi_step_choices(request, &step->folded, step->instance, 0, choices);
+    for (int i = 0; i < count; i++)
+        if (i == 0 || choices[i].seconds < step->choice.seconds) step->choice = choices[i];
+    return count > 0;
+}
+
+tw_status tw_run_small(tw_device *device, const tw_problem *like, const tw_array *const *arrays) {
+    if (!device || !like || !arrays) return twi_fail_null(!device ? "device" : !like ? "like" : "arrays");
+    if (device->backend != &twi_cpu_backend)
+        return twi_fail(TW_ERROR_UNSUPPORTED, "only the CPU runs a problem with no plan");
+    TWI_SCRATCH(small_run, run);
+    TWI_TRY(read_arrays(like, arrays, run));
+    if (run->arguments.empty) return TW_OK;
+    const char *tuning = getenv("TW_TUNE"), *log = getenv("TW_LOG");
+    if ((tuning && *tuning) || (log && *log) || !has_few_steps(&run->problem)) return needs_plan();
+    run->request =
+        (twi_request){.device = device, .target = twi_target_of(device, 1), .alignment = run->arguments.alignment};
+    twi_fold(&run->problem, run->arguments.alignment, &run->folded);
+    twi_candidate candidate;
+    TWI_TRY(find_candidate(run, &candidate));
+    TWI_SCRATCH(twi_route, route);
+    if (!candidate.instance || !twi_build_route(&run->folded, candidate.route, route) || route->step_count > 1 ||
+        !fit_step(&run->request, &candidate, route->steps))
+        return needs_plan();
+    return twi_run_step_once(&run->request, route->steps, &run->arguments);
+}
