@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 
 if "TW_LIBRARY" not in os.environ:
@@ -24,6 +25,8 @@ SHAPES = {
         "mn,n->mn m=70 n=96 op=subtract",
         "m,mn->mn m=47 n=197 op=subtract",
         "mn,n->mn m=3001 n=3 op=multiply",
+        "ia,jb->ijab i=3 j=2 a=5 b=171 op=subtract",
+        "na,nb->nab n=301 a=3 b=3 op=multiply",
         "nm,mn->mn m=72 n=136 op=add b.alias=e",
         "n,nm->mn m=75 n=131 op=subtract",
     ],
@@ -55,3 +58,15 @@ def test_an_instance_agrees_with_numpy_at_any_alignment(instance):
                 trial.check_plan(plan)
                 runs += 1
     assert runs > 0
+
+
+def test_a_quotient_of_halves_is_correctly_rounded():
+    random = np.random.default_rng(0)
+    special = np.array([0, -0.0, np.inf, -np.inf, np.nan, 65504, 2**-24, 9 * 2**-24, 21 * 2**-24, 6, 14], np.float16)
+    a, b = (np.append(special, random.integers(0, 1 << 16, 190, np.uint16).view(np.float16)) for _ in range(2))
+    trial = Trial("elementwise m,n->mn m=201 n=201 op=divide dtype=f16", values={"a": a, "b": b})
+    with np.errstate(all="ignore"):
+        wanted = np.divide.outer(a.astype(float), b.astype(float)).astype(np.float16)
+    got, is_number = trial.run(trial.plan()), ~np.isnan(wanted)
+    np.testing.assert_array_equal(np.isnan(got), ~is_number)
+    np.testing.assert_array_equal(got[is_number].view(np.uint16), wanted[is_number].view(np.uint16))

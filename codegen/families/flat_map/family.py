@@ -14,8 +14,8 @@ class Flat(GpuMap):
     template = "flat_map/kernel.j2"
     tile_ranks = (1,)
     thread_bytes = THREAD_BYTES // 2
-    entry_suffixes = ("", "_ragged")
-    compile_seconds = 1.0
+    entry_suffixes = ("", "_ragged", "_gathering")
+    compile_seconds = 1.4
 
     @property
     def slots(self) -> int:

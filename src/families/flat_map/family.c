@@ -9,6 +9,10 @@ enum {
     RAGGED_SLOT_INSTRUCTIONS = 80,
     COMPUTING_LANE_INSTRUCTIONS = 4,
     GATHERED_LANE_INSTRUCTIONS = 10,
+    TWO_ROWS_SLOT_INSTRUCTIONS = 20, /* and for each lane: */
+    TWO_VALUES_LANE_INSTRUCTIONS = 2,
+    TWO_ROWS_LANE_INSTRUCTIONS = 5,
+    LONG_ROW_VECTORS = 128,
     RUN_SCATTER_BYTES = 6,   /* for each run of a lead, whose neighbours are read long before or after it */
     SHIFTED_ROW_VECTORS = 32 /* a wave that meets the end of an input's row gathers that vector, and the rest wait */
 };
@@ -48,6 +52,32 @@ static bool is_aligned(const twi_box *box, const twi_folded *folded, int64_t lan
     for (int t = 0; t < TWK_MAP_TENSORS; t++)
         if (!has_whole_vectors(box, folded, t, lanes)) return false;
     return true;
+}
+
+/* Whether the tensor is aligned vectors, but perhaps for a few elements at its very end. */
+static bool is_vectors(const twi_box *box, const twi_folded *folded, int tensor, int64_t lanes) {
+    const int64_t length = row_length(box, tensor);
+    return box->modes[0].stride[tensor] == 1 && length >= lanes && rows_are_aligned(box, folded, tensor, lanes) &&
+           (length % lanes == 0 || length == folded->group[TWI_G].size);
+}
+
+static int source_of(const twi_box *box, const twi_folded *folded, int input, int64_t lanes) {
+    const int64_t stride = box->modes[0].stride[input];
+    if (is_vectors(box, folded, input, lanes)) return TWK_FLAT_VECTOR;
+    if (row_length(box, input) < lanes - 1 || (stride != 0 && stride != 1)) return TWK_FLAT_ELEMENTS;
+    return stride == 0 ? TWK_FLAT_TWO_VALUES : TWK_FLAT_TWO_ROWS;
+}
+
+/* The gathering kernel loads a misaligned row an element at a time, so long ones are left to the ragged kernel. */
+static int entry_point(const twi_box *box, const twi_folded *folded, int64_t lanes) {
+    if (is_aligned(box, folded, lanes)) return TWK_FLAT_ALIGNED;
+    if (!is_vectors(box, folded, TWK_MAP_E, lanes)) return TWK_FLAT_RAGGED;
+    for (int t = TWK_MAP_A; t <= TWK_MAP_B; t++)
+        if (box->bytes[t] && source_of(box, folded, t, lanes) == TWK_FLAT_TWO_ROWS &&
+            row_length(box, t) >= LONG_ROW_VECTORS * lanes &&
+            twi_elements(folded, twi_map_tensor(t)) == folded->group[TWI_G].size)
+            return TWK_FLAT_RAGGED;
+    return TWK_FLAT_GATHERING;
 }
 
 static int64_t row_slots(const twi_box *box, const twi_folded *folded, int64_t lanes) {
@@ -94,10 +124,26 @@ static bool is_gathered(const twi_box *box, int input, int64_t lanes) {
     return stride != 1 || (length < row_length(box, TWK_MAP_E) && length < SHIFTED_ROW_VECTORS * lanes);
 }
 
+/* For a vector of an input, in the gathering kernel. */
+static int64_t gathering_instructions(int source, int64_t lanes) {
+    switch (source) {
+    case TWK_FLAT_VECTOR: return 0;
+    case TWK_FLAT_TWO_VALUES: return TWO_ROWS_SLOT_INSTRUCTIONS + lanes * TWO_VALUES_LANE_INSTRUCTIONS;
+    case TWK_FLAT_TWO_ROWS: return TWO_ROWS_SLOT_INSTRUCTIONS + lanes * TWO_ROWS_LANE_INSTRUCTIONS;
+    default: return lanes * GATHERED_LANE_INSTRUCTIONS;
+    }
+}
+
 static double count_instructions(const twi_box *box, const twk_flat_map_needs *needs, const twi_folded *folded) {
     const double elements = (double)folded->group[TWI_G].size;
     double count = needs->types.plain_bytes ? 0 : elements * COMPUTING_LANE_INSTRUCTIONS;
-    if (is_aligned(box, folded, needs->vector)) return count + elements / needs->vector * ALIGNED_SLOT_INSTRUCTIONS;
+    const int entry = entry_point(box, folded, needs->vector);
+    if (entry != TWK_FLAT_RAGGED) {
+        int64_t slot = ALIGNED_SLOT_INSTRUCTIONS;
+        for (int t = TWK_MAP_A; t <= TWK_MAP_B && entry == TWK_FLAT_GATHERING; t++)
+            if (box->bytes[t]) slot += gathering_instructions(source_of(box, folded, t, needs->vector), needs->vector);
+        return count + elements / needs->vector * (double)slot;
+    }
     for (int t = TWK_MAP_A; t <= TWK_MAP_B; t++)
         if (box->bytes[t] && is_gathered(box, t, needs->vector)) count += elements * GATHERED_LANE_INSTRUCTIONS;
     return count + (double)count_slots(box, folded, needs->vector) * RAGGED_SLOT_INSTRUCTIONS;
@@ -156,9 +202,13 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     flat_state *state = memory;
     state->args = (twk_flat_map_args){.slots = (uint32_t)slots,
                                       .row_vectors = (uint32_t)(row_length(&box, TWK_MAP_E) / lanes),
-                                      .row_slots = twk_make_divisor((uint32_t)row_slots(&box, folded, lanes))};
-    for (int t = 0; t < TWK_MAP_TENSORS; t++) state->args.tensor[t] = describe_tensor(&box, folded, t);
-    state->entry_point = is_aligned(&box, folded, lanes) ? TWK_FLAT_ALIGNED : TWK_FLAT_RAGGED;
+                                      .row_slots = twk_make_divisor((uint32_t)row_slots(&box, folded, lanes)),
+                                      .vectors = (uint32_t)(folded->group[TWI_G].size / lanes)};
+    for (int t = 0; t < TWK_MAP_TENSORS; t++) {
+        state->args.tensor[t] = describe_tensor(&box, folded, t);
+        state->args.tensor[t].source = (uint32_t)source_of(&box, folded, t, lanes);
+    }
+    state->entry_point = entry_point(&box, folded, lanes);
     state->dispatch = (twi_dispatch){.grid = {(uint32_t)twi_ceil_div(slots, twi_tile_volume(instance) / lanes), 1, 1},
                                      .threads = (uint32_t)needs->threads,
                                      .overlap = needs->overlaps,
