@@ -18,6 +18,9 @@ class WideType:
 
     @property
     def ctype(self) -> str:
+        """Of an element's bits, or of each part of a complex one."""
+        if self.dtype.is_complex:
+            return self.dtype.real_part.c_type
         return "double" if self.dtype.name == "f64" else f"twk_u{8 * self.dtype.bytes}"
 
     def decode(self, bits: str) -> str:
@@ -36,6 +39,8 @@ class WideType:
 _WIDE_TYPES = {
     "f64": ("f64",),
     "f32": ("f32",),
+    "c64": ("c64",),
+    "c128": ("c128",),
     "tf32": ("f32",),
     "f16": ("f16", "f32"),
     "bf16": ("bf16", "f32"),
@@ -60,7 +65,7 @@ class Epilogue:
     @property
     def math(self) -> DType:
         """An f64 holds any i32."""
-        return DTYPES["f32" if self.multiplier.dtype.accumulator_name == "f32" else "f64"]
+        return DTYPES["f64"] if self.has_integer_accumulators else self.multiplier.dtype.accumulator
 
     @property
     def has_integer_accumulators(self) -> bool:

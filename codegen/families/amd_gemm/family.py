@@ -27,7 +27,7 @@ _LIGHT_REGISTERS = 224
 
 
 def _instructions(arch: AmdArch, dtype: DType) -> list[AmdInstruction]:
-    return mma.of_types(BY_GENERATION[arch.generation.name], dtype)
+    return mma.of_types(BY_GENERATION[arch.generation.name], dtype.real_part)
 
 
 class AmdGemm(Kernel):
@@ -99,6 +99,8 @@ class AmdGemm(Kernel):
         if not self.multiplier:
             shapes = ", ".join(shape_text(each.shape) for each in _instructions(self.arch, self.spec.dtype))
             yield f"the matrix instructions of {self.arch} for {self.spec.dtype} are {shapes}"
+        elif self.spec.dtype.is_complex and self.spec.e_op:
+            yield "a YAML op is real, so a complex instance takes none"
         elif self.spec.options.get("stages", 1) not in (1, 2):
             yield f"takes 1 or 2 stages, not {self.spec.options['stages']}"
         else:
@@ -146,11 +148,11 @@ class _MatrixGemm(AmdGemm):
     @cached_property
     def multiplier(self) -> Multiplier | None:
         """The selector's choice for the smallest fragment whose step fits the tile; or else one to blame."""
-        shape, tile_k = self.spec.options.get("mma"), self.spec.tile[2]
-        named = [each for each in _instructions(self.arch, self.spec.dtype) if shape in (None, each.shape)]
-        fitting = [each for each in named if matrix_multiplier(each).step_k <= tile_k]
+        shape, tile_k, dtype = self.spec.options.get("mma"), self.spec.tile[2], self.spec.dtype
+        named = [each for each in _instructions(self.arch, dtype) if shape in (None, each.shape)]
+        fitting = [each for each in named if matrix_multiplier(each).for_type(dtype).step_k <= tile_k]
         best = mma.best(fitting, 16, 16, tile_k) or mma.best(fitting, 32, 32, tile_k) or next(iter(named), None)
-        return matrix_multiplier(best) if best else None
+        return matrix_multiplier(best).for_type(dtype) if best else None
 
 
 class MfmaGemm(_MatrixGemm):
@@ -167,10 +169,10 @@ class FmaGemm(AmdGemm):
 
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
-        return (
-            op == "contraction" and isinstance(arch, AmdArch) and dtype.name in FMAS and not _instructions(arch, dtype)
-        )
+        if op != "contraction" or not isinstance(arch, AmdArch):
+            return False
+        return dtype.real_part.name in FMAS and not _instructions(arch, dtype)
 
     @cached_property
     def multiplier(self) -> Multiplier:
-        return fma_multiplier(self.arch, self.spec.dtype)
+        return fma_multiplier(self.arch, self.spec.dtype.real_part).for_type(self.spec.dtype)

@@ -1,6 +1,6 @@
 """How a wave multiplies two fragments: with a matrix instruction, or with plain FMAs dressed as one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from codegen.hardware.amd import AmdArch
@@ -21,7 +21,9 @@ def vector_ctype(element: str, count: int) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Multiplier:
-    """A fragment of E is m x n. In one step along K a lane reads `chunks` chunks of a row of A and of a row of B."""
+    """A fragment of E is m x n. In one step along K a lane reads `chunks` chunks of a row of A and of a row of B.
+
+    For a complex `dtype` the instruction is real, and each operand that it takes is one part of an element."""
 
     instruction: AmdInstruction | None
     name: str
@@ -63,15 +65,19 @@ class Multiplier:
 
     @property
     def run_alignment(self) -> int:
-        return min(self.result_run * self.dtype.accumulator.bytes, CHUNK_BYTES)
+        return min(self.result_run * self.dtype.accumulator.real_part.bytes, CHUNK_BYTES)
 
     @property
     def accumulator_ctype(self) -> str:
-        return _ACCUMULATOR_CTYPES[self.dtype.accumulator_name]
+        return _ACCUMULATOR_CTYPES[self.dtype.accumulator.real_part.name]
 
     @property
     def result_ctype(self) -> str:
-        return vector_ctype(_SIGNED_CTYPES[self.dtype.accumulator_name], self.result_count)
+        return vector_ctype(_SIGNED_CTYPES[self.dtype.accumulator.real_part.name], self.result_count)
+
+    def for_type(self, dtype: DType) -> "Multiplier":
+        """A complex product is four real ones."""
+        return replace(self, dtype=dtype, flops_per_cycle=self.flops_per_cycle // 4) if dtype.is_complex else self
 
 
 @cache

@@ -1,6 +1,7 @@
 /* Which problems an AMD contraction instance takes, and how it walks their modes. */
 #include "families/amd_gemm/view.h"
 #include "base/arith.h"
+#include "families/common/complex.h"
 #include "families/common/modes.h"
 #include "families/common/split_k.h"
 #include "families/common/support.h"
@@ -114,6 +115,12 @@ static bool takes_mode_counts(const twi_folded *folded, twi_reason *why) {
                        TWK_AMD_GEMM_MODES);
 }
 
+static bool takes_types(const twk_amd_gemm_needs *needs, const twi_folded *folded, twi_reason *why) {
+    if (twi_is_complex(folded->compute)) return twi_check_complex_operands(folded, why);
+    const tw_dtype math = twi_has_plain_store(folded) ? folded->math : (tw_dtype)needs->math;
+    return twi_check_plain_inputs(folded, why) && twi_check_real_epilogue(folded, math, why);
+}
+
 bool twi_amd_gemm_grid_fits(const tw_instance *instance, const twi_amd_gemm_view *view, int64_t slices) {
     const twk_amd_gemm_needs *needs = instance->needs;
     return (double)view->tiles * (double)slices * needs->threads <= (double)MAX_GRID_THREADS;
@@ -122,9 +129,7 @@ bool twi_amd_gemm_grid_fits(const tw_instance *instance, const twi_amd_gemm_view
 bool twi_amd_gemm_view_of(const tw_instance *instance, const twi_folded *folded, twi_amd_gemm_view *view,
                           twi_reason *why) {
     const twk_amd_gemm_needs *needs = instance->needs;
-    const tw_dtype math = twi_has_plain_store(folded) ? folded->math : (tw_dtype)needs->math;
-    if (!twi_check_plain_inputs(folded, why) || !twi_check_real_epilogue(folded, math, why) ||
-        !takes_mode_counts(folded, why) || !view_k(needs, folded, view, why))
+    if (!takes_types(needs, folded, why) || !takes_mode_counts(folded, why) || !view_k(needs, folded, view, why))
         return false;
     for (int side = TWK_A; side <= TWK_B; side++) {
         if (!order_modes(needs, folded, side, &view->side[side], why)) return false;
