@@ -71,6 +71,21 @@ instances:
   - {<<: *hopper_f64, tile: 64x64x32, mma: 16x8x16}
   - {<<: *hopper_f64, tile: 64x64x32, dtype: f32}
   - {op: contraction, arch: sm_90a, family: mma_sync, dtype: f32, tile: [64x96x16, 128x32x16]}
+  # Odd lengths.
+  - &unaligned {op: contraction, arch: sm_90a, family: mma_sync, dtype: [f32, f64], unaligned: true, tile: 128x32x16}
+  - {<<: *unaligned, tile: 64x48x16, waves: 4x1, stages: 4}
+  - {<<: *unaligned, tile: 64x96x16, skip: true}
+  - {<<: *unaligned, tile: 64x64x16, mma: 16x8x8, stages: 4, skip: true, unaligned: [true, false]}
+  - {<<: *unaligned, tile: 64x64x32, mma: 16x8x8}
+  - {<<: *unaligned, tile: 128x128x16, mma: 16x8x8, dtype: f64}
+  - {<<: *unaligned, tile: 128x64x16, dtype: f32}
+  - {op: contraction, arch: sm_90a, family: mma_sync, dtype: bf16, layout: [mk_nk, mk_kn, km_nk], tile: [128x64x32, 64x96x32]}
+  # Complex products.
+  - &complex {op: contraction, arch: nvidia, family: mma_sync, dtype: [c64, c128], tile: [64x64x16, 128x32x8]}
+  - {<<: *complex, arch: sm_90a, tile: 64x64x8, stages: 4, skip: true}
+  - {<<: *complex, arch: sm_90a, tile: 128x64x16}
+  - {<<: *complex, arch: sm_90a, tile: 64x32x16, mma: 16x8x8}
+  - {<<: *complex, arch: sm_90a, dtype: c64, tile: 64x64x16, unaligned: true}
   - {op: contraction, arch: nvidia, family: mma_sync, dtype: i8, layout: mk_nk, tile: 128x128x64}
   - {op: contraction, arch: sm_80, family: fma, dtype: f32, tile: 128x128x16, exclude: {layout: km_nk}}
 
@@ -108,6 +123,9 @@ instances:
     tile: [128x64x8, 64x128x8, 64x64x8, 64x64x16, 128x32x16, 32x128x16, 32x32x16, 16x64x32, 64x16x32]
   - {op: contraction, arch: [cdna2, cdna3, cdna4], dtype: f64, tile: [128x128x8, 128x128x16, 128x64x16, 64x128x16]}
 
+  - {op: contraction, arch: amd, dtype: c64, tile: [128x64x8, 32x32x16]}
+  - {op: contraction, arch: amd, dtype: c128, tile: [64x64x8, 32x32x8]}
+
   - op: contraction
     arch: amd
     dtype: i8
@@ -138,6 +156,9 @@ instances:
   # Elementwise on GPUs: flat for inputs that are laid out like E or broadcast, and staged for the rest.
   - {op: elementwise, arch: gpu, family: flat, dtype: [f16, bf16], tile: 2048}
   - {op: elementwise, arch: gpu, family: flat, dtype: [f32, i32, f64], tile: 1024, threads: 256}
+  - {op: elementwise, arch: gpu, family: flat, dtype: [c64, c128], tile: 512, threads: 256}
+  - {op: elementwise, arch: sm_90a, family: flat, dtype: f16, tile: 4096, threads: 128}
+  - {op: elementwise, arch: sm_90a, family: flat, dtype: f32, tile: 1024, threads: 128}
   - {op: elementwise, arch: gpu, family: staged, dtype: [f16, bf16, f32], tile: 64x64, threads: 256}
   - {op: elementwise, arch: gpu, family: staged, dtype: [f64, c64, c128], tile: 32x32}
   # On CPUs, one instance that computes serves every type that shares its arithmetic.

@@ -4,7 +4,7 @@
 #include "base/dtype.h"
 #include "route/builder.h"
 
-enum { LINE_BYTES = 128, MANY_REUSES = 2048 };
+enum { LINE_BYTES = 128, MANY_REUSES = 2048, SHORT_K = 64 };
 
 static twi_group_id fastest_group(const twi_folded *folded, int tensor) {
     twi_group_id fastest = TWI_K;
@@ -85,11 +85,19 @@ static int64_t lay_out(twi_folded *folded, int tensor, const twi_group_id order[
     return stride;
 }
 
+/* Tiles that hold whole short runs of E start at any row, so a copy with contiguous rows would not be aligned. */
+static bool has_odd_runs_of_e(const twi_folded *folded, twi_group_id free) {
+    if (tw_dtype_size(folded->compute) != 2 || folded->group[free].count < 2) return false;
+    const twi_mode *first = twi_modes(folded, free);
+    return first->stride[TWK_E] == 1 && first->length % 8 != 0 && folded->group[TWI_K].size <= SHORT_K;
+}
+
 static bool pack_input(twi_route *route, int input) {
     twi_step *copy = twi_add_before(route, TW_TRANSPOSE), *main = twi_main_step(route);
     twi_folded *folded = &main->folded;
     const twi_group_id free = twi_free_group(input);
-    const bool k_inside = wants_contiguous_k(folded) || fastest_group(folded, input) != free;
+    const bool k_inside =
+        wants_contiguous_k(folded) || fastest_group(folded, input) != free || has_odd_runs_of_e(folded, free);
     const twi_group_id order[] = {k_inside ? TWI_K : free, k_inside ? free : TWI_K, TWI_G};
     const tw_dtype dtype = twi_storage(folded->compute);
     twi_mode modes[TWI_MAX_FOLDED_MODES];

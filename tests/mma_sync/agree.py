@@ -8,6 +8,7 @@ import random
 import sys
 
 import tilewright as tw
+from tests.properties.numpy_model import COMPLEX
 from tests.properties.trial import Trial
 
 PROBLEMS = (
@@ -23,6 +24,17 @@ PROBLEMS = (
     "dac,bcd->ba a=9 b=10 c=16 d=8",  # A and B are contiguous along different modes of K
     "bmk,bkn->bmn b=32 m=3 n=8 k=40 d0=bn epilogue=add",  # blocks that take several tiles
     "km,kn->mn m=3900 n=2 k=3",  # and keep the tables of B and K
+    "ak,cbk->cba a=23 b=5 c=9 k=3 e.strides=117,23,1",  # unaligned runs of E that the other side continues
+    "cak,bk->cba a=7 b=45 c=3 k=2",
+    "bk,kca->cba a=37 b=3 c=5 k=2 e.strides=-121,39,1",  # and that a tile's edges cut
+    "akc,bk->bca a=41 b=3 c=9 k=2",
+)
+
+COMPLEX_PROBLEMS = (
+    "mk,kn->mn m=9 n=7 k=70 a.conj=1",
+    "km,nk->mn m=9 n=7 k=5 b.conj=1",
+    "km,nk->nm m=9 n=7 k=5 a.conj=1 b.conj=1",
+    "mk,kn->mn m=9 n=7 k=5 d0=n d0.conj=1 d1=mn d1.dtype=f32 epilogue=add_multiply",
 )
 
 
@@ -54,6 +66,8 @@ def check(text, dtype, names):
     types = "dtype=f32 compute=tf32" if dtype == "tf32" else f"dtype={dtype}"
     widened = "e.dtype=i32" if dtype == "i8" and "e.dtype" not in text else ""
     scalars = {"alpha": 0.5, "beta": 2} if "bilinear" in text else {}
+    if dtype in COMPLEX:
+        scalars = {name: value * (1 - 2j) for name, value in scalars.items()}
     trial = Trial(f"contraction {text} {types} {widened}", device="cuda:0", **scalars)
     plans = list(trial.plans(keep=lambda candidate: candidate.instance in names and "route" not in candidate.choice))
     for plan in plans:
@@ -71,6 +85,8 @@ def main(count=0, seed=0):
     assert kinds, "the build has no mma.sync or FMA instance"
     for (dtype, epilogue), names in kinds.items():
         texts = [f"{text} d0=n epilogue={epilogue}" for text in PROBLEMS[:4]] if epilogue else problems
+        if dtype in COMPLEX:
+            texts = [*COMPLEX_PROBLEMS, *(text for text in texts if "relu" not in text and "e4m3" not in text)]
         runs = [name for text in texts for name in check(text, dtype, names)]
         assert set(runs) == names, f"never run: {names - set(runs)}"
         print(f"{dtype}: {len(runs)} runs of {len(names)} instances agree")

@@ -21,8 +21,9 @@ typedef struct twk_mma_sync_needs {
     int stages, stage_bytes, table_bytes, k_table_length;
     int resident;        /* blocks whose registers fit a multiprocessor */
     int k_step;          /* work is skipped past the end of K in steps of this */
-    int n_step;          /* likewise past the end of N */
-    int flops_per_cycle; /* of one multiprocessor */
+    int row_step[2];     /* likewise past the end of each side */
+    int stores_runs;     /* it has the store of that name */
+    int flops_per_cycle; /* of one multiprocessor, counting a complex product as two */
     int overlaps;        /* it waits for the stream's previous kernel itself */
 } twk_mma_sync_needs;
 
@@ -35,12 +36,15 @@ typedef struct twk_mma_sync_side {
     twk_i32 height;
     twk_i32 copy_bytes;
     twk_i32 staging_stride; /* elements between its neighbours among the staged accumulators */
+    twk_divisor segment;    /* for a store in runs: the values of y that one run of E goes through */
+    twk_i32 staging_gap;    /* and the further elements between staged segments */
 } twk_mma_sync_side;
 
 /* What becomes of a tile's accumulators, once they are staged in shared memory as lines along E's contiguous side. */
 enum {
     TWK_MMA_SYNC_COPY,     /* they are E's elements */
     TWK_MMA_SYNC_NARROW,   /* likewise, having been staged in the inputs' 16-bit type */
+    TWK_MMA_SYNC_RUNS,     /* one of those two, in runs of any alignment: see mma_sync/runs.cu.j2 */
     TWK_MMA_SYNC_EPILOGUE, /* they go through the element ops */
     TWK_MMA_SYNC_PARTIAL   /* they go to the workspace, for a second launch to add up */
 };

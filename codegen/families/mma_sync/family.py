@@ -13,25 +13,28 @@ from codegen.hardware.dtypes import DTYPES, DType
 from codegen.hardware.mma.instruction import Instruction
 from codegen.kernel import Key, Shape, Value, shape_text
 
-_NARROWER_COPIES = {1: (4, 1), 2: (8, 4, 2), 4: (4,), 8: (8,)}  # by element size
+_COPY_WIDTHS = {1: (16, 4, 1), 2: (16, 8, 4, 2), 4: (16, 4), 8: (16, 8), 16: (16,)}  # by element size
 _MMA = Key("mma", "shape", "the matrix instruction's M, N and K", rank=3)
+_UNALIGNED = Key("unaligned", "bool", "whether it copies single elements, and stores runs of any alignment")
+_SKIP = Key("skip", "bool", "whether a tile at the edge skips the rows and columns that it lacks")
 
 
 class MmaSync(Multistage):
-    """f32 inputs are widened and go to the f64 tensor cores, which on A100 and H100 are as fast as the f32 FMAs."""
+    """f32 inputs are widened and go to the f64 tensor cores, which on A100 and H100 are as fast as the f32 FMAs. A
+    complex product is four real ones, of parts that are taken apart in registers."""
 
     family = "mma_sync"
     multiplier = "mma_sync/mma.cu.j2"
-    keys = (WAVES, STAGES, _MMA)
+    keys = (WAVES, STAGES, _MMA, _UNALIGNED, _SKIP)
 
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
-        types = {"f64", "f32", "tf32", "f16", "bf16", "i8"}
+        types = {"f64", "f32", "tf32", "f16", "bf16", "i8", "c64", "c128"}
         return op == "contraction" and arch.backend == "cuda" and dtype.name in types
 
     @property
     def multiplied_as(self) -> DType:
-        return DTYPES["f64"] if self.spec.dtype.name == "f32" else self.spec.dtype
+        return DTYPES["f64"] if self.spec.dtype.name in ("f32", "c64", "c128") else self.spec.dtype
 
     @property
     def accumulator(self) -> DType:
@@ -40,6 +43,14 @@ class MmaSync(Multistage):
     @property
     def uses_ldmatrix(self) -> bool:
         return self.spec.dtype.bytes <= 2
+
+    @property
+    def unaligned(self) -> bool:
+        return bool(self.spec.options.get("unaligned"))
+
+    @property
+    def stores_runs(self) -> bool:
+        return self.spec.dtype.bytes == 2 or self.unaligned
 
     @cached_property
     def _candidates(self) -> list[Instruction]:
@@ -65,19 +76,34 @@ class MmaSync(Multistage):
 
     @property
     def registers(self) -> int:
-        widened = 2 * self.fragment_registers if self.multiplied_as != self.spec.dtype else 0
+        widened = 2 * self.fragment_registers if self.multiplied_as != self.spec.dtype.real_part else 0
         return super().registers + widened
 
     @property
-    def flops_per_cycle(self) -> int:
-        return self.instruction.flops_per_cycle
+    def spare_registers(self) -> int:
+        """The addresses of single elements take one each."""
+        return self.stage_bytes // (self.threads * self.spec.dtype.bytes) if self.unaligned else 0
 
     @property
-    def skips_columns(self) -> bool:
-        return self.waves[1] == 1 and self.accumulator.bytes == 8
+    def flops_per_cycle(self) -> int:
+        return self.instruction.flops_per_cycle // self.parts**2
+
+    @property
+    def skips(self) -> bool:
+        return bool(self.spec.options.get("skip"))
+
+    @property
+    def row_steps(self) -> Shape:
+        """Rows are skipped by halves, since each count of them needs code of its own."""
+        m, n, _ = self.spec.tile
+        skips_columns = self.skips or (self.waves[1] == 1 and self.accumulator.bytes == 8)
+        return (
+            m // 2 if self.skips and self.warp_tile[0] % (2 * self.granule[0]) == 0 else m,
+            self.granule[1] * self.waves[1] if skips_columns else n,
+        )
 
     def _operand(self, name: str, side: int, k_major: bool) -> Operand:
-        """A fragment's load takes 16 or 32 bytes from each of several lines. Padding the lines would also keep those in
+        """A fragment's load takes 16 to 64 bytes from each of several lines. Padding the lines would also keep those in
         different banks, but cp.async fetches a sector twice if it lands astride a row of banks."""
         rows, depth, size = self.spec.tile[side], self.spec.tile[2], self.spec.dtype.bytes
         lines, length = (rows, depth) if k_major else (depth, rows)
@@ -85,12 +111,12 @@ class MmaSync(Multistage):
             name=name,
             side=side,
             k_major=k_major,
-            copy_widths=(WIDEST_COPY, *_NARROWER_COPIES[size]),
+            copy_widths=(size,) if self.unaligned else _COPY_WIDTHS[size],
             lines_are_rows=k_major,
             lines=lines,
             line_bytes=length * size,
             panel_bytes=math.gcd(length * size, BANK_ROW_BYTES),
-            swizzle_bytes=16 if self.uses_ldmatrix or (k_major and size == 4) else 32,
+            swizzle_bytes=16 if self.uses_ldmatrix else 4 * size if k_major else 32,
         )
 
     def faults(self) -> Iterator[str]:
@@ -99,13 +125,17 @@ class MmaSync(Multistage):
             yield f"'mma' for {self.spec.dtype} on {self.arch} is one of {shapes}"
         if self.spec.dtype.bytes == 1 and self.spec.layout != "mk_nk":
             yield "ldmatrix cannot transpose bytes, so the mk_nk instance serves every layout"
+        if self.unaligned and self.spec.dtype.bytes not in (4, 8):
+            yield f"'unaligned' is for elements of 4 or 8 bytes; {self.spec.dtype} has {self.spec.dtype.bytes}"
         yield from super().faults()
 
     def parameters(self) -> Mapping[str, Value]:
-        return {**super().parameters(), "mma": self.instruction.shape, "instruction": self.instruction.name}
+        own = {"unaligned": self.unaligned, "skip": self.skips}
+        return {**super().parameters(), "mma": self.instruction.shape, **own, "instruction": self.instruction.name}
 
     def name_parts(self) -> Sequence[str]:
-        return *super().name_parts(), f"m{shape_text(self.instruction.shape)}"
+        words = ["unaligned"] * self.unaligned + ["skip"] * self.skips
+        return *super().name_parts(), f"m{shape_text(self.instruction.shape)}", *words
 
 
 class Fma(Multistage):

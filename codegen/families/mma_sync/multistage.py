@@ -11,6 +11,7 @@ from codegen.hardware.nvidia import NvidiaArch
 from codegen.kernel import CValue, Kernel, Key, Shape, Value, shape_text
 
 _ROW_TABLE_BYTES = 8 + 8 + 4 + 1  # an input's address, E's offset, a place in staging, and room for a copy
+_SEGMENT_BYTES = 4
 _WORK_BYTES = 64
 _MOST_STAGING_PAD = 128
 _LEAST_REGISTERS = 96  # with fewer, the epilogue spills
@@ -35,7 +36,8 @@ class Multistage(Kernel):
 
     @property
     @abstractmethod
-    def accumulator(self) -> DType: ...
+    def accumulator(self) -> DType:
+        """Of each part, for a complex type."""
 
     @property
     @abstractmethod
@@ -55,14 +57,22 @@ class Multistage(Kernel):
     def _operand(self, name: str, side: int, k_major: bool) -> Operand: ...
 
     @property
-    def skips_columns(self) -> bool:
-        """Whether it skips the granules past the end of N."""
+    def row_steps(self) -> Shape:
+        """Past the ends of M and N, it skips work in steps of these."""
+        return self.spec.tile[:2]
+
+    @property
+    def stores_runs(self) -> bool:
         return False
+
+    @property
+    def parts(self) -> int:
+        return 2 if self.spec.dtype.is_complex else 1
 
     @property
     def most_warp_accumulators(self) -> int:
         """As many as take half a warp's registers."""
-        return 512 * LANES // self.accumulator.bytes
+        return 512 * LANES // (self.parts * self.accumulator.bytes)
 
     @property
     def arch(self) -> NvidiaArch:
@@ -123,7 +133,8 @@ class Multistage(Kernel):
     @property
     def table_bytes(self) -> int:
         m, n, _ = self.spec.tile
-        return round_up((m + n) * _ROW_TABLE_BYTES + 2 * 2 * self.k_table_half * 8 + _WORK_BYTES, 128)
+        segments = (m + n + 2) * _SEGMENT_BYTES if self.stores_runs else 0
+        return round_up((m + n) * _ROW_TABLE_BYTES + segments + 2 * 2 * self.k_table_half * 8 + _WORK_BYTES, 128)
 
     @property
     def shared_bytes(self) -> int:
@@ -134,14 +145,20 @@ class Multistage(Kernel):
     @property
     def registers(self) -> int:
         """An estimate, for one thread."""
-        accumulators = self.warp_tile[0] * self.warp_tile[1] // LANES * self.accumulator.bytes // 4
+        accumulators = self.warp_tile[0] * self.warp_tile[1] // LANES * self.parts * self.accumulator.bytes // 4
         addresses = 16 if self.spec.dtype.bytes <= 2 else 28
         return accumulators + 2 * self.fragment_registers + addresses
 
     @property
+    def spare_registers(self) -> int:
+        """Those that it could do without, but should have before another block does."""
+        return 0
+
+    @property
     def resident(self) -> int:
         """The blocks that the compiler is told to fit on a multiprocessor."""
-        by_registers = self.arch.registers // (self.threads * max(self.registers, _LEAST_REGISTERS))
+        wanted = max(self.registers + self.spare_registers, _LEAST_REGISTERS)
+        by_registers = self.arch.registers // (self.threads * wanted)
         return max(1, min(by_registers, self.arch.shared_bytes // (self.table_bytes + 2 * self.stage_bytes)))
 
     @property
@@ -165,6 +182,8 @@ class Multistage(Kernel):
             yield f"the tile's K of {k} is not a power of two from {least_k} up"
         if self.threads > self.arch.max_threads:
             yield f"needs {self.threads} threads; a block has {self.arch.max_threads}"
+        if self.spec.dtype.is_complex and self.spec.e_op:
+            yield "a YAML op is real, so a complex instance takes none"
         if self.stages < 2:
             yield "needs at least 2 stages"
         if self.registers > (most := min(self.arch.thread_registers, self.arch.registers // self.threads)):
@@ -192,7 +211,8 @@ class Multistage(Kernel):
             "k_table_length": 2 * self.k_table_half,
             "resident": self.resident,
             "k_step": self.granule[2],
-            "n_step": self.granule[1] * self.waves[1] if self.skips_columns else self.spec.tile[1],
+            "row_step": self.row_steps,
+            "stores_runs": int(self.stores_runs),
             "flops_per_cycle": self.flops_per_cycle,
             "overlaps": int(self.arch.has_wgmma),
         }

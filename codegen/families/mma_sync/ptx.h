@@ -15,8 +15,9 @@ TWK_FN twk_u32 twk_keep(twk_u32 x) {
     return x;
 }
 
-/* If `wanted`, starts a copy of `width` bytes, a constant 4 or 16, or of as many zeros. Only 16-byte copies can avoid
- * the L1 cache, which they do unless `reused`. With `reads_on`, the L2 cache also fetches the neighbouring line. */
+/* If `wanted`, starts a copy of `width` bytes, a constant 4, 8 or 16, or of as many zeros. Only 16-byte copies can
+ * avoid the L1 cache, which they do unless `reused`. With `reads_on`, the L2 cache also fetches the neighbouring line.
+ */
 TWK_FN void twk_copy_async_if(bool wanted, void *shared, const void *global, int width, bool zeros, bool reused,
                               bool reads_on) {
 #define TWK_COPY(cache, fetch, size)                                                                    \
@@ -25,6 +26,7 @@ TWK_FN void twk_copy_async_if(bool wanted, void *shared, const void *global, int
                  :                                                                                      \
                  : "r"((twk_u32)wanted), "r"(twk_shared_address(shared)), "l"(global), "r"((twk_u32)zeros))
     if (width == 4) TWK_COPY("ca", "128B", "4");
+    else if (width == 8) TWK_COPY("ca", "128B", "8");
     else if (reused) TWK_COPY("ca", "128B", "16");
     else if (reads_on) TWK_COPY("cg", "256B", "16");
     else TWK_COPY("cg", "128B", "16");

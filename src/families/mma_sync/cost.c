@@ -21,6 +21,17 @@ static double cache_waste(double piece_bytes) {
     return work / (piece_bytes * (1.0 / TWI_SECTOR_BYTES + 1.0 / TWI_GPU_LINE_BYTES));
 }
 
+/* Of a tile's side, on average, with the padding that it does not skip. */
+static double multiplied_rows(const twi_tiling *tiling, int s) {
+    const twi_tiled_side *side = &tiling->side[s];
+    const int step = tiling->needs->row_step[s];
+    const bool is_along_x = side->height == 1;
+    const int64_t length = is_along_x ? side->x.size : side->y.size, extent = is_along_x ? side->run : side->height;
+    const int64_t rows = is_along_x ? 1 : side->run, tiles = twi_ceil_div(length, extent);
+    const int64_t last = length - (tiles - 1) * extent;
+    return (double)((tiles - 1) * twi_round_up(extent * rows, step) + twi_round_up(last * rows, step)) / (double)tiles;
+}
+
 double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, int splits, bool persistent) {
     const twi_folded *folded = tiling->folded;
     const twk_mma_sync_needs *needs = tiling->needs;
@@ -50,8 +61,8 @@ double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, in
         rows[0] * rows[1] * (e_bytes * cache_waste(e_piece) / (STORE_BANDWIDTH * cache_rate) + element_cycles) +
         ACCUMULATOR_CYCLES * tile[0] * tile[1];
     memory_bytes += (double)twi_elements(folded, TWK_E) * e_bytes * (1 + folded->d_count + WRITE_START_BYTES / e_piece);
-    const double columns = fmin(tile[1], ceil(rows[1] / needs->n_step) * needs->n_step);
-    const double flops = 2.0 * tile[0] * columns * (double)twi_round_up(k, needs->k_step);
+    const double flops =
+        2 * multiplied_rows(tiling, 0) * multiplied_rows(tiling, 1) * (double)twi_round_up(k, needs->k_step);
     const double math = flops / needs->flops_per_cycle * twi_math_slowdown(target, twi_storage(folded->compute)) *
                         (MAINLOOP_FACTOR + FRAGMENT_ROWS / tile[0] + FRAGMENT_ROWS / tile[1]);
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/arith.h"
+#include "families/common/complex.h"
 #include "families/common/support.h"
 #include "families/common/swap.h"
 #include "families/common/tile_scheduler.h"
@@ -36,11 +37,19 @@ static bool supports_sizes(const twi_folded *folded, twi_reason *why) {
     return true;
 }
 
+static bool supports_types(const twk_mma_sync_needs *needs, const twi_folded *folded, twi_reason *why) {
+    if (!twi_is_complex(folded->compute))
+        return twi_check_plain_inputs(folded, why) && twi_check_real_epilogue(folded, (tw_dtype)needs->math, why);
+    if (!twi_check_complex_operands(folded, why)) return false;
+    for (int input = TWK_A; input <= TWK_B; input++)
+        if (folded->alignment[input] < needs->element_bytes)
+            return twi_decline(why, "%s is aligned to %d bytes; this instance needs %d", twi_input_name(folded, input),
+                               folded->alignment[input], needs->element_bytes);
+    return true;
+}
+
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
-    const twk_mma_sync_needs *needs = instance->needs;
-    if (!twi_check_plain_inputs(folded, why) || !twi_check_real_epilogue(folded, (tw_dtype)needs->math, why) ||
-        !supports_sizes(folded, why))
-        return false;
+    if (!supports_types(instance->needs, folded, why) || !supports_sizes(folded, why)) return false;
     const int shared_bytes = twi_most_shared_bytes(instance, folded->d_count);
     if (shared_bytes > target->shared_bytes)
         return twi_decline(why, "it needs %d bytes of shared memory; a block has %d", shared_bytes,
@@ -140,6 +149,7 @@ static void describe_modes(const twi_tiling *tiling, twk_mma_sync_args *args) {
         args->side[s].copy_bytes = side->copy_bytes;
         args->side[s].staging_stride = s == args->store.side ? 1 : args->store.pitch;
     }
+    if (args->store.kind == TWK_MMA_SYNC_RUNS) twi_describe_segments(tiling, args->side);
     args->k = twi_write_modes(table, &tiling->k, NULL);
     twi_mode_list batch;
     twi_clear_modes(&batch);

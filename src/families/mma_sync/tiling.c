@@ -6,6 +6,8 @@ enum {
     WIDEST_ACCESS = 16,
     BANK_ROW_BYTES = 128,
     SHORT_RUN_BYTES = 256, /* a run of E this long is stored well whatever follows it */
+    LEAST_RUN_BYTES = 64,  /* a shorter run is mostly ends */
+    LEAST_TEAM = 16,       /* threads, enough for the elements at both ends of a run */
     SHORT_K = 256          /* up to here, storing E weighs more than idle rows of a tile */
 };
 
@@ -200,7 +202,7 @@ void twi_tile_side(twi_tiling *tiling, int s, int run) {
 
 static int store_kind(const twi_tiling *tiling, bool reduces) {
     const twi_folded *folded = tiling->folded;
-    if (!twi_has_plain_store(folded)) return TWK_MMA_SYNC_EPILOGUE;
+    if (!twi_has_plain_store(folded) || folded->alignment[TWK_E] < e_bytes(tiling)) return TWK_MMA_SYNC_EPILOGUE;
     if ((int)folded->dtype[TWK_E] == tiling->needs->staged_dtype) return TWK_MMA_SYNC_COPY;
     const bool narrows = !reduces && tiling->needs->element_bytes == 2 && folded->dtype[TWK_E] == folded->compute;
     return narrows ? TWK_MMA_SYNC_NARROW : TWK_MMA_SYNC_EPILOGUE;
@@ -217,7 +219,7 @@ static int widest_staged_vector(const twi_tiling *tiling, int bytes) {
 static int staging_pitch(const twi_tiling *tiling, int bytes, int widest_vector, int short_run) {
     const int length = tiling->instance->tile[tiling->store_side];
     const int bank_row = BANK_ROW_BYTES / bytes;
-    if (tiling->store_side == 0) return length + widest_vector / bytes;
+    if (tiling->store_side == 0 || bytes == WIDEST_ACCESS) return length + widest_vector / bytes;
     return short_run % 16 == 8 ? length + ((short_run - length) & (bank_row - 1)) : length + 8;
 }
 
@@ -225,6 +227,87 @@ static int staging_pitch(const twi_tiling *tiling, int bytes, int widest_vector,
 static int lines_in_pass(int lines, int most) {
     const int64_t passes = twi_round_up(twi_ceil_div(lines, most), TWK_MMA_SYNC_BATCH);
     return (int)twi_ceil_div(lines, passes);
+}
+
+/* How a tile's runs of E are staged. Each pair is for the side that runs start along, and then for the other. */
+typedef struct run_layout {
+    int64_t segment[2], stride[2], gap[2];
+    int64_t length;   /* of the longest run */
+    int64_t elements; /* that staging spans */
+} run_layout;
+
+static int64_t most_segments(const twi_tiled_side *side, int64_t segment) {
+    const bool are_whole = side->height % segment == 0 || segment == side->y.size;
+    return side->run * (twi_ceil_div(twi_min(side->height, side->y.size), segment) + !are_whole);
+}
+
+/* Where the first side's segments are whole, the other side may continue them. Each segment moves up by less than a
+ * vector to match E's alignment, which the gaps leave room for. */
+static run_layout lay_out_runs(const twi_tiling *tiling) {
+    const twi_tiled_side *along = &tiling->side[tiling->store_side], *across = &tiling->side[!tiling->store_side];
+    const int64_t lanes = WIDEST_ACCESS / tiling->needs->element_bytes;
+    const int64_t first = find_chain(&along->y, TWK_E, 1).length;
+    const bool are_whole = first <= along->height && (along->height % first == 0 || first == along->y.size);
+    const int64_t second = are_whole ? find_chain(&across->y, TWK_E, first).length : 1;
+    const int64_t lines = across->run * across->height, columns = along->run * along->height;
+    const int64_t segments = most_segments(along, first);
+    run_layout layout = {.segment = {first, second},
+                         .length = twi_min(first, along->height) * twi_min(second, across->height)};
+    if (second == 1) {
+        const int64_t pitch = twi_round_up(columns + (segments + 1) * lanes, lanes) | lanes;
+        layout.stride[1] = pitch;
+        layout.gap[0] = lanes;
+        layout.elements = lines * pitch;
+    } else {
+        const int64_t pitch = lines * first + (most_segments(across, second) + 1) * lanes;
+        layout.stride[1] = first;
+        layout.gap[0] = pitch - first;
+        layout.gap[1] = lanes;
+        layout.elements = columns + segments * layout.gap[0];
+    }
+    layout.stride[0] = 1;
+    return layout;
+}
+
+void twi_describe_segments(const twi_tiling *tiling, twk_mma_sync_side side[2]) {
+    const run_layout layout = lay_out_runs(tiling);
+    for (int i = 0; i < 2; i++) {
+        twk_mma_sync_side *own = &side[tiling->store_side ^ i];
+        own->segment = twi_divisor(layout.segment[i]);
+        own->staging_stride = (twk_i32)layout.stride[i];
+        own->staging_gap = (twk_i32)layout.gap[i];
+    }
+}
+
+static int64_t most_staging_bytes(const tw_instance *instance) {
+    const twk_mma_sync_needs *needs = instance->needs;
+    const int *tile = instance->tile;
+    return (int64_t)tile[0] * tile[1] * (int64_t)tw_dtype_size((tw_dtype)needs->staged_dtype) +
+           twi_max(tile[0], tile[1]) * BANK_ROW_BYTES;
+}
+
+/* Replaces a plain store of narrow vectors, if E's runs are long enough and can be staged. */
+static bool plan_runs(const twi_tiling *tiling, twk_mma_sync_store *store, int64_t *piece) {
+    const int bytes = tiling->needs->element_bytes, lanes = WIDEST_ACCESS / bytes;
+    if (!tiling->needs->stores_runs || e_bytes(tiling) != bytes || store->vector > twi_max(lanes / 4, 1)) return false;
+    const run_layout layout = lay_out_runs(tiling);
+    const int64_t staging_bytes = twi_round_up(layout.elements * bytes, WIDEST_ACCESS);
+    if (layout.length * bytes < LEAST_RUN_BYTES || layout.elements > UINT16_MAX ||
+        staging_bytes > most_staging_bytes(tiling->instance))
+        return false;
+    const twi_tiled_side *across = &tiling->side[!tiling->store_side];
+    const int threads = tiling->needs->threads;
+    int team = LEAST_TEAM;
+    while (team < threads && threads / team > most_segments(across, layout.segment[1])) team *= 2;
+    if (team == LEAST_TEAM && layout.length > LEAST_TEAM * lanes) team *= 2;
+    *store = (twk_mma_sync_store){.kind = TWK_MMA_SYNC_RUNS,
+                                  .side = tiling->store_side,
+                                  .vector = lanes,
+                                  .run = {.value = (twk_u32)team},
+                                  .lines = threads / team,
+                                  .staging_bytes = (twk_i32)staging_bytes};
+    *piece = layout.length;
+    return true;
 }
 
 twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_t *piece) {
@@ -248,6 +331,7 @@ twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_
                              stride_bits(&along->x, 0, TWK_E) | stride_bits(&across->x, 0, TWK_E) |
                              stride_bits(&across->y, 0, TWK_E) | group_stride_bits(folded, TWI_G, TWK_E);
         store.vector = widest_access(folded->alignment[TWK_E] | widest_vector, bits, bytes) / bytes;
+        if (!reduces && plan_runs(tiling, &store, piece)) return store;
     }
     const int run = stacks ? (int)line.length : along->run * along->height;
     store.run.value = (twk_u32)twi_min(run / store.vector, tiling->needs->threads);
@@ -282,9 +366,7 @@ bool twi_can_persist(const twi_tiling *tiling, const twi_target *target) {
 
 int twi_most_shared_bytes(const tw_instance *instance, int d_count) {
     const twk_mma_sync_needs *needs = instance->needs;
-    const int *tile = instance->tile;
-    const int64_t staging = (int64_t)tile[0] * tile[1] * (int64_t)tw_dtype_size((tw_dtype)needs->staged_dtype) +
-                            twi_max(tile[0], tile[1]) * BANK_ROW_BYTES + d_table_bytes(instance, d_count);
+    const int64_t staging = most_staging_bytes(instance) + d_table_bytes(instance, d_count);
     return needs->table_bytes + (int)twi_max(needs->stages * needs->stage_bytes, staging);
 }
 

@@ -45,6 +45,9 @@ void twi_tile_side(twi_tiling *tiling, int side, int run);
  * elements that a tile writes to consecutive addresses. */
 twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_t *piece);
 
+/* For a store in runs: each side's segments, and where they are staged. */
+void twi_describe_segments(const twi_tiling *tiling, twk_mma_sync_side side[2]);
+
 /* Dynamic shared memory for a block that sums `k` products and then stores as `store` says. */
 int twi_tiling_shared_bytes(const twi_tiling *tiling, const twk_mma_sync_store *store, int64_t k, bool persistent);
 int twi_stages_bytes(const twi_tiling *tiling, int64_t k);

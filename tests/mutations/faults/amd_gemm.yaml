@@ -47,7 +47,7 @@
     a D for each row: 'at.whole[- && args->constant >> tensor & 1-];'
     the activation: 'if ([-activation != TWK_NO_ACTIVATION-]{+false+}) twk_transform'
     which activation: 'twk_activation([-activation-]{+TWK_RELU+}, value)'
-    E's type: 'twk_store(row + column, 0, [-dtype-]{+TWK_F16+}'
+    E's type: 'twk_store_f32(row + column, 0, [-dtype-]{+TWK_F16+}'
     a strided E: 'at.whole[- && args->contiguous >> TWK_E & 1-];'
   races:
     the barrier after finding rows: 'TWK_B, 0, thread); [-twk_lds_barrier();-]'
@@ -71,3 +71,13 @@
     the last step of FMAs: 'step{+ + 1+} < STEPS; step++'
   races:
     the barrier of a single stage: '[-if (STAGES == 1) twk_lds_barrier();-]'
+
+- instance: contraction_gfx942_mfma_c64_*
+  faults:
+    complex, the product of imaginary parts: 'is_imaginary ? [--x-]{+x+} : x'
+    complex, the other part of B: 'b[n].part[part[- ^ 1-]]'
+    complex, conjugating one input: 'a.conjugates = (args.ops.conjugate >> TWK_A[- ^ args.ops.conjugate >> TWK_B-])'
+    complex, conjugating the sum: '? [-0 - -]total[2 * i + 1]'
+    complex, the partial sums: 'TILE_M * TILE_N[- * PLANES-], args->splits'
+    complex, alpha: 'x[v] = [-twk_scaled_sum(ops, x[v])-]{+x[v]+};'
+    complex, a conjugated D: 'twk_conjugate_##T(ops, [-TWK_D0 + i-]{+TWK_E+}, d)'

@@ -1,4 +1,4 @@
-- instance: contraction_sm_90a_mma_sync_*
+- instance: contraction_sm_90a_mma_sync_f16_*
   faults:
     A's batch offset: 'job.tile.batch, s, output, row.offset);{+ if (!s) row.offset[0] = 0;+}'
     B's batch offset: 'job.tile.batch, s, output, row.offset);{+ if (s) row.offset[0] = 0;+}'
@@ -14,13 +14,18 @@
     the ring of K offsets: 'if ([-ahead % K_TABLE_HALF == 0-]{+false+}) fill_k_table'
     the start of a split: '[-job.k_first + -](k <'
     the short last part of a split: '[-twk_min_i32(args.slice_size, (int)args.k.size - job.k_first)-]{+args.slice_size+}'
-    adding the last part of a split: 'stride, args.splits{+ - 1+})'
+    adding the last part of a split: 'stride * PARTS, args.splits{+ - 1+})'
     the batch of the partial sums: '([-(twk_u64)work.batch * slices + -]slice)'
     the tile of the partial sums: 'scheduler->tiles.value[- + work.tile-];'
     a block's later tiles: 'unit < args.units{+ && round < 2+};'
     the tables that a block keeps: 'round < 2 ? 0 : [-args.fixed_tables-]{+7+}'
     the lane map: 'lane() / 4 + block_row(i / 2) + [-i % 2-]{+(1 - i % 2)+} * 8'
     the edge of a plain store: 'exists[i] = (own == wanted) & is_row(offset){+ & (own > 0)+};'
+    runs, the staged misalignment: 'least[- + (in_e - least) % RUN_LANES-];'
+    runs, the length of a segment: 'end_y - job.y[s] - y{+ - 1+}) <<'
+    runs, the last segment: 'table.segments[s] = segment[- + 1-];'
+    runs, the ends: 'if (single{+ + RUN_BYTES+} < end)'
+    runs, the vector before a sector: 'at += team_size * [-16-]{+32+}; TWK_ROLLED'
     alpha: 'x[v] *= [-scalars->alpha[0]-]{+1+};'
     beta: '[-twk_scalars(ops, Real{})->beta[0]-]{+1+} : 1'
     the steps: 'twk_apply_step<COUNT>(ops, [-i-]{+0+},'
@@ -38,6 +43,13 @@
     the barrier after staging: 'stages, staging); [-twk_barrier();-]'
     the barrier after the Ds' tables: '[-twk_barrier();-] const staged_lines'
     the barrier between tiles: 'break; [-twk_barrier();-]'
+
+- instance: contraction_sm_90a_mma_sync_c64_*
+  faults:
+    the product of imaginary parts: 'negated[w] = [---]imaginary[w]'
+    conjugating one input: '[1])[- ^ sign-]);'
+    conjugating the sum: '? [-0 - -]imaginary'
+    the stride of complex partial sums: 'stride[- * PARTS-], args.splits'
 
 - instance: contraction_sm_90a_fma_*
   faults:
