@@ -82,13 +82,10 @@ def _result_layout(labels: Labels, dtype: str, device: str, out: Layout | None) 
 
 
 def _operand(layout: Layout, term: str, lengths: dict[str, int]) -> c.TensorDesc:
-    """Leaves out the modes along which the operand is broadcast, and makes each diagonal one mode."""
-    strides: dict[str, int] = {}
-    for letter, length, stride in zip(term, layout.shape, layout.strides, strict=True):
-        if length == lengths[letter]:
-            strides[letter] = strides.get(letter, 0) + stride
-    shape = tuple(lengths[letter] for letter in strides)
-    return _tensor(layout._replace(shape=shape, strides=tuple(strides.values())), "".join(strides))
+    """Leaves out the modes along which the operand is broadcast."""
+    kept = [axis for axis, letter in enumerate(term) if layout.shape[axis] == lengths[letter]]
+    shape, strides = (tuple(numbers[axis] for axis in kept) for numbers in (layout.shape, layout.strides))
+    return _tensor(layout._replace(shape=shape, strides=strides), "".join(term[axis] for axis in kept))
 
 
 def _tensor(layout: Layout, term: str | None) -> c.TensorDesc:

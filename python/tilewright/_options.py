@@ -14,6 +14,7 @@ _FLAGS = {
     "exhaustive": c.PLAN_EXHAUSTIVE,
     "verify": c.PLAN_VERIFY,
     "again": c.PLAN_AGAIN,
+    "quick": c.PLAN_QUICK,
 }
 
 
@@ -33,6 +34,7 @@ class Options(TypedDict, total=False):
     exhaustive: bool
     verify: bool
     again: bool
+    quick: bool
 
 
 def _reports(

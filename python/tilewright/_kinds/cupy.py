@@ -53,6 +53,9 @@ class CuPy(Kind):
         _, dtype, shape, strides, ordinal = signature
         return Layout(of_array(dtype), shape, element_strides(shape, strides, dtype.itemsize), f"{_GPU}:{ordinal}")
 
+    def strides(self, signature: Any) -> tuple[int, ...]:
+        return element_strides(signature[2], signature[3], signature[1].itemsize)
+
     def allocator(self, layout: Layout) -> Callable[[Any], Any]:
         ordinal, shape, dtype = _ordinal(layout.device), layout.shape, numpy_dtype(layout.dtype)
         return lambda _: _on(ordinal, cupy.ndarray, shape, dtype)

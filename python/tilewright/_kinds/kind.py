@@ -46,7 +46,8 @@ class Kind(ABC):
 
     @abstractmethod
     def view(self, array: Any) -> View:
-        """The signature is a tuple of this kind, then the layout in whatever hashable form is quickest to get.
+        """The signature is a tuple of this kind, the type, the shape, the strides and then the rest of the layout, each
+        in whatever hashable form is quickest to get.
         An array is refused unless its memory is known to be there, and to hold all of its meaning."""
 
     @abstractmethod
@@ -59,6 +60,11 @@ class Kind(ABC):
     @abstractmethod
     def one(self, like: Any, dtype: str) -> Any:
         """An array with no modes that holds 1, on the device of `like`."""
+
+    def strides(self, signature: Any) -> Sequence[int]:
+        """Those of `layout`, in less time."""
+        strides: Sequence[int] = signature[3] or packed_strides(signature[2])
+        return strides
 
     def shape(self, array: Any) -> tuple[int, ...]:
         """Also of an array that is being traced. A symbolic length has the value that it has in the example."""
@@ -125,10 +131,12 @@ host_workspace = _HostWorkspace().get
 
 
 def packed_strides(shape: Sequence[int]) -> tuple[int, ...]:
-    strides = [1] * len(shape)
-    for axis in range(len(shape) - 1, 0, -1):
-        strides[axis - 1] = strides[axis] * max(shape[axis], 1)
-    return tuple(strides)
+    strides: tuple[int, ...] = ()
+    extent = 1
+    for length in shape[::-1]:
+        strides = (extent, *strides)
+        extent *= length or 1
+    return strides
 
 
 def walk(shape: Sequence[int], strides: Sequence[int]) -> list[tuple[int, int]] | None:
@@ -137,6 +145,9 @@ def walk(shape: Sequence[int], strides: Sequence[int]) -> list[tuple[int, int]] 
 
 
 def element_strides(shape: Sequence[int], byte_strides: Sequence[int], item_size: int) -> tuple[int, ...]:
-    if any(stride % item_size and length > 1 for length, stride in zip(shape, byte_strides, strict=True)):
-        raise ArgumentError(f"strides of {tuple(byte_strides)} bytes are not whole {item_size}-byte elements")
-    return tuple(stride // item_size for stride in byte_strides)
+    strides: tuple[int, ...] = ()
+    for stride in byte_strides:
+        if stride % item_size and shape[len(strides)] > 1:
+            raise ArgumentError(f"strides of {tuple(byte_strides)} bytes are not whole {item_size}-byte elements")
+        strides += (stride // item_size,)
+    return strides

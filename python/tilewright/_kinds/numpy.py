@@ -13,11 +13,12 @@ from .kind import Kind, Layout, View, element_strides
 numpy = importlib.import_module("numpy")
 
 # NumPy's ABI puts the data pointer first after the object's header. Reading it there is far faster than `.ctypes`.
-_DATA_OFFSET = object.__basicsize__
+DATA_OFFSET = object.__basicsize__
 _word_at = c_size_t.from_address
 _ndarray = numpy.ndarray
 
 
+@functools.cache
 def numpy_dtype(dtype: str) -> Any:
     name = DTYPES[dtype].array_name
     return numpy.dtype(getattr(numpy, name, None) or getattr(importlib.import_module("ml_dtypes"), name))
@@ -49,10 +50,10 @@ class NumPy(Kind):
     def view(self, array: Any) -> View:
         if type(array) is not _ndarray:
             array = _plain(array)
-        return (self, array.dtype, array.shape, array.strides), _word_at(id(array) + _DATA_OFFSET).value, array
+        return (self, array.dtype, array.shape, array.strides), _word_at(id(array) + DATA_OFFSET).value, array
 
     def address(self, array: Any) -> int:
-        return _word_at(id(array) + _DATA_OFFSET).value
+        return _word_at(id(array) + DATA_OFFSET).value
 
     def output_view(self, array: Any) -> View:
         if not (isinstance(array, _ndarray) and array.flags.writeable):
@@ -64,6 +65,9 @@ class NumPy(Kind):
         if not dtype.isnative:
             raise TypeError(f"arrays of {dtype} are not supported, since their byte order is not this machine's")
         return Layout(of_array(dtype), shape, element_strides(shape, strides, dtype.itemsize), "cpu")
+
+    def strides(self, signature: Any) -> tuple[int, ...]:
+        return element_strides(signature[2], signature[3], signature[1].itemsize)
 
     def allocator(self, layout: Layout) -> Callable[[Any], Any]:
         empty, shape, dtype = numpy.empty, layout.shape, numpy_dtype(layout.dtype)

@@ -1,0 +1,63 @@
+"""A form is all of a call but the lengths and strides of its arrays. Calls that differ only in those share the work
+of reading the spec and choosing the types."""
+
+import ctypes
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ._call import Arrays, read_key
+from ._describe import Request, describe
+from ._library import Handle, _load
+from ._problem import from_desc
+
+CACHED_FORMS = 1024
+
+Shape = tuple[int, ...]
+
+
+@functools.cache
+def untyped(name: str, *, holds_gil: bool = False) -> Any:
+    """A function that gives a status, and is quicker to call for not converting its arguments."""
+    return (ctypes.PyDLL(_load()._name) if holds_gil else _load())[name]
+
+
+class Form(NamedTuple):
+    like: Handle  # a problem whose lengths are all 1, and whose E is packed unless `out` is given
+    arrays: Arrays
+    dtype: str  # of the result
+    whole_only: bool
+
+    # From the lengths of A, B and so on: those of the result's modes, where each is first met and last met.
+    first_lengths: Callable[[Shape], Shape]
+    last_lengths: Callable[[Shape], Shape]
+
+    def result_shape(self, lengths: Shape) -> Shape:
+        """Whether the operands agree on it is for the library to check."""
+        first, last = self.first_lengths(lengths), self.last_lengths(lengths)
+        return first if first == last else tuple(y if x == 1 else x for x, y in zip(first, last, strict=True))
+
+
+def _getter(places: Sequence[int]) -> Callable[[Shape], Shape]:
+    if len(places) > 1:
+        return operator.itemgetter(*places)
+    return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
+
+
+def outline(signature: Any) -> Any:
+    """An array's signature, with its rank in place of its shape and strides."""
+    return signature[0], signature[1], len(signature[2]), signature[4:]
+
+
+@functools.lru_cache(maxsize=CACHED_FORMS)
+def form_of(request: tuple[Any, ...], *outlines: Any) -> Form:
+    """`request` has the fields of a Request. The outlines are those of the inputs and `out`, or None."""
+    arrays = read_key([one and (*one[:2], (1,) * one[2], (0,) * one[2], *one[3]) for one in outlines])
+    desc, result, whole_only = describe(Request(*request), arrays)
+    if not arrays.out:
+        desc.e.contents.strides = None
+    problem = from_desc(desc, arrays.device)
+    modes = "".join(problem.tensors[name].modes for name in "ab" if name in problem.tensors)
+    getters = (_getter([find(mode) for mode in problem.tensors["e"].modes]) for find in (modes.index, modes.rindex))
+    return Form(problem._handle, arrays, result.dtype, whole_only, *getters)
