@@ -76,6 +76,10 @@ if(command_sources)
     set_target_properties(tilewright_cli PROPERTIES OUTPUT_NAME tilewright)
 endif()
 
+if(CMAKE_Fortran_COMPILER_LOADED)
+    add_subdirectory(fortran)
+endif()
+
 if(TW_INSTALL AND command_sources)
     include(cmake/Install.cmake)
 endif()

@@ -7,6 +7,8 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/tilewright")
 set(data_dir "${CMAKE_INSTALL_DATADIR}/tilewright")
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 file(RELATIVE_PATH bin_to_data "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/tilewright")
+file(RELATIVE_PATH package_to_data "${CMAKE_INSTALL_FULL_LIBDIR}/cmake/tilewright"
+     "${CMAKE_INSTALL_FULL_DATADIR}/tilewright")
 file(RELATIVE_PATH pkgconfig_to_include "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 
 set_property(TARGET tilewright_cli APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
@@ -14,8 +16,12 @@ install(TARGETS tilewright EXPORT tilewright INCLUDES DESTINATION "${CMAKE_INSTA
 install(TARGETS tilewright_cli)
 install(DIRECTORY include/tilewright TYPE INCLUDE)
 
-install(DIRECTORY codegen DESTINATION "${data_dir}" PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY codegen fortran DESTINATION "${data_dir}" PATTERN __pycache__ EXCLUDE)
 install(FILES instances.yaml "${PROJECT_BINARY_DIR}/tilewright_kernels/instances.schema.json" DESTINATION "${data_dir}")
+get_target_property(built_arches tilewright_kernels TW_ARCHS)
+list(JOIN built_arches "\n" built_arches)
+file(CONFIGURE OUTPUT package/library-arches.txt CONTENT "${built_arches}\n")
+install(FILES "${PROJECT_BINARY_DIR}/package/library-arches.txt" DESTINATION "${data_dir}")
 if(SKBUILD)
     set(interpreter "python") # pip puts the environment's own in its place
     set(scripts_dir "${SKBUILD_SCRIPTS_DIR}")

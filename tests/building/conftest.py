@@ -15,6 +15,7 @@ SOURCES = (
     ".gitignore",
     "cmake",
     "codegen",
+    "fortran",
     "include",
     "python",
     "src",

@@ -3,8 +3,11 @@
 import json
 import re
 import tarfile
+from pathlib import Path
 
 import pytest
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +48,21 @@ def test_find_package_works(run, prefix, application):
     run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=folder)
     run("cmake", "--build", "build", cwd=folder)
     assert run(folder / "build/main") == "321 654\n"
+
+
+def test_a_fortran_project_finds_the_module(run, needs, prefix, tmp_path):
+    needs("gfortran")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (DOCS / "fortran.md").read_text(), re.DOTALL))
+    (tmp_path / "app.f90").write_text(blocks["fortran"])
+    (tmp_path / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.22)\n" + blocks["cmake"])
+    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
+    run("cmake", "--build", "build", cwd=tmp_path)
+    assert run(tmp_path / "build/app").split() == ["26.0", "11700.0"]
+
+    (description,) = prefix.rglob("tilewright.pc")
+    places = {"PREFIX": prefix, "PKG_CONFIG_PATH": description.parent, "LD_LIBRARY_PATH": description.parent.parent}
+    script = blocks["sh"] + "./a.out"
+    assert run("sh", "-ec", script, cwd=tmp_path, env=places).split() == ["26.0", "11700.0"]
 
 
 def test_pkg_config_works(run, prefix, application):
