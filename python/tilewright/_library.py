@@ -41,8 +41,10 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_workload_load": (_status, c_char_p, c_int, _new_handle),
     "tw_workload_count": (c_size_t, _handle),
     "tw_workload_text": (c_char_p, _handle, c_size_t),
+    "tw_workload_skipped": (c_char_p, _handle, c_size_t),
     "tw_workload_get_options": (_status, _handle, c_size_t, POINTER(c.PlanOptions)),
     "tw_workload_destroy": (None, _handle),
+    "tw_pack_load": (_status, c_char_p),
     "tw_instance_list": (_status, POINTER(c.InstanceFilter), _new_handle, c_size_t, POINTER(c_size_t)),
     "tw_instance_name": (c_char_p, _handle),
     "tw_instance_key": (c_char_p, _handle, c_size_t),
@@ -116,6 +118,12 @@ def encode(text: str | None) -> bytes | None:
     if "\0" in text:
         raise ArgumentError(f"{text!r} holds a null character")
     return text.encode()
+
+
+def encode_path(path: str | os.PathLike[str]) -> bytes:
+    if b"\0" in (name := os.fsencode(path)):
+        raise ValueError(f"{path!r} holds a null character")
+    return name
 
 
 def dtype_code(dtype: object) -> int:

@@ -1,9 +1,11 @@
 """Workload files: one problem a line."""
 
+import itertools
 import os
+import warnings
 
 from . import _structs as c
-from ._library import Handle, check, decode, dtype_code, lib
+from ._library import Handle, check, decode, dtype_code, encode_path, lib
 from ._options import Options
 
 
@@ -15,11 +17,13 @@ class Line(str):
 
 
 def read_workload(path: str | os.PathLike[str], dtype: object = None) -> list[str]:
-    """The checked text of each problem in a file, as it was written. `dtype` serves for lines that give none."""
-    if b"\0" in (name := os.fsencode(path)):
-        raise ValueError(f"{path!r} holds a null character")
+    """The checked text of each problem in a file, as it was written. `dtype` serves for lines that give none.
+
+    Another tool's GEMMs come in the text form, with a warning for each line that cannot be run."""
     workload = Handle(lib.tw_workload_destroy)
-    check(lib.tw_workload_load(name, dtype_code(dtype or "f32"), workload))
+    check(lib.tw_workload_load(encode_path(path), dtype_code(dtype or None), workload))
+    for why in itertools.takewhile(bool, (lib.tw_workload_skipped(workload, index) for index in itertools.count())):
+        warnings.warn(f"skipped {decode(why)}", stacklevel=2)
     return [_line(workload, index, dtype) for index in range(lib.tw_workload_count(workload))]
 
 

@@ -33,7 +33,12 @@ int read_problems(const cli_args *args, problem_list *list) {
     if (tw_workload_load(args->words[0], args->dtype, &list->workload) != TW_OK) return library_error();
     list->problems = tw_workload_problems(list->workload);
     list->count = tw_workload_count(list->workload);
-    return 0;
+    size_t skipped = 0;
+    for (const char *why; (why = tw_workload_skipped(list->workload, skipped)); skipped++)
+        fprintf(stderr, "tilewright: skipped %s\n", why);
+    if (skipped == 0 || list->count > 0) return 0;
+    fprintf(stderr, "tilewright: no line of %s can be run\n", args->words[0]);
+    return EXIT_FAILED;
 }
 
 void free_problems(problem_list *list) {

@@ -1,3 +1,4 @@
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tilewright/workload.h>
@@ -5,6 +6,7 @@
 #include "base/file.h"
 #include "base/sized.h"
 #include "base/text.h"
+#include "problem/foreign/foreign.h"
 
 enum { MAX_FILE_BYTES = 16 << 20, MAX_PROBLEMS = 100000 };
 
@@ -17,10 +19,19 @@ typedef struct line_options {
 struct tw_workload {
     tw_problem **problems;
     line_options *options;
-    char *file;         /* with each line ended by a null character */
-    const char **texts; /* in it */
-    size_t count;
+    char **texts, **skipped;
+    size_t count, skipped_count;
 };
+
+typedef struct reader {
+    const char *path;
+    tw_dtype dtype;
+    char *rest;           /* of the file */
+    size_t number, lines; /* that of the latest line's start, and how many have been passed */
+    twi_aiter_header header;
+    void *seen; /* a tree of the texts of another tool's GEMMs */
+    tw_workload *workload;
+} reader;
 
 static bool find_option(const char *comment, const char *name, size_t *value) {
     const char *at = strstr(comment, name);
@@ -44,29 +55,97 @@ static line_options read_options(const char *line) {
     return options;
 }
 
-static tw_status read_lines(const char *path, char *text, tw_dtype dtype, tw_workload *workload) {
+static const char line_ends[] = "\r\n\x1a";
+
+static size_t ending_length(const char *end) { return strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0'; }
+
+/* Cuts off the next line that is not blank or a comment; null after the last. A shell's command may go on after a
+ * backslash. */
+static char *take_line(reader *r, bool joins_commands) {
+    while (*r->rest) {
+        char *const start = r->rest, *end = start + strcspn(start, line_ends);
+        r->number = ++r->lines;
+        const bool joins = joins_commands && start[strspn(start, " \t")] != '#';
+        for (; joins && *end && end > start && end[-1] == '\\'; r->lines++) {
+            memset(end - 1, ' ', 1 + ending_length(end));
+            end += strcspn(end, line_ends);
+        }
+        r->rest = end + ending_length(end);
+        *end = '\0';
+        char *line = (char *)twi_skip_spaces(start);
+        if (*line && *line != '#') return line;
+    }
+    return NULL;
+}
+
+static tw_status check_foreign(const char *text, bool *is_foreign) {
+    char *copy = strdup(text);
+    if (!copy) return twi_fail_memory();
+    reader r = {.rest = copy};
+    for (char *line; !*is_foreign && (line = take_line(&r, false));) {
+        line[strcspn(line, "#")] = '\0';
+        *is_foreign =
+            twi_is_hipblaslt_line(line) || twi_is_tunableop_line(line) || twi_read_aiter_header(line, &r.header);
+    }
+    free(copy);
+    return TW_OK;
+}
+
+static tw_status add_problem(reader *r, const char *line) {
+    tw_workload *workload = r->workload;
+    if (workload->count == MAX_PROBLEMS)
+        return twi_fail(TW_ERROR_PROBLEM, "a workload has at most %d problems", MAX_PROBLEMS);
+    TWI_TRY(tw_problem_parse_as(line, r->dtype, &workload->problems[workload->count]));
+    workload->options[workload->count] = read_options(line);
+    char *text = workload->texts[workload->count++] = strndup(line, strcspn(line, "#"));
+    return text ? TW_OK : twi_fail_memory();
+}
+
+static int compare_texts(const void *x, const void *y) { return strcmp(x, y); }
+static void keep_text(void *text) { (void)text; }
+
+/* A log has a line for each call, so a GEMM is added only once. */
+static tw_status add_gemm(reader *r, const twi_gemm *gemm) {
+    char line[1024];
+    twi_text text = twi_text_in(line, sizeof line);
+    twi_append_gemm(&text, gemm);
+    if (tfind(line, &r->seen, compare_texts)) return TW_OK;
+    TWI_TRY(add_problem(r, line));
+    return tsearch(r->workload->texts[r->workload->count - 1], &r->seen, compare_texts) ? TW_OK : twi_fail_memory();
+}
+
+/* Files may be joined, so each line is recognised by itself. */
+static tw_status add_foreign_line(reader *r, char *line) {
+    if (!line[strspn(line, ",;\t \"")] || twi_read_aiter_header(line, &r->header)) return TW_OK;
+    twi_gemm gemm = {0};
+    if (twi_is_hipblaslt_line(line)) TWI_TRY(twi_read_hipblaslt_line(line, &gemm));
+    else if (twi_is_tunableop_line(line)) TWI_TRY(twi_read_tunableop_line(line, &gemm));
+    else if (strstr(line, "->")) return add_problem(r, line);
+    else if (r->header.count > 0) TWI_TRY(twi_read_aiter_row(line, &r->header, r->dtype, &gemm));
+    else return twi_fail(TW_ERROR_PROBLEM, "it does not describe a GEMM");
+    return gemm.a.modes ? add_gemm(r, &gemm) : TW_OK;
+}
+
+static tw_status read_lines(reader *r) {
+    tw_workload *workload = r->workload;
     size_t lines = 1;
-    for (const char *at = text; *at && lines < MAX_PROBLEMS; at++) lines += *at == '\n' || *at == '\r';
+    for (const char *at = r->rest; *at && lines < MAX_PROBLEMS; at++) lines += strchr(line_ends, *at) != NULL;
     workload->problems = calloc(lines, sizeof(tw_problem *));
     workload->options = calloc(lines, sizeof(line_options));
-    workload->texts = calloc(lines, sizeof(const char *));
-    if (!workload->problems || !workload->options || !workload->texts) return twi_fail_memory();
-    for (size_t number = 1; *text; number++) {
-        char *const start = text;
-        text += strcspn(text, "\r\n\x1a");
-        const size_t ending = strncmp(text, "\r\n", 2) == 0 ? 2 : *text != '\0';
-        *text = '\0';
-        text += ending;
-        const char *line = twi_skip_spaces(start);
-        if (!*line || *line == '#') continue;
-        if (workload->count == MAX_PROBLEMS)
-            return twi_fail(TW_ERROR_PROBLEM, "%.500s:%zu: a workload has at most %d problems", path, number,
-                            MAX_PROBLEMS);
-        const tw_status status = tw_problem_parse_as(line, dtype, &workload->problems[workload->count]);
-        if (status != TW_OK) return twi_fail(status, "%.500s:%zu: %s", path, number, tw_last_error());
-        workload->options[workload->count] = read_options(line);
-        start[strcspn(start, "#")] = '\0';
-        workload->texts[workload->count++] = line;
+    workload->texts = calloc(lines, sizeof(char *));
+    workload->skipped = calloc(lines, sizeof(char *));
+    if (!workload->problems || !workload->options || !workload->texts || !workload->skipped) return twi_fail_memory();
+    bool is_foreign = false;
+    TWI_TRY(check_foreign(r->rest, &is_foreign));
+    for (char *line; (line = take_line(r, is_foreign));) {
+        const tw_status status = is_foreign ? add_foreign_line(r, line) : add_problem(r, line);
+        if (status == TW_OK) continue;
+        twi_set_error("%.500s:%zu: %s", r->path, r->number, tw_last_error());
+        if (!is_foreign || status == TW_ERROR_MEMORY || workload->count == MAX_PROBLEMS) return status;
+        if (workload->skipped_count == MAX_PROBLEMS)
+            return twi_fail(status, "over %d lines cannot be run, such as %s", MAX_PROBLEMS, tw_last_error());
+        workload->skipped[workload->skipped_count] = strdup(tw_last_error());
+        if (!workload->skipped[workload->skipped_count++]) return twi_fail_memory();
     }
     return TW_OK;
 }
@@ -74,6 +153,7 @@ static tw_status read_lines(const char *path, char *text, tw_dtype dtype, tw_wor
 tw_status tw_workload_load(const char *path, tw_dtype dtype, tw_workload **workload) {
     TWI_CLEAR_RESULT(workload);
     if (!path) return twi_fail_null("path");
+    if (dtype && !tw_dtype_name(dtype)) return twi_fail(TW_ERROR_ARGUMENT, "%d is not a tw_dtype", (int)dtype);
     char *text;
     size_t length;
     TWI_TRY(twi_read_text(path, MAX_FILE_BYTES, &text, &length));
@@ -81,9 +161,10 @@ tw_status tw_workload_load(const char *path, tw_dtype dtype, tw_workload **workl
     tw_status status = made ? TW_OK : twi_fail_memory();
     if (status == TW_OK && strlen(text) != length)
         status = twi_fail(TW_ERROR_PROBLEM, "%.500s has a zero byte, so it is not text; save it as UTF-8", path);
-    if (status == TW_OK) status = read_lines(path, text, dtype, made);
-    if (made) made->file = text;
-    else free(text);
+    reader r = {.path = path, .dtype = dtype, .rest = text, .workload = made};
+    if (status == TW_OK) status = read_lines(&r);
+    tdestroy(r.seen, keep_text);
+    free(text);
     if (status == TW_OK) *workload = made;
     else tw_workload_destroy(made);
     return status;
@@ -97,6 +178,10 @@ const tw_problem *const *tw_workload_problems(const tw_workload *workload) {
 
 const char *tw_workload_text(const tw_workload *workload, size_t index) {
     return index < tw_workload_count(workload) ? workload->texts[index] : NULL;
+}
+
+const char *tw_workload_skipped(const tw_workload *workload, size_t index) {
+    return workload && index < workload->skipped_count ? workload->skipped[index] : NULL;
 }
 
 tw_status tw_workload_get_options(const tw_workload *workload, size_t index, tw_plan_options *options) {
@@ -115,9 +200,11 @@ tw_status tw_workload_get_options(const tw_workload *workload, size_t index, tw_
 void tw_workload_destroy(tw_workload *workload) {
     if (!workload) return;
     for (size_t i = 0; i < workload->count; i++) tw_problem_destroy(workload->problems[i]);
+    for (size_t i = 0; i < workload->count; i++) free(workload->texts[i]);
+    for (size_t i = 0; i < workload->skipped_count; i++) free(workload->skipped[i]);
     free(workload->problems);
     free(workload->options);
     free(workload->texts);
-    free(workload->file);
+    free(workload->skipped);
     free(workload);
 }
