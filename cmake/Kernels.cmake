@@ -14,7 +14,7 @@ function(tw_add_kernels target)
     set(header_dir "${tilewright_SOURCE_DIR}/codegen/families")
     _tw_run_generator()
 
-    add_library(${target} OBJECT "${rules_dir}/index.c")
+    add_library(${target} OBJECT "${rules_dir}/index.c" "${rules_dir}/abi.c")
     tw_configure_target(${target})
     # A table knows a CPU kernel only by its address, and the assembler must see its .incbin lines.
     set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)

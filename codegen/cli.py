@@ -6,11 +6,12 @@ import math
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from codegen import commands, paths
 from codegen.diagnostics import RefusedError, Report, blaming
+from codegen.pack.command import build
 
 _Action = Callable[[argparse.Namespace, Report], None]
 
@@ -69,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
         "-o", "--out", type=Path, default=paths.GENERATED, metavar="FOLDER", help="by default generated/"
     )
 
+    _add_build_options(add("build", build, "compile what a YAML adds into a pack, which the library can load"))
     add("schema", commands.print_schema, "print a JSON Schema of the YAML, for editors")
     _add_fit_options(add("fit", commands.fit_workload, "write the smallest YAML that keeps tuned problems fast"))
     sample = add("sample", commands.write_sample, "write a short YAML that has every template, type and arch")
@@ -94,6 +96,22 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--out", type=Path, metavar="FILE", help="by default standard output")
 
 
+def _add_build_options(parser: argparse.ArgumentParser) -> None:
+    _add_file(parser)
+    about = "native, all, or a list; by default native, which is this machine's CPU and GPUs"
+    parser.add_argument("--arch", "--archs", default="native", metavar="ARCHS", help=about)
+    parser.add_argument("-o", "--out", type=Path, metavar="PACK", help="by default FILE's name, with .twpack")
+    about = "add the general instances, so that the pack serves a library that lacks its arches"
+    parser.add_argument("--standalone", action="store_true", help=about)
+    _add_gpu_compilers(parser, os.environ)
+
+
+def _add_gpu_compilers(parser: argparse.ArgumentParser, defaults: Mapping[str, str]) -> None:
+    for option, variable in (("--hip-compiler", "TW_HIP_COMPILER"), ("--cuda-compiler", "TW_CUDA_COMPILER")):
+        parser.add_argument(option, default=defaults.get(variable, ""), metavar="PATH", help=variable)
+    parser.add_argument("--no-gpu-code", action="store_true", help="compile no GPU kernel, as for the emulator")
+
+
 def _add_fit_options(parser: argparse.ArgumentParser) -> None:
     _add_file(parser)
     about = "a cache folder, or the output of `tilewright cache show --json` (- for standard input); by default yours"
@@ -111,9 +129,7 @@ def _add_configure_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rules", type=Path, required=True, metavar="FOLDER", help="for what belongs to one build")
     parser.add_argument("--machine", default=os.uname().machine, help="the processor that the C compiler builds for")
     parser.add_argument("--c-compiler", default="", metavar="TEXT", help="its name, version and flags")
-    parser.add_argument("--hip-compiler", default="", metavar="PATH", help="TW_HIP_COMPILER")
-    parser.add_argument("--cuda-compiler", default="", metavar="PATH", help="TW_CUDA_COMPILER")
-    parser.add_argument("--no-gpu-code", action="store_true", help="look for no GPU compiler")
+    _add_gpu_compilers(parser, {})
 
 
 def _percentage(text: str) -> float:

@@ -12,14 +12,13 @@ from codegen.fit import fit
 from codegen.fit.timings import read_timings, timing_files
 from codegen.generate import generate
 from codegen.hardware import ARCHES
-from codegen.hardware.arch import Arch
 from codegen.load import Catalog, load
 from codegen.output import replace_file
 from codegen.render import render_source
 from codegen.schema import schema_text
 from codegen.subset import sample, yaml_text
-from codegen.toolchain.arches import Selection, select
-from codegen.toolchain.compilers import Compiler, Compilers, Preferences
+from codegen.toolchain.arches import select
+from codegen.toolchain.compilers import Compilers, Preferences
 from codegen.toolchain.rules import BuiltArch, write_rules
 
 
@@ -65,7 +64,8 @@ def configure(options: Namespace, report: Report) -> None:
     preferences = Preferences(
         options.machine, options.c_compiler, options.hip_compiler, options.cuda_compiler, not options.no_gpu_code
     )
-    compilers = _compilers(selection, Compilers(preferences, options.rules / "tilewright-compilers.json"), report)
+    finder = Compilers(preferences, options.rules / "tilewright-compilers.json")
+    compilers = finder.for_arches(selection.arches, selection.found_gpus, report)
     catalog, expansion = _expanded(options.file, ",".join(map(str, compilers)), report)
     written = generate(expansion, catalog.element_ops, options.out)
     built = [BuiltArch(arch, compiler, written[arch.name]) for arch, compiler in compilers.items()]
@@ -106,17 +106,6 @@ def _expanded(file: Path, arches: str | None, report: Report) -> tuple[Catalog, 
     expansion = expand(catalog, select(arches, machine=None).arches, report)
     report.stop_on_errors()
     return catalog, expansion
-
-
-def _compilers(selection: Selection, finder: Compilers, report: Report) -> dict[Arch, Compiler]:
-    """A GPU that was found, and not asked for, is left out if it has no compiler."""
-    compilers = {}
-    for arch in selection.arches:
-        try:
-            compilers[arch] = finder.for_arch(arch)
-        except InputError as error:
-            (report.warning if arch.name in selection.found_gpus else report.error)(None, error.diagnostic.text)
-    return compilers
 
 
 def _write(text: str, file: Path | None, inputs: Iterable[Path]) -> None:

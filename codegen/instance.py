@@ -19,6 +19,7 @@ class Instance:
     name: str
     kernel: Kernel
     always_built: bool  # one of the general instances that need no entry
+    pack: str = ""  # the name of the pack that it is built for
 
     @classmethod
     def of(cls, kernel: Kernel, *, always_built: bool = False) -> "Instance":
@@ -48,7 +49,14 @@ class Instance:
         common = {"op": spec.op, "arch": spec.arch.name, "family": kernel.family, "dtype": kernel.dtype_name}
         layout = {"layout": spec.layout} if spec.layout else {}
         own = {key: value_text(value) for key, value in kernel.parameters().items()}
-        return common | {"tile": shape_text(spec.tile)} | layout | self.named_ops | own
+        return (
+            common
+            | {"tile": shape_text(spec.tile)}
+            | layout
+            | self.named_ops
+            | own
+            | ({"pack": self.pack} if self.pack else {})
+        )
 
     def record(self) -> dict[str, str | bool]:
         return {"name": self.name, **self.parameters(), "always_built": self.always_built}

@@ -57,10 +57,11 @@ def is_generated(path: str | Path) -> bool:
     return _MARK in b"".join((_contents(path, _HEAD_BYTES) or b"").splitlines()[:2])
 
 
-def replace_file(path: Path, text: str, inputs: Iterable[Path]) -> None:
+def replace_file(path: Path, contents: str | bytes, inputs: Iterable[Path]) -> None:
     """A link is followed, and a pipe or a device is written through."""
+    data = contents.encode() if isinstance(contents, str) else contents
     if path.exists() and not path.is_file():
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(data)
         return
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise InputError(None, f"{path} is also an input; write to another file")
@@ -68,8 +69,8 @@ def replace_file(path: Path, text: str, inputs: Iterable[Path]) -> None:
     if not target.parent.is_dir():
         raise InputError(None, f"cannot write {path}: there is no folder {target.parent}")
     with tempfile.TemporaryDirectory(prefix=".pending-", dir=target.parent) as folder:
-        with (draft := Path(folder, target.name)).open("w", encoding="utf-8") as file:
-            file.write(text)
+        with (draft := Path(folder, target.name)).open("wb") as file:
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():

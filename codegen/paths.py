@@ -8,3 +8,4 @@ HEADERS = PACKAGE / "families"  # headers and kernel templates are named from he
 SHIPPED = PACKAGE.parent  # in a checkout and once installed, the shipped YAML lies beside the package
 GENERATED = SHIPPED / "generated"
 SHIPPED_INSTANCES = SHIPPED / "instances.yaml"
+LIBRARY_ARCHES = SHIPPED / "library-arches.txt"  # only once installed

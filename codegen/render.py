@@ -53,8 +53,9 @@ class Source:
 def render_source(instance: Instance, element_ops: Mapping[str, ElementOp]) -> Source:
     kernel = instance.kernel
     text = render("banner.j2", name=instance.name, template=kernel.template)
-    if cases := _op_cases(kernel, element_ops):
-        text += render("yaml_ops.h.j2", cases=cases, by_role=not kernel.general)
+    cases, calls_others = _op_cases(kernel, element_ops), kernel.general and kernel.spec.arch.backend == "cpu"
+    if cases or calls_others:
+        text += render("yaml_ops.h.j2", cases=cases, by_role=not kernel.general, calls_others=calls_others)
     text += render(kernel.template, kernel=kernel, name=instance.name)
     headers, headers_hash = _closure(tuple(_INCLUDE.findall(text)))
     return Source(text, headers, short_hash(text, headers_hash, *kernel.flags))
@@ -63,7 +64,7 @@ def render_source(instance: Instance, element_ops: Mapping[str, ElementOp]) -> S
 def _op_cases(kernel: Kernel, element_ops: Mapping[str, ElementOp]) -> dict[str, ElementOp]:
     """The ops to compile in, by the value that common/ops.h selects each with."""
     if kernel.general:
-        return {f"TWK_YAML_OP + {index}": op for index, op in enumerate(element_ops.values())}
+        return {str(op.code): op for op in element_ops.values()}
     roles = {"TWK_A": kernel.spec.a_op, "TWK_B": kernel.spec.b_op, "TWK_E": kernel.spec.e_op}
     return {role: element_ops[name] for role, name in roles.items() if name}
 

@@ -31,6 +31,10 @@ def totals(expansion: Expansion) -> Iterator[str]:
     yield f"{counted(len(expansion.instances), 'instance')}; estimated build time: {estimate}"
     if expansion.repeats:
         yield f"{counted(expansion.repeats, 'combination')} repeated an instance, which is built once"
+    yield from left_out(expansion)
+
+
+def left_out(expansion: Expansion) -> Iterator[str]:
     if expansion.dropped:
         yield f"{counted(len(expansion.dropped), 'combination')} dropped; `python3 -m codegen list --dropped` says why"
     if expansion.unused_entries:

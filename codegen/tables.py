@@ -21,6 +21,7 @@ class Row:
     folder: str
     declarations: str
     initializer: str
+    lists_yaml_ops: bool
 
 
 def c_initializer(value: CValue) -> str:
@@ -59,14 +60,22 @@ def table_row(instance: Instance, source_hash: str) -> Row:
         entry_points = [f'"{entry_point}"' for entry_point in instance.entry_points]
         fields |= {"code": f"{name}_code", "code_end": f"{name}_code_end", "entry_points": entry_points}
         fields["resources"] = f"TWK_RESOURCES_OF({name})"
+        if kernel.general:
+            fields["yaml_ops"] = "yaml_ops"
     needs = f"static const twk_{kernel.folder}_needs {name}_needs =\n    {c_initializer(kernel.needs())};"
     members = ",\n     ".join(f".{field} = {c_initializer(value)}" for field, value in fields.items())
-    return Row(kernel.folder, f"{code}\n{needs}\n", f"{{{members}}}")
+    return Row(kernel.folder, f"{code}\n{needs}\n", f"{{{members}}}", "yaml_ops" in fields)
 
 
-def arch_table(arch: Arch, rows: Sequence[Row]) -> str:
+def arch_table(arch: Arch, rows: Sequence[Row], element_ops: Mapping[str, ElementOp], is_supplement: bool) -> str:
     return render(
-        "table.c.j2", arch=arch, figures=figures(arch), rows=rows, folders=sorted({row.folder for row in rows})
+        "table.c.j2",
+        arch=arch,
+        figures=figures(arch),
+        rows=rows,
+        folders=sorted({row.folder for row in rows}),
+        op_codes=[*(op.code for op in element_ops.values()), 0],
+        is_supplement=is_supplement,
     )
 
 

@@ -118,6 +118,8 @@ def _element_ops(files: _Files, report: Report) -> dict[str, ElementOp | None]:
             op = read_element_op(key, node, report)
             if earlier and earlier != op:
                 raise InputError(key.location, f"'{op.name}' has another definition at {earlier.location}; rename one")
+            if twin := next((each for each in ops.values() if each and each.code == op.code and each != op), None):
+                raise InputError(key.location, f"'{op.name}' happens to have the hash of '{twin.name}'; rename one")
             ops[key.text] = op
     return ops
 

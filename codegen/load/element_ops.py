@@ -1,8 +1,10 @@
 """Element ops that the YAML defines, and the names of those that are built in."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from codegen import expression
 from codegen.diagnostics import InputError, Location, Report, quote, unknown
@@ -12,6 +14,7 @@ from codegen.load.document import Node, Scalar, Table, as_items, as_table, as_te
 MAX_OPS = 256
 MAX_INPUTS = 5  # the sum and four D tensors
 MAX_SCALARS = 4
+_CODES = range(16, 2**31)  # from TWK_YAML_OP up
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
 
 FIELDS = {
@@ -37,6 +40,12 @@ class ElementOp:
     expression: Expression
     text: str = field(compare=False)
     location: Location = field(compare=False)
+
+    @cached_property
+    def code(self) -> int:
+        """What kernels know it by: a hash of all that defines it."""
+        definition = (self.name, len(self.inputs), *self.scalars.items(), self.kernel_code("f64"))
+        return _CODES[int.from_bytes(hashlib.sha256(repr(definition).encode()).digest()) % len(_CODES)]
 
     def kernel_code(self, precision: str) -> str:
         """A C expression over the arrays `inputs` and `scalars`, in "f32" or "f64", that calls common/math.h."""

@@ -7,11 +7,11 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from codegen.diagnostics import InputError
+from codegen.diagnostics import InputError, Report
 from codegen.hardware import cpu
 from codegen.hardware.arch import Arch
 from codegen.output import replace_file
@@ -67,6 +67,16 @@ class Compilers:
         self._answers: dict[str, str] = {}
         with contextlib.suppress(OSError, ValueError):
             self._answers = json.loads(memo.read_text(encoding="utf-8"))
+
+    def for_arches(self, arches: Sequence[Arch], found_gpus: Collection[str], report: Report) -> dict[Arch, Compiler]:
+        """A GPU that was found, and not asked for, is left out if it has no compiler."""
+        compilers = {}
+        for arch in arches:
+            try:
+                compilers[arch] = self.for_arch(arch)
+            except InputError as error:
+                (report.warning if arch.name in found_gpus else report.error)(None, error.diagnostic.text)
+        return compilers
 
     def for_arch(self, arch: Arch) -> Compiler:
         if isinstance(arch, cpu.CpuArch):

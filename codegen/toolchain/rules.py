@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from codegen import paths, tables
+from codegen import abi, paths, tables
 from codegen.generate import Written
 from codegen.hardware.arch import Arch
 from codegen.load import Catalog
@@ -36,8 +36,10 @@ class BuiltArch:
 
 def write_rules(catalog: Catalog, arches: Sequence[BuiltArch], sources: Path, folder: Path) -> None:
     earlier = _listed_kernels(folder)
+    symbols = (symbol for built in arches for kernel in built.kernels for symbol in kernel.symbols)
     with Output(folder) as output:
         output.write("", "index.c", tables.index([built.arch for built in arches], catalog.element_ops))
+        output.write("", "abi.c", abi.library_side(symbols))
         output.write("", _RULES, render("rules.cmake.j2", inputs=catalog.files, arches=arches))
         output.write("", _MANIFEST, _manifest(arches, sources), marked_by=_RULES)
         output.write("", "instances.schema.json", schema_text(), marked_by=_RULES)

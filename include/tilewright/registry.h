@@ -1,5 +1,5 @@
-/* The instances built into the library. Nothing here loads code. Instances and their strings are constant, and stay
- * valid while the library is loaded. */
+/* The instances of the library, and then those of each pack. Nothing here loads code onto a device. Instances and their
+ * strings are constant, and stay valid while the library is loaded. */
 #ifndef TILEWRIGHT_REGISTRY_H
 #define TILEWRIGHT_REGISTRY_H
 

@@ -15,6 +15,7 @@
 #include <tilewright/calibrate.h>
 #include <tilewright/device.h>
 #include <tilewright/mma.h>
+#include <tilewright/pack.h>
 #include <tilewright/plan.h>
 #include <tilewright/problem.h>
 #include <tilewright/reference.h>

@@ -4,6 +4,7 @@ from ._devices import Device, devices
 from ._dtypes import DTYPES
 from ._errors import ArgumentError, Error
 from ._functions import einsum, elementwise, reduce, tensordot, transpose
+from ._packs import load
 from ._plan import Plan, reference
 from ._problem import Problem, Tensor
 from ._registry import instances
@@ -25,6 +26,7 @@ __all__ = [
     "einsum",
     "elementwise",
     "instances",
+    "load",
     "rank",
     "read_workload",
     "reduce",

@@ -7,7 +7,7 @@
 #include <time.h>
 
 static pthread_mutex_t locks[TWI_LOCKS] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
-                                           PTHREAD_MUTEX_INITIALIZER};
+                                           PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
 static int fork_depth;
 static bool was_loaded_after_fork;
 

@@ -13,8 +13,8 @@ int twi_fork_depth(void);
 /* Whether the process that loaded the library had been forked, with no exec since. True if that cannot be told. */
 bool twi_was_loaded_after_fork(void);
 
-/* The library's locks, which a forked child finds free. No thread holds two at once. */
-typedef enum twi_lock_id { TWI_DEVICE_LOCK, TWI_CACHE_LOCK, TWI_LOG_LOCK, TWI_LOCKS } twi_lock_id;
+/* The library's locks, which a forked child finds free. A thread that holds one takes no other but the last. */
+typedef enum twi_lock_id { TWI_DEVICE_LOCK, TWI_CACHE_LOCK, TWI_LOG_LOCK, TWI_PACK_LOCK, TWI_LOCKS } twi_lock_id;
 
 /* Holds a lock to the end of the block. */
 #define TWI_LOCK(lock) __attribute__((cleanup(twi_unlock), unused)) const twi_lock_id held = twi_lock(lock)

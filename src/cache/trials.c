@@ -108,7 +108,7 @@ static bool add_failures(twi_record *record, const twi_search *search, bool only
 }
 
 /* No time is kept that cannot be compared with that of the cost model's pick. */
-static bool add_times(twi_record *record, const twi_request *request, const twi_search *search) {
+static bool add_times(twi_record *record, const twi_search *search) {
     const twi_trial *pick = twi_model_pick(search);
     bool has_time = false;
     record->was_disturbed = search->disturbed;
@@ -123,15 +123,15 @@ static bool add_times(twi_record *record, const twi_request *request, const twi_
     for (const twi_trial *trial = search->trials; trial < search->trials + search->count; trial++)
         if (!twi_record_add(record, &(twi_fact){.kind = TWI_SEEN, .identity = trial->candidate.instance->identity}))
             return false;
-    return twi_record_add(record, &(twi_fact){.kind = TWI_FINISHED, .identity = twi_build_identity(request->device)});
+    return twi_record_add(record, &(twi_fact){.kind = TWI_FINISHED, .identity = search->build});
 }
 
 static tw_status save(const twi_request *request, const twi_folded *folded, const twi_search *search, bool own) {
     twi_cache_key key;
     (own ? twi_make_key : twi_make_fault_key)(request, folded, &key);
     twi_record *record = twi_record_create(&key.index, key.text);
-    const bool whole = record && add_failures(record, search, !own) &&
-                       (!own || request->instance || add_times(record, request, search));
+    const bool whole =
+        record && add_failures(record, search, !own) && (!own || request->instance || add_times(record, search));
     tw_status status = whole ? TW_OK : twi_fail_memory();
     if (whole && (record->count > 0 || record->was_disturbed)) status = twi_cache_save(record);
     twi_record_destroy(record);

@@ -64,8 +64,8 @@ static tw_status open_device(twi_backend_kind kind, int ordinal, tw_device **ope
 }
 
 static bool has_instances_for(twi_backend_kind kind) {
-    for (int i = 0; twi_arch_tables[i]; i++)
-        if (twi_arch_tables[i]->arch->backend == kind) return true;
+    for (int t = 0; twi_table_at(t); t++)
+        if (twi_table_at(t)->arch->backend == kind) return true;
     return false;
 }
 
@@ -81,6 +81,7 @@ static tw_status open_default(tw_device **device) {
 
 tw_status tw_device_open(const char *id, tw_device **device) {
     TWI_CLEAR_RESULT(device);
+    TWI_TRY(twi_open_catalog());
     if (!id) return open_default(device);
     const size_t length = strcspn(id, ":");
     const char *number = id[length] ? id + length + 1 : "0";
@@ -101,11 +102,11 @@ tw_status tw_device_open(const char *id, tw_device **device) {
 tw_status tw_device_open_arch(const char *arch, tw_device **device) {
     TWI_CLEAR_RESULT(device);
     if (!arch) return twi_fail_null("arch");
-    const twi_arch_table *table;
-    TWI_TRY(twi_find_table(arch, &table));
+    const twi_arch *found;
+    TWI_TRY(twi_find_arch(arch, &found));
     *device = calloc(1, sizeof **device);
     if (!*device) return twi_fail_memory();
-    twi_describe_stand_in(*device, table);
+    twi_describe_stand_in(*device, found);
     (*device)->references = 1;
     return TW_OK;
 }
@@ -118,16 +119,19 @@ void twi_device_retain(tw_device *device) {
 static void unload_all(tw_device *device) {
     TWI_DEVICE_SCOPE(scope);
     if (twi_device_enter(device, &scope) != TW_OK) return;
-    for (size_t i = 0; device->code && i < device->tables[0]->count; i++)
-        if (device->code[i].module) device->backend->unload(&device->code[i]);
+    for (int t = 0; t < device->table_count; t++)
+        for (size_t i = 0; device->code[t] && i < device->tables[t]->count; i++)
+            if (device->code[t][i].module) device->backend->unload(&device->code[t][i]);
     if (device->ones) device->backend->free(device->ones);
 }
 
 static void shut(tw_device *device) {
     unload_all(device);
     if (device->backend->close && check_not_inherited(device) == TW_OK) device->backend->close(device->ordinal);
-    free(device->code);
-    device->code = NULL;
+    for (int t = 0; t < device->table_count; t++) {
+        free(device->code[t]);
+        device->code[t] = NULL;
+    }
     device->ones = NULL;
 }
 
@@ -175,6 +179,7 @@ size_t tw_device_count(void) {
 }
 
 tw_status tw_device_query(size_t index, tw_device_info *info) {
+    TWI_TRY(twi_open_catalog());
     size_t ordinal = index;
     for (twi_backend_kind kind = TWI_CPU; kind < TWI_BACKENDS; kind++) {
         int count;

@@ -6,6 +6,7 @@
 
 #include "backend/backend.h"
 #include "base/error.h"
+#include "pack/catalog.h"
 
 /* What the cache's folders held for the device, when they were last read. */
 typedef struct twi_calibration {
@@ -21,23 +22,29 @@ struct tw_device {
     int ordinal;
     twi_target target;
     twi_reason unusable; /* empty if it can be opened */
-    int table_count;
-    const twi_arch_table *tables[TWI_MAX_DEVICE_ARCHES];
+
+    /* The first has the general instances of the device's best arch. Those of packs are appended while it is open. */
+    const twi_arch_table *tables[TWI_MAX_TABLES];
+    _Atomic int table_count;
+    _Atomic int tables_seen; /* of the catalog's */
 
     /* The rest is guarded by TWI_DEVICE_LOCK. */
     int references;
-    int fork_depth; /* of the process that opened it */
-    twi_code *code; /* for each instance of a GPU's one table */
+    int fork_depth;                 /* of the process that opened it */
+    twi_code *code[TWI_MAX_TABLES]; /* for each instance of a GPU's tables */
     void *ones;
     twi_calibration calibration;
 };
 
-/* A built arch's table, or an error that says how to build it. */
-tw_status twi_find_table(const char *arch, const twi_arch_table **table);
+/* An arch that has instances, or an error that says how to build them. */
+tw_status twi_find_arch(const char *name, const twi_arch **arch);
 
 /* Fills a device's facts, tables and `unusable` from what its back end says. */
 void twi_describe_device(tw_device *device);
-void twi_describe_stand_in(tw_device *device, const twi_arch_table *table);
+void twi_describe_stand_in(tw_device *device, const twi_arch *arch);
+
+/* Adds the tables of the packs that were loaded since the device last looked. */
+void twi_add_new_tables(tw_device *device);
 
 /* One more reference, for tw_device_close to drop. */
 void twi_device_retain(tw_device *device);

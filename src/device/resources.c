@@ -92,10 +92,13 @@ tw_status twi_device_load(tw_device *device, const struct tw_instance *instance,
     *code = NULL;
     if (device->kind == TWI_CPU) return TW_OK;
     TWI_LOCK(TWI_DEVICE_LOCK);
-    const twi_arch_table *table = device->tables[0];
-    if (!device->code) device->code = calloc(table->count, sizeof *device->code);
-    if (!device->code) return twi_fail_memory();
-    twi_code *slot = &device->code[instance - table->instances];
+    int t = 0;
+    while ((uintptr_t)instance - (uintptr_t)device->tables[t]->instances >= device->tables[t]->count * sizeof *instance)
+        t++;
+    const twi_arch_table *table = device->tables[t];
+    if (!device->code[t]) device->code[t] = calloc(table->count, sizeof(twi_code));
+    if (!device->code[t]) return twi_fail_memory();
+    twi_code *slot = &device->code[t][instance - table->instances];
     if (!slot->module) {
         twi_code loaded = {0};
         TWI_ENTER(device);

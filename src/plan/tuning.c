@@ -90,6 +90,7 @@ static tw_status save_result(const twi_request *request, const twi_folded *folde
 tw_status twi_search_problem(const twi_request *request, const tw_problem *problem, bool may_time, twi_search *search) {
     twi_folded folded;
     twi_fold(problem, request->alignment, &folded);
+    search->build = twi_build_identity(request->device); /* a pack may arrive during the search */
     TWI_TRY(twi_list_trials(request, &folded, search));
     search->finished = may_time && !needs_timing(request, search, &folded, TWI_AFRESH);
     twi_recall_trials(request, &folded, may_time && !search->finished, search);

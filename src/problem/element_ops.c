@@ -19,18 +19,13 @@ static const char *const nothing[] = {"", "none", "identity"};
 
 static bool names_nothing(const char *name) { return !name || twi_find_word(name, nothing, TWI_COUNT(nothing)) >= 0; }
 
-static int find_yaml_op(const char *name) {
-    for (int i = 0; twi_yaml_ops[i]; i++)
-        if (twi_is_word(name, strlen(name), twi_yaml_ops[i]->name)) return TWK_YAML_OP + i;
-    return -1;
-}
-
 static tw_status unknown_op(const char *name, const char *role, const char *built_in, int input_count) {
     char others[512];
     twi_text text = twi_text_in(others, sizeof others);
-    for (int i = 0; twi_yaml_ops[i]; i++)
-        if (twi_yaml_ops[i]->input_count == input_count)
-            twi_append(&text, "%s %s", text.length ? "," : "; from the YAML:", twi_yaml_ops[i]->name);
+    const twi_yaml_op *op;
+    for (int i = 0; (op = twi_yaml_op_at(i)); i++)
+        if (op->input_count == input_count)
+            twi_append(&text, "%s %s", text.length ? "," : "; from the YAML:", op->name);
     return twi_fail(TW_ERROR_PROBLEM, "'%.60s' is not %s. Built in: %s%s", name, role, built_in, others);
 }
 
@@ -38,14 +33,15 @@ static tw_status parse_op(const char *name, const char *role, const char *const 
                           int *code) {
     *code = twi_find_word(name, names, count);
     if (*code >= 0) return TW_OK;
-    *code = find_yaml_op(name);
-    if (*code < 0) {
+    TWI_TRY(twi_open_catalog());
+    const twi_yaml_op *op = twi_yaml_op_named(name);
+    if (!op) {
         char built_in[128];
         twi_text text = twi_text_in(built_in, sizeof built_in);
         for (size_t i = 0; i < count; i++) twi_append(&text, "%s%s", i ? ", " : "", names[i]);
         return unknown_op(name, role, built_in, input_count);
     }
-    const twi_yaml_op *op = twi_yaml_ops[*code - TWK_YAML_OP];
+    *code = op->code;
     if (op->input_count != input_count)
         return twi_fail(TW_ERROR_PROBLEM, "%s has %d inputs, and %s has %d", op->name, op->input_count, role,
                         input_count);
@@ -92,8 +88,8 @@ static int parse_built_in_epilogue(const char *rest, twi_element_ops *ops) {
 tw_status twi_parse_epilogue(const char *name, int d_count, twi_element_ops *ops) {
     if (names_nothing(name))
         return d_count == 0 ? TW_OK : twi_fail(TW_ERROR_PROBLEM, "D0 is given, but no epilogue, such as add, uses it");
-    const int code = find_yaml_op(name);
-    const twi_yaml_op *yaml = twi_yaml_op_of(code);
+    TWI_TRY(twi_open_catalog());
+    const twi_yaml_op *yaml = twi_yaml_op_named(name);
     const int wanted = yaml ? yaml->input_count - 1 : parse_built_in_epilogue(name, ops);
     if (wanted < 0)
         return unknown_op(name, "an epilogue",
@@ -104,7 +100,7 @@ tw_status twi_parse_epilogue(const char *name, int d_count, twi_element_ops *ops
         return twi_fail(TW_ERROR_PROBLEM, "the epilogue %s takes %d D tensor%s, and the problem has %d", name, wanted,
                         wanted == 1 ? "" : "s", d_count);
     if (!yaml) return TW_OK;
-    ops->e_op = code;
+    ops->e_op = yaml->code;
     for (int d = 0; d < d_count; d++) ops->step[d] = TWK_STEP_YAML_INPUT;
     return TW_OK;
 }

@@ -3,7 +3,7 @@
 #define TWI_PROBLEM_ELEMENT_OPS_H
 
 #include "base/text.h"
-#include "common/abi/row.h"
+#include "pack/catalog.h"
 
 /* The codes are those of twk_ops, except that a contraction's inputs may still have TWK_SCALE and TWK_NEGATE. */
 typedef struct twi_element_ops {
@@ -21,7 +21,7 @@ static inline bool twi_is_bilinear(const twi_element_ops *ops) {
 
 /* Null for a built-in code. */
 static inline const twi_yaml_op *twi_yaml_op_of(int code) {
-    return code >= TWK_YAML_OP ? twi_yaml_ops[code - TWK_YAML_OP] : NULL;
+    return code >= TWK_YAML_OP ? twi_yaml_op_with_code(code) : NULL;
 }
 
 /* A null or empty name is the default: the identity, a plain store, or addition. */

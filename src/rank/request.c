@@ -37,6 +37,7 @@ tw_status twi_read_request(tw_device *device, const tw_plan_options *given, tw_p
     if (!device) return twi_fail_null("device");
     TWI_TRY(twi_read_sized(options, sizeof *options, given, "tw_plan_options"));
     TWI_TRY(check_options(options));
+    twi_add_new_tables(device);
     *request = (twi_request){
         .device = device,
         .target = twi_target_of(device, options->threads),

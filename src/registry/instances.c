@@ -7,15 +7,18 @@
 #include "registry/registry.h"
 
 size_t tw_instance_count(void) {
+    twi_open_catalog(); /* tw_instance_list reports a failure */
     size_t count = 0;
-    for (int t = 0; twi_arch_tables[t]; t++) count += twi_arch_tables[t]->count;
+    for (int t = 0; twi_table_at(t); t++) count += twi_table_at(t)->count;
     return count;
 }
 
 const tw_instance *tw_instance_at(size_t index) {
-    for (int t = 0; twi_arch_tables[t]; t++) {
-        if (index < twi_arch_tables[t]->count) return &twi_arch_tables[t]->instances[index];
-        index -= twi_arch_tables[t]->count;
+    twi_open_catalog();
+    const twi_arch_table *table;
+    for (int t = 0; (table = twi_table_at(t)); t++) {
+        if (index < table->count) return &table->instances[index];
+        index -= table->count;
     }
     return NULL;
 }
@@ -52,11 +55,12 @@ tw_status tw_instance_list(const tw_instance_filter *filter, const tw_instance *
     tw_instance_filter wanted;
     TWI_TRY(twi_read_sized(&wanted, sizeof wanted, filter, "tw_instance_filter"));
     TWI_TRY(check_filter(&wanted));
-    const twi_arch_table *only = NULL;
-    if (wanted.arch) TWI_TRY(twi_find_table(wanted.arch, &only));
-    for (int t = 0; twi_arch_tables[t]; t++) {
-        const twi_arch_table *table = twi_arch_tables[t];
-        for (size_t i = 0; (!only || table == only) && i < table->count; i++) {
+    TWI_TRY(twi_open_catalog());
+    const twi_arch *only = NULL;
+    if (wanted.arch) TWI_TRY(twi_find_arch(wanted.arch, &only));
+    const twi_arch_table *table;
+    for (int t = 0; (table = twi_table_at(t)); t++) {
+        for (size_t i = 0; (!only || table->arch == only) && i < table->count; i++) {
             if (!matches(&table->instances[i], &wanted)) continue;
             if (*count < capacity) instances[*count] = &table->instances[i];
             ++*count;
@@ -68,13 +72,9 @@ tw_status tw_instance_list(const tw_instance_filter *filter, const tw_instance *
 tw_status tw_instance_find(const char *name, const tw_instance **instance) {
     TWI_CLEAR_RESULT(instance);
     if (!name) return twi_fail_null("name");
-    for (int t = 0; twi_arch_tables[t]; t++) {
-        for (size_t i = 0; i < twi_arch_tables[t]->count; i++) {
-            if (strcmp(twi_arch_tables[t]->instances[i].name, name) != 0) continue;
-            *instance = &twi_arch_tables[t]->instances[i];
-            return TW_OK;
-        }
-    }
+    TWI_TRY(twi_open_catalog());
+    *instance = twi_instance_named(name);
+    if (*instance) return TW_OK;
     return twi_fail(TW_ERROR_NOT_FOUND, "no instance in this build is called '%.200s'", name);
 }
 

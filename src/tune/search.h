@@ -26,6 +26,7 @@ typedef struct twi_trial {
 typedef struct twi_search {
     twi_trial *trials; /* in the order to try them */
     size_t count;
+    uint64_t build;                 /* the identity of the device's instances, from before the trials were listed */
     const tw_plan_options *options; /* its stream, flags and callback */
     double deadline;                /* after which nothing starts, on twi_now_seconds's clock */
     double share_ends;              /* after which only a first run does */

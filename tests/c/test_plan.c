@@ -54,7 +54,9 @@ START_TEST(filters_narrow_the_list_and_refuse_unknown_values) {
                  TW_ERROR_NOT_FOUND, "'nn' is not a layout; use mk_nk, mk_kn, km_nk or km_kn");
     assert_fails(
         tw_instance_list(&(tw_instance_filter){sizeof(tw_instance_filter), .arch = "gfx1031"}, NULL, 0, &count),
-        TW_ERROR_NOT_FOUND, "this build has no instances for gfx1031; configure with -DTW_ARCHS=gfx1031");
+        TW_ERROR_NOT_FOUND,
+        "this build has no instances for gfx1031; configure with -DTW_ARCHS=gfx1031, or load the pack of "
+        "`tilewright-codegen build --arch gfx1031`");
 }
 END_TEST
 

@@ -15,12 +15,12 @@ INCLUDE = re.compile(r'(?:#\s*include|\{%-?\s*(?:include|import|from))\s+"([^"]+
 
 # Earliest first. Those that share a place may not use each other, and "families/*" is any one family.
 LIBRARY = (
-    "base problem mma reference fold backend cpu,hip,cuda device registry families/common families/* "
+    "base pack problem mma reference fold backend cpu,hip,cuda device registry families/common families/* "
     "route rank launch tune cache plan calibrate"
 )
 GENERATOR = (
     "paths,diagnostics hardware expression,kernel,output families/common families/* families load instance,schema "
-    "expand,render,subset,fit dtype_views,summary,tables generate toolchain commands cli __main__,__init__"
+    "expand,render,subset,fit abi,dtype_views,summary,tables generate toolchain commands,pack cli __main__,__init__"
 )
 
 

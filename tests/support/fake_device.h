@@ -114,7 +114,7 @@ static tw_device *fake_restart(fake_kernel *kernels, size_t count) {
                           .dtypes = 1U << TW_F32,
                           .general = true};
     }
-    fake.table = (twi_arch_table){&fake.arch, fake.instances, count};
+    fake.table = (twi_arch_table){&fake.arch, fake.instances, count, false};
     fake.device = (tw_device){.id = "fake",
                               .backend = &fake.backend,
                               .target = {.model = "Fake", .units = 304, .memory_bytes = 1 << 30},

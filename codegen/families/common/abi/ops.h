@@ -13,8 +13,15 @@
 
 #include "common/abi/types.h"
 
-/* An op defined in the YAML has the code TWK_YAML_OP plus its index among them, sorted by name. */
+/* An op defined in the YAML has a code of TWK_YAML_OP or more. It is a hash of the op's definition, so that the library
+ * and every pack agree on it. */
 enum { TWK_YAML_OP = 16, TWK_MAX_SCALARS = 4 };
+
+/* How a CPU kernel runs a YAML op that is not compiled into it, such as a pack's. */
+typedef struct twk_op_calls {
+    float (*f32)(int op, const float *inputs, const float *scalars);
+    double (*f64)(int op, const double *inputs, const double *scalars);
+} twk_op_calls;
 
 enum { TWK_IDENTITY, TWK_SCALE, TWK_NEGATE, TWK_ABS, TWK_SQUARE, TWK_INPUT_RELU }; /* a_op and b_op */
 

@@ -63,7 +63,7 @@ struct tw_instance {
     int op;                         /* a tw_op */
     uint32_t dtypes;                /* bit d is set if it may serve problems whose compute type is the tw_dtype d */
     int tile[3];                    /* 1 where the tile has fewer numbers */
-    bool general;                   /* it takes any problem of its types with no workspace, and has every YAML op */
+    bool general;                   /* it takes any problem of its types with no workspace, and any YAML op */
     const char *a_op, *b_op, *e_op; /* the YAML ops compiled into it, or null; it serves only problems that name them */
 
     const void *functions; /* CPU: the object twk_<name> that its source defines */
@@ -71,6 +71,7 @@ struct tw_instance {
     const unsigned char *code, *code_end; /* GPU: the code object */
     const char *entry_points[TWI_MAX_ENTRY_POINTS];
     const twi_resources *resources; /* null if there is no code object */
+    const twk_i32 *yaml_ops;        /* if it is general, the codes of the only ones that it runs, and then 0 */
 };
 
 /* Sorted by op, then by name. */
@@ -78,18 +79,23 @@ typedef struct twi_arch_table {
     const twi_arch *arch;
     const struct tw_instance *instances;
     size_t count;
+    bool is_supplement; /* a pack's, without the arch's general instances */
 } twi_arch_table;
 
 typedef struct twi_yaml_op {
     const char *name;
+    int code;
     int input_count;
     int scalar_count;
     const char *scalar_names[TWK_MAX_SCALARS];
     double scalar_defaults[TWK_MAX_SCALARS];
     double (*evaluate)(const double *inputs, const double *scalars, bool single); /* with the range of f32 */
+    float (*f32)(const float *inputs, const float *scalars);                      /* as kernels compute it */
+    double (*f64)(const double *inputs, const double *scalars);
 } twi_yaml_op;
 
-/* Each list ends with a null entry. The names of every arch that the generator knows help to word errors. */
+/* The library's own, to which pack/catalog.h adds. Each list ends with a null entry. The names of every arch that the
+ * generator knows help to word errors. */
 extern const twi_arch_table *const twi_arch_tables[];
 extern const char *const twi_known_arches[];
 extern const twi_yaml_op *const twi_yaml_ops[]; /* sorted by name */

@@ -1,0 +1,1 @@
+"""Instance packs: choosing what one holds, compiling it with no build system, and writing its file."""
