@@ -2,8 +2,9 @@
 
 from ._devices import Device, devices
 from ._dtypes import DTYPES
+from ._einsum import einsum
 from ._errors import ArgumentError, Error
-from ._functions import einsum, elementwise, reduce, tensordot, transpose
+from ._functions import elementwise, reduce, tensordot, transpose
 from ._packs import load
 from ._plan import Plan, reference
 from ._problem import Problem, Tensor

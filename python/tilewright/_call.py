@@ -13,7 +13,7 @@ from ._library import check, encode, lib
 from ._structs import MAX_D, RUN_ARGS_SIZE, NamedScalar, RunArgs
 
 _FULL_ALIGNMENT = 16
-_BUILT_IN_SCALARS = frozenset(("alpha", "beta", "a_scale", "b_scale"))
+BUILT_IN_SCALARS = frozenset(("alpha", "beta", "a_scale", "b_scale"))
 _Pair = c_double * 2
 
 Array = TypeVar("Array")
@@ -115,10 +115,7 @@ def read_key(key: Sequence[Any]) -> Arrays:
 
 
 def too_many_arguments() -> TypeError:
-    return TypeError(
-        "too many positional arguments: out is keyword-only, as in out=c, and for three or more operands use "
-        "opt_einsum.contract(..., backend='tilewright')"
-    )
+    return TypeError("too many positional arguments: out is keyword-only, as in out=c")
 
 
 def d_tensors(d: Any) -> Sequence[Any]:
@@ -136,7 +133,7 @@ def set_scalars(args: RunArgs, scalars: Mapping[str, Any], whole_only: bool = Fa
         number = value if isinstance(value, (float, int)) else _number(name, value)
         if whole_only and number.real % 1:
             raise would_round(f"{name} is {number}, but out holds integers")
-        if name in _BUILT_IN_SCALARS:
+        if name in BUILT_IN_SCALARS:
             setattr(args, name, _Pair(number.real, number.imag))
         elif number.imag:
             raise ArgumentError(f"the scalar {name!r} must be real")

@@ -19,6 +19,10 @@ class ArgumentError(Error, ValueError):
     __module__ = "tilewright"
 
 
+class UsageError(ArgumentError, TypeError):
+    """An ArgumentError where numpy.einsum raises TypeError."""
+
+
 class TracedError(ArgumentError, TypeError):
     """A framework must see this call, so it cannot run on the arrays' memory. Plans refuse it; the functions hand it to
     the module of that name in _frameworks."""

@@ -1,7 +1,6 @@
 """A form is all of a call but the lengths and strides of its arrays. Calls that differ only in those share the work
 of reading the spec and choosing the types."""
 
-import ctypes
 import functools
 import operator
 from collections.abc import Callable, Sequence
@@ -9,18 +8,13 @@ from typing import Any, NamedTuple
 
 from ._call import Arrays, read_key
 from ._describe import Request, describe
-from ._library import Handle, _load
+from ._library import Handle
+from ._library import untyped as untyped
 from ._problem import from_desc
 
 CACHED_FORMS = 1024
 
 Shape = tuple[int, ...]
-
-
-@functools.cache
-def untyped(name: str, *, holds_gil: bool = False) -> Any:
-    """A function that gives a status, and is quicker to call for not converting its arguments."""
-    return (ctypes.PyDLL(_load()._name) if holds_gil else _load())[name]
 
 
 class Form(NamedTuple):

@@ -100,6 +100,12 @@ class _Library:
 lib = _Library()
 
 
+@functools.cache
+def untyped(name: str, *, holds_gil: bool = False) -> Any:
+    """A function that gives a status, and is quicker to call for not converting its arguments."""
+    return (ctypes.PyDLL(_locate()) if holds_gil else _load())[name]
+
+
 def check(status: int) -> None:
     if status:
         message = decode(lib.tw_last_error())

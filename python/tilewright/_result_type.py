@@ -7,6 +7,7 @@ from . import _ops
 from ._call import Arrays
 from ._dtypes import COMPLEX, DTYPES, INTEGERS, NUMPY_HOMONYMS
 from ._errors import ArgumentError, would_round
+from ._kinds import Kind
 from ._library import dtype_code, dtype_name
 
 
@@ -28,7 +29,7 @@ def result_type(arrays: Arrays, effect: int, dtype: object) -> ResultType:
     return ResultType(arrays.out.dtype, effect == _ops.SCALES)
 
 
-def check_unambiguous(arrays: Arrays, keyword: str, dtype: object) -> None:
+def check_unambiguous(arrays: Arrays | Kind, keyword: str, dtype: object) -> None:
     if arrays.has_numpy_dtypes and isinstance(dtype, str) and dtype in NUMPY_HOMONYMS:
         ours, numpys = NUMPY_HOMONYMS[dtype]
         raise ArgumentError(

@@ -1,8 +1,9 @@
 """NumPy's einsum notation, resolved against the operands' shapes."""
 
+import operator
 import string
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from ._errors import ArgumentError
 
@@ -36,6 +37,27 @@ def resolve(spec: str, shapes: Sequence[tuple[int, ...]], *, sums: bool) -> Labe
     return labels
 
 
+def read_sublists(inputs: Sequence[Iterable[Any]], output: Iterable[Any] | None) -> str:
+    """The spec of NumPy's other form, in which modes are numbers."""
+    spec = ",".join(map(_read_sublist, inputs))
+    return spec if output is None else f"{spec}->{_read_sublist(output)}"
+
+
+def _read_sublist(sublist: Iterable[Any]) -> str:
+    if not isinstance(sublist, Iterable):
+        raise TypeError(
+            f"einsum takes a spec such as 'mk,kn->mn' first, or else sublists, not {type(sublist).__name__}"
+        )
+    return "".join(_ELLIPSIS if mode is Ellipsis else _letter_of(operator.index(mode)) for mode in sublist)
+
+
+def _letter_of(number: int) -> str:
+    """Capitals come first, so that an implicit output is in the order of the numbers."""
+    if not 0 <= number < len(LETTERS):
+        raise ArgumentError(f"mode {number} of a sublist is not from 0 to {len(LETTERS) - 1}")
+    return LETTERS.swapcase()[number]
+
+
 def _split(spec: str, operand_count: int) -> tuple[list[str], str | None]:
     if not isinstance(spec, str):
         raise TypeError(f"spec must be a string such as 'mk,kn->mn', not {type(spec).__name__}")
@@ -44,8 +66,6 @@ def _split(spec: str, operand_count: int) -> tuple[list[str], str | None]:
     for term in (*terms, output):
         if stray := [character for character in term.replace(_ELLIPSIS, "", 1) if character not in LETTERS]:
             raise ArgumentError(f"{stray[0]!r} in {spec!r} is not a letter or a term's one ellipsis")
-    if len(terms) > 2:
-        raise ArgumentError(f"{spec!r} has {len(terms)} operands; use opt_einsum.contract(..., backend='tilewright')")
     if len(terms) != operand_count:
         hint = "; out is keyword-only" if operand_count > len(terms) else ""
         raise ArgumentError(f"{spec!r} names {len(terms)} operand(s), but there are {operand_count}{hint}")
@@ -66,16 +86,18 @@ def _implicit_output(terms: list[str], *, sums: bool) -> str:
 
 def _lengths(inputs: list[str], shapes: Sequence[tuple[int, ...]], broadcast: str) -> dict[str, int]:
     lengths: dict[str, int] = {}
-    for name, term, shape in zip("ab", inputs, shapes, strict=False):
+    holders: dict[str, str] = {}
+    names = "ab" if len(inputs) <= 2 else (f"operand {place}" for place in range(len(inputs)))
+    for name, term, shape in zip(names, inputs, shapes, strict=False):
         own: dict[str, int] = {}
         for letter, length in zip(term, shape, strict=True):
             mode = "a mode of the ellipsis" if letter in broadcast else f"mode {letter!r}"
             if own.setdefault(letter, length) != length:
                 raise ArgumentError(f"{mode} has lengths {own[letter]} and {length} in {name}")
             if lengths.get(letter, 1) == 1:
-                lengths[letter] = length
+                lengths[letter], holders[letter] = length, name
             elif length not in (1, lengths[letter]):
-                raise ArgumentError(f"{mode} has length {lengths[letter]} in a and {length} in b")
+                raise ArgumentError(f"{mode} has length {lengths[letter]} in {holders[letter]} and {length} in {name}")
     return lengths
 
 

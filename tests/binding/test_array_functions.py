@@ -100,12 +100,12 @@ def test_tensordot_agrees_with_numpy(values, axes):
 
 def test_plans_are_reused_and_their_number_is_bounded(values):
     a = values(_dispatch.CACHED_PLANS + 10)
-    tw.einsum("i,i", a, a)
+    tw.einsum("i,i", a, a, dtype="f32")
     misses = _dispatch.prepare.cache_info().misses
-    tw.einsum("i,i", a.copy(), a.copy())
+    tw.einsum("i,i", a.copy(), a.copy(), dtype="f32")
     assert _dispatch.prepare.cache_info().misses == misses
     for length in range(len(a)):
-        assert tw.einsum("i,i", a[:length], a[:length]) == a[:length] @ a[:length]
+        assert tw.einsum("i,i", a[:length], a[:length], dtype="f32") == a[:length] @ a[:length]
     assert _dispatch.prepare.cache_info().currsize == _dispatch.CACHED_PLANS
 
 

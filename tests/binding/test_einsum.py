@@ -199,7 +199,7 @@ def test_serves_as_a_back_end_of_opt_einsum(values):
         ("..k,k", [(2, 3), (3,)], "'.' in '..k,k' is not a letter"),
         ("mk,kn", [(2, 3)], "names 2 operand"),
         ("mk", [(2, 3), (3,)], "names 1 operand"),
-        ("i,i,i", [(2,), (2,)], "use opt_einsum"),
+        ("i,i,i", [(2,), (1,), (3,)], "length 2 in operand 0 and 3 in operand 2"),
         ("...,", [(1,) * 33, ()], "33 modes"),
     ],
 )
@@ -233,15 +233,26 @@ def test_a_bad_keyword_leaves_out_untouched(values, keywords, error, message):
 def test_a_bad_array_is_refused_with_its_cause(values):
     a = values(3, 3)
     for b, out, error, message in [
-        (a, a, ValueError, "overlap"),
         (a, values(3, 4), ValueError, r"out has shape \(3, 4\), but the result has shape \(3, 3\)"),
         (a, np.broadcast_to(values(3, 3), (3, 3)), ValueError, "read-only"),
         (a.astype(object), None, TypeError, "arrays of object are not supported"),
-        (a.astype(">f4"), None, TypeError, "arrays of >f4 are not supported"),
-        (np.zeros((3, 3), "f4,i1")["f0"], None, ValueError, "not whole 4-byte elements"),
-        (np.zeros(37, np.int8)[1:].view(np.float32).reshape(3, 3), None, ValueError, "not aligned"),
+        (a.astype(np.longdouble), None, TypeError, "arrays of float128 are not supported"),
         (np.ma.masked_array(a, a > 0), None, TypeError, "masked"),
-        (a.tolist(), None, TypeError, "not list"),
     ]:
         with pytest.raises(error, match=message):
             tw.einsum("mk,kn", a, b, out=out)
+
+
+def test_what_einsum_copies_the_other_functions_refuse(values):
+    a = values(3, 3)
+    for b, out, error, message in [
+        (values(3, 3), a, ValueError, "overlap"),
+        (a.astype(">f4"), None, TypeError, "arrays of >f4 are not supported"),
+        (np.zeros((3, 3), "f4,i1")["f0"], None, ValueError, "not whole 4-byte elements"),
+        (np.zeros(37, np.int8)[1:].view(np.float32).reshape(3, 3), None, ValueError, "not aligned"),
+        (a.tolist(), None, TypeError, "not list"),
+    ]:
+        with pytest.raises(error, match=message):
+            tw.elementwise("nm,mn->mn", a, b, out=out)
+        expected = a @ np.array(b)
+        assert_same(tw.einsum("mk,kn", a, b, out=out), expected)

@@ -1,0 +1,89 @@
+"""einsum as NumPy takes it. Each call comes down to some of _functions.einsum, which takes one or two arrays."""
+
+import importlib
+from collections.abc import Callable, Sequence
+from typing import Any, overload
+
+from . import _functions
+from ._call import Array
+from ._conversion import as_arrays, check_casting, contract, is_fortran_ordered, permute
+from ._errors import ArgumentError
+from ._kinds import kind_of
+from ._paths import contract_many
+from ._spec import read_sublists, resolve
+
+_ABSENT: Any = object()
+
+# By the type of the first operand: what may run a plain call with no plan, or None.
+_shortcuts: dict[type, Callable[[str, Any, Any], Any] | None] = {}
+
+
+@overload
+def einsum(spec: str, a: Array, b: Any = None, *more: Any, **keywords: Any) -> Array: ...
+
+
+@overload
+def einsum(operand: Any, sublist: Sequence[Any], /, *more: Any, **keywords: Any) -> Any: ...
+
+
+def einsum(spec: Any = _ABSENT, a: Any = _ABSENT, b: Any = None, *more: Any, **keywords: Any) -> Any:  # type: ignore[misc]
+    """numpy.einsum, fused: epilogue(sum of a_op(a) * b_op(b) * ..., *d).
+
+    It takes NumPy's forms, and its keywords out, dtype, order, casting and optimize. `d` is up to four arrays, which
+    broadcast against the result. `conjugate` names inputs, such as ("a", "d0"). `compute` is the products' type. Other
+    keywords are scalars: alpha, beta, a_scale, b_scale and those of ops defined in instances.yaml. With no `d`, alpha
+    and beta give alpha * sum + beta * out, as in BLAS.
+    """
+    if type(spec) is str and not more:
+        if not keywords:
+            shortcut = _shortcuts.get(type(a), _find_shortcut)
+            if shortcut and (result := shortcut(spec, a, b)) is not None:
+                return result
+        if not ("order" in keywords or "casting" in keywords):
+            keywords.pop("optimize", None)
+            try:
+                return _functions.einsum(spec, a, b, **keywords)
+            except (TypeError, ArgumentError):
+                pass  # nothing was written, and what follows either converts the cause or raises it again
+    given = [spec, a, b, *more] if more or b is not None else [one for one in (spec, a) if one is not _ABSENT]
+    return _einsum(*_read_arguments(given), **keywords)
+
+
+def _find_shortcut(spec: str, a: Any, b: Any) -> Any:
+    if (type(a).__module__, type(a).__name__) != ("numpy", "ndarray"):
+        _shortcuts[type(a)] = None
+        return None
+    shortcut = _shortcuts[type(a)] = importlib.import_module("._small", __package__).einsum
+    return shortcut(spec, a, b)
+
+
+def _read_arguments(given: list[Any]) -> tuple[str, list[Any]]:
+    if len(given) < 2:
+        raise ArgumentError("einsum takes a spec and operands, or each operand followed by its sublist")
+    if isinstance(given[0], str | bytes):
+        spec, operands = given[0].decode("latin-1") if isinstance(given[0], bytes) else str(given[0]), given[1:]
+    else:
+        spec, operands = read_sublists(given[1::2], given[-1] if len(given) % 2 else None), given[:-1:2]
+    return spec, as_arrays(operands)
+
+
+def _einsum(
+    spec: str, operands: list[Any], /, *, order: str | None = None, optimize: Any = False, **keywords: Any
+) -> Any:
+    check_casting(keywords.get("casting"))
+    if order not in (None, *"CFAKcfak"):
+        raise ArgumentError(f"order is {order!r}; it must be 'C', 'F', 'A' or 'K'")
+    order = (order or "C").upper()
+    is_fortran = order == "F" or (order != "C" and all(map(is_fortran_ordered, operands)))
+    if not is_fortran or keywords.get("out") is not None:
+        return _contract(spec, operands, optimize, keywords)
+    if "d" in keywords:  # which lines up with the modes in their own order
+        return permute(_functions.transpose(_contract(spec, operands, optimize, keywords)))
+    labels = resolve(spec, [kind_of(type(operand)).shape(operand) for operand in operands], sums=True)
+    return permute(_contract(f"{','.join(labels.inputs)}->{labels.output[::-1]}", operands, optimize, keywords))
+
+
+def _contract(spec: str, operands: list[Any], optimize: Any, keywords: dict[str, Any]) -> Any:
+    if len(operands) > 2:
+        return contract_many(spec, operands, optimize, **keywords)
+    return contract(spec, operands, **keywords)
