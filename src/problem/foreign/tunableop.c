@@ -24,7 +24,7 @@ static const char *take_word(char **rest) {
         (twi_is_word(word, (size_t)(end - word), "Float8") || twi_is_word(word, (size_t)(end - word), "Float4")))
         end += 1 + strcspn(end + 1, "_");
     *rest = end + (*end != '\0');
-    *end = '\0';
+    if (*end) *end = '\0';
     return word;
 }
 

@@ -69,7 +69,8 @@ char *twi_take_cell(char **row, const char *separators) {
     cell = (char *)twi_skip_spaces(cell);
     cell = (char *)twi_skip_spaces(cell + (*cell == '"'));
     end = cell;
-    while (*twi_skip_spaces(end + (*end == '"'))) end++;
+    for (char *at = cell; *at; at = (char *)twi_skip_spaces(at + 1))
+        if (*at != '"') end = at + 1;
     *end = '\0';
     return cell;
 }
