@@ -22,6 +22,7 @@ typedef struct twk_mma_sync_needs {
     int resident;        /* blocks whose registers fit a multiprocessor */
     int k_step;          /* work is skipped past the end of K in steps of this */
     int row_step[2];     /* likewise past the end of each side */
+    int shifts;          /* it can shift an input's misaligned pieces into place */
     int stores_runs;     /* it has the store of that name */
     int flops_per_cycle; /* of one multiprocessor, counting a complex product as two */
     int overlaps;        /* it waits for the stream's previous kernel itself */
@@ -29,14 +30,19 @@ typedef struct twk_mma_sync_needs {
 
 /* A side's modes make two indices: x, along which its input is contiguous, and y, in E's order. A tile is a box of
  * `run` values of x by `height` values of y. Its rows are loaded with x fastest and stored with y fastest, so both can
- * be wide. Where the input and E agree, x has no modes. */
+ * be wide. Where the input and E agree, x has no modes. For an input that is shifted, y's first mode may be padded to
+ * whole pieces with rows that do not exist. */
 typedef struct twk_mma_sync_side {
     twk_mode_group x, y;
     twk_divisor run, x_tiles;
     twk_i32 height;
-    twk_i32 copy_bytes;
+    twk_i32 copy_bytes;   /* or 0 if its pieces are shifted */
+    twk_i32 first_length; /* of y's first mode if that is padded, or else 0 */
+    twk_i64 lowest;       /* the offset of the input's first byte */
+    twk_u64 pair_starts;  /* how many bytes from there two vectors may start at, and lie within it */
     twk_i32 staging_stride; /* elements between its neighbours among the staged accumulators */
     twk_divisor segment;    /* for a store in runs: the values of y that one run of E goes through */
+    twk_i32 segment_length; /* those of them that exist */
     twk_i32 staging_gap;    /* and the further elements between staged segments */
 } twk_mma_sync_side;
 

@@ -15,7 +15,7 @@ from codegen.kernel import Key, Shape, Value, shape_text
 
 _COPY_WIDTHS = {1: (16, 4, 1), 2: (16, 8, 4, 2), 4: (16, 4), 8: (16, 8), 16: (16,)}  # by element size
 _MMA = Key("mma", "shape", "the matrix instruction's M, N and K", rank=3)
-_UNALIGNED = Key("unaligned", "bool", "whether it copies single elements, and stores runs of any alignment")
+_UNALIGNED = Key("unaligned", "bool", "whether it is made for inputs and an E whose rows are not aligned")
 _SKIP = Key("skip", "bool", "whether a tile at the edge skips the rows and columns that it lacks")
 
 
@@ -47,6 +47,14 @@ class MmaSync(Multistage):
     @property
     def unaligned(self) -> bool:
         return bool(self.spec.options.get("unaligned"))
+
+    @property
+    def shifts(self) -> bool:
+        return self.unaligned and self.spec.dtype.bytes == 2
+
+    @property
+    def copies_elements(self) -> bool:
+        return self.unaligned and not self.shifts
 
     @property
     def stores_runs(self) -> bool:
@@ -82,7 +90,7 @@ class MmaSync(Multistage):
     @property
     def spare_registers(self) -> int:
         """The addresses of single elements take one each."""
-        return self.stage_bytes // (self.threads * self.spec.dtype.bytes) if self.unaligned else 0
+        return self.stage_bytes // (self.threads * self.spec.dtype.bytes) if self.copies_elements else 0
 
     @property
     def flops_per_cycle(self) -> int:
@@ -111,7 +119,7 @@ class MmaSync(Multistage):
             name=name,
             side=side,
             k_major=k_major,
-            copy_widths=(size,) if self.unaligned else _COPY_WIDTHS[size],
+            copy_widths=(size,) if self.copies_elements else _COPY_WIDTHS[size],
             lines_are_rows=k_major,
             lines=lines,
             line_bytes=length * size,
@@ -125,8 +133,8 @@ class MmaSync(Multistage):
             yield f"'mma' for {self.spec.dtype} on {self.arch} is one of {shapes}"
         if self.spec.dtype.bytes == 1 and self.spec.layout != "mk_nk":
             yield "ldmatrix cannot transpose bytes, so the mk_nk instance serves every layout"
-        if self.unaligned and self.spec.dtype.bytes not in (4, 8):
-            yield f"'unaligned' is for elements of 4 or 8 bytes; {self.spec.dtype} has {self.spec.dtype.bytes}"
+        if self.unaligned and self.spec.dtype.bytes not in (2, 4, 8):
+            yield f"'unaligned' is for elements of 2, 4 or 8 bytes; {self.spec.dtype} has {self.spec.dtype.bytes}"
         yield from super().faults()
 
     def parameters(self) -> Mapping[str, Value]:

@@ -62,6 +62,10 @@ class Multistage(Kernel):
         return self.spec.tile[:2]
 
     @property
+    def shifts(self) -> bool:
+        return False
+
+    @property
     def stores_runs(self) -> bool:
         return False
 
@@ -212,6 +216,7 @@ class Multistage(Kernel):
             "resident": self.resident,
             "k_step": self.granule[2],
             "row_step": self.row_steps,
+            "shifts": int(self.shifts),
             "stores_runs": int(self.stores_runs),
             "flops_per_cycle": self.flops_per_cycle,
             "overlaps": int(self.arch.has_wgmma),

@@ -38,6 +38,14 @@ enum { RESIDENT_BLOCKS = 4, INPUTS = 2, BLOCK_TRIPS = 2, OFFSET_TRIPS = 2, LANES
 
 static const double PROLOGUE_TRIPS = 16, TRIP_LATENCIES = 1.27; /* fitted */
 
+static const double MATH_SHARE = 0.25; /* of a matrix product's rate, at most, for scalar code that reads shared memory */
+
+static double math_seconds(const twi_folded *folded, const twi_target *target) {
+    const bool is_double = twi_rate_of(folded->compute) == TWI_UNIT_F64_FLOPS;
+    const double rate = target->figures[is_double ? TWI_UNIT_F64_FLOPS : TWI_UNIT_F32_FLOPS] * target->units;
+    return twi_folded_flops(folded) / (MATH_SHARE * rate);
+}
+
 /* Each load waits for the one before it, so a block's time is a count of trips to memory. */
 static double estimate(const tw_instance *instance, const twi_folded *folded, const twi_target *target, int lanes) {
     const int threads = threads_of(instance), *tile = instance->tile;
@@ -49,7 +57,7 @@ static double estimate(const tw_instance *instance, const twi_folded *folded, co
     const double trips = BLOCK_TRIPS + loads + stores + (double)lanes / LANES_ADDED_IN_A_TRIP;
     const double waves = twi_waves(target, unit_count(instance, folded, lanes), RESIDENT_BLOCKS);
     return twi_launch_seconds(target, PROLOGUE_TRIPS + waves * trips * TRIP_LATENCIES) +
-           twi_memory_seconds(target, twi_folded_bytes(folded));
+           fmax(twi_memory_seconds(target, twi_folded_bytes(folded)), math_seconds(folded, target));
 }
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,

@@ -10,6 +10,7 @@ static const double LOAD_BANDWIDTH = 1.849, STORE_BANDWIDTH = 1.233;
 static const double BLOCK_TRIPS = 5.28, PERSISTENT_BLOCK_TRIPS = 2.11, STAGE_TRIPS = 1.48, REDUCTION_TRIPS = 7.66;
 static const double READ_START_BYTES = 12, WRITE_START_BYTES = 24;      /* what starting a run costs memory */
 static const double COPIES_PER_CYCLE = 12, NARROW_COPIES_PER_CYCLE = 2; /* those cannot hide behind multiplications */
+static const double SHIFTED_BYTES_PER_CYCLE = 48;
 static const double STORE_CYCLES = 0.2, EPILOGUE_CYCLES = 0.4, D_CYCLES = 0.2, ACCUMULATOR_CYCLES = 0.04;
 static const double BLOCK_CYCLES = 300, MAINLOOP_FACTOR = 1.02, FRAGMENT_ROWS = 3; /* loading them is worth this many */
 static const double NARROW_TYPE_FACTOR = 1.35; /* their own instructions, not memory, set the pace */
@@ -51,7 +52,8 @@ double twi_tiling_seconds(const twi_tiling *tiling, const twi_target *target, in
         const double piece = (double)side->load_piece * needs->element_bytes;
         const double copy_rate =
             is_narrow && side->copy_bytes < WIDE_COPY_BYTES ? NARROW_COPIES_PER_CYCLE : COPIES_PER_CYCLE;
-        loading += bytes * cache_waste(piece) / (LOAD_BANDWIDTH * cache_rate) + bytes / (side->copy_bytes * copy_rate);
+        loading += bytes * cache_waste(piece) / (LOAD_BANDWIDTH * cache_rate) +
+                   bytes / (side->is_shifted ? SHIFTED_BYTES_PER_CYCLE : side->copy_bytes * copy_rate);
         memory_bytes += (double)twi_elements(folded, s) * needs->element_bytes * (1 + READ_START_BYTES / piece);
     }
     const double e_piece = (double)store_piece * e_bytes;

@@ -11,7 +11,7 @@
 enum { SPLIT_K, SWAP, M_RUN, N_RUN, PERSISTENT }; /* a choice's values; the runs are those of the kernel's sides */
 
 enum {
-    MAX_INDEX = INT32_MAX - 4096, /* of a group or a grid; the rest is room for a tile past its end */
+    MAX_INDEX = TWI_MMA_SYNC_MAX_INDEX,
     MAX_SPLITS = 512,
     MAX_SPLIT_WAVES = 4,
     KEPT_CHOICES = 10
@@ -137,6 +137,18 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     return list.count;
 }
 
+static void describe_span(const twi_tiling *tiling, int input, twk_mma_sync_side *side) {
+    const int64_t size = tiling->needs->element_bytes, pair_bytes = 32;
+    int64_t bytes = size;
+    for (int i = 0; i < twi_mode_count(tiling->folded); i++) {
+        const twi_mode *mode = &tiling->folded->modes[i];
+        const int64_t reach = (mode->length - 1) * mode->stride[input] * size;
+        side->lowest += twi_min(reach, 0);
+        bytes += twi_abs(reach);
+    }
+    side->pair_starts = (twk_u64)twi_max(bytes - pair_bytes + 1, 0);
+}
+
 static void describe_modes(const twi_tiling *tiling, twk_mma_sync_args *args) {
     const twi_mode_table table = TWI_MODE_TABLE(&args->modes);
     for (int s = 0; s < 2; s++) {
@@ -146,7 +158,9 @@ static void describe_modes(const twi_tiling *tiling, twk_mma_sync_args *args) {
         args->side[s].run = twi_divisor(side->run);
         args->side[s].x_tiles = twi_divisor(side->x_tiles);
         args->side[s].height = side->height;
-        args->side[s].copy_bytes = side->copy_bytes;
+        args->side[s].copy_bytes = side->is_shifted ? 0 : side->copy_bytes;
+        args->side[s].first_length = (twk_i32)side->first_length;
+        describe_span(tiling, s, &args->side[s]);
         args->side[s].staging_stride = s == args->store.side ? 1 : args->store.pitch;
     }
     if (args->store.kind == TWK_MMA_SYNC_RUNS) twi_describe_segments(tiling, args->side);

@@ -48,6 +48,17 @@ static chain find_chain(const twi_mode_list *order, int tensor, int64_t first_st
     return found;
 }
 
+/* Of a side's y in E. It stops where rows are padding. */
+static chain find_e_chain(const twi_tiled_side *side, int64_t first_stride) {
+    const chain found = find_chain(&side->y, TWK_E, first_stride);
+    return side->first_length && found.count ? (chain){1, side->first_length} : found;
+}
+
+/* The values of y from the start of one such chain to that of the next. */
+static int64_t period_of(const twi_tiled_side *side, chain line) {
+    return side->first_length && line.count ? side->padded.length : line.length;
+}
+
 /* The low bits of these strides, or-ed together, show what they are all multiples of. */
 static int64_t stride_bits(const twi_mode_list *order, int first, int tensor) {
     int64_t bits = 0;
@@ -164,6 +175,23 @@ static void divide_modes(const twi_tiling *tiling, int input, twi_tiled_side *si
         if (!(taken >> i & 1)) twi_append_mode(&side->y, modes + i);
 }
 
+/* A shifted piece must lie within one run of the input, so y's first mode is padded if another would break it. */
+static void pad_first_mode(const twi_tiling *tiling, int input, twi_tiled_side *side) {
+    const int64_t lanes = WIDEST_ACCESS / tiling->needs->element_bytes;
+    const chain line = find_chain(&side->y, input, 1);
+    side->first_length = 0;
+    if (!tiling->needs->shifts || tiling->needs->k_major[input] || side->run > 1 || line.count == 0 ||
+        line.count == side->y.count || line.length % lanes == 0)
+        return;
+    side->padded = *side->y.mode[0];
+    const int64_t length = twi_round_up(side->padded.length, lanes), size = side->y.size / side->padded.length * length;
+    if (size > TWI_MMA_SYNC_MAX_INDEX) return;
+    side->first_length = side->padded.length;
+    side->padded.length = length;
+    side->y.mode[0] = &side->padded;
+    side->y.size = size;
+}
+
 /* The last piece of a line may be partial, so a length matters only where another mode follows. */
 static void choose_copy(const twi_tiling *tiling, int input, twi_tiled_side *side) {
     const twi_folded *folded = tiling->folded;
@@ -173,11 +201,15 @@ static void choose_copy(const twi_tiling *tiling, int input, twi_tiled_side *sid
     const int along = needs->k_major[input] ? 2 : side->run == 1;
     const chain line = find_chain(orders[along], input, 1);
 
-    int64_t bits = group_stride_bits(folded, TWI_G, input) | extents[along];
+    int64_t bits = extents[along];
     if (line.count < orders[along]->count || line.count == 0) bits |= line.length;
+    const bool has_wide_pieces = bits * needs->element_bytes % WIDEST_ACCESS == 0;
+    bits |= group_stride_bits(folded, TWI_G, input);
     for (int i = 0; i < 3; i++) bits |= stride_bits(orders[i], i == along ? line.count : 0, input);
     side->copy_bytes = widest_access(folded->alignment[input], bits, needs->element_bytes);
     while (!(side->copy_bytes & needs->copy_widths[input])) side->copy_bytes /= 2;
+    side->is_shifted = needs->shifts && has_wide_pieces && (side->copy_bytes < WIDEST_ACCESS / 2 || side->first_length);
+    if (side->first_length) side->copy_bytes = needs->element_bytes;
     side->load_piece = twi_min(line.length, extents[along]);
     if (along == 2 && line.count == 0 && tiling->k.count > 1 && tiling->k.mode[1]->stride[input] == 1)
         side->load_piece = twi_max(1, extents[along] / tiling->k.mode[0]->length);
@@ -190,8 +222,9 @@ void twi_tile_side(twi_tiling *tiling, int s, int run) {
     side->run = run;
     side->height = tiling->instance->tile[s] / run;
     divide_modes(tiling, s, side);
+    pad_first_mode(tiling, s, side);
 
-    const int64_t e_run = find_chain(&side->y, TWK_E, 1).length;
+    const int64_t e_run = period_of(side, find_e_chain(side, 1));
     if (e_run < side->height && e_run < side->y.size && e_run * e_bytes(tiling) < SHORT_RUN_BYTES &&
         tiling->k.size <= SHORT_K)
         side->height -= side->height % (int)e_run;
@@ -231,7 +264,7 @@ static int lines_in_pass(int lines, int most) {
 
 /* How a tile's runs of E are staged. Each pair is for the side that runs start along, and then for the other. */
 typedef struct run_layout {
-    int64_t segment[2], stride[2], gap[2];
+    int64_t segment[2], period[2], stride[2], gap[2];
     int64_t length;   /* of the longest run */
     int64_t elements; /* that staging spans */
 } run_layout;
@@ -246,12 +279,15 @@ static int64_t most_segments(const twi_tiled_side *side, int64_t segment) {
 static run_layout lay_out_runs(const twi_tiling *tiling) {
     const twi_tiled_side *along = &tiling->side[tiling->store_side], *across = &tiling->side[!tiling->store_side];
     const int64_t lanes = WIDEST_ACCESS / tiling->needs->element_bytes;
-    const int64_t first = find_chain(&along->y, TWK_E, 1).length;
-    const bool are_whole = first <= along->height && (along->height % first == 0 || first == along->y.size);
-    const int64_t second = are_whole ? find_chain(&across->y, TWK_E, first).length : 1;
+    const chain line = find_e_chain(along, 1);
+    const int64_t first = line.length, period = period_of(along, line);
+    const bool are_whole = period <= along->height && (along->height % period == 0 || period == along->y.size);
+    const chain stack = are_whole ? find_e_chain(across, first) : (chain){0, 1};
+    const int64_t second = stack.length;
     const int64_t lines = across->run * across->height, columns = along->run * along->height;
-    const int64_t segments = most_segments(along, first);
+    const int64_t segments = most_segments(along, period);
     run_layout layout = {.segment = {first, second},
+                         .period = {period, period_of(across, stack)},
                          .length = twi_min(first, along->height) * twi_min(second, across->height)};
     if (second == 1) {
         const int64_t pitch = twi_round_up(columns + (segments + 1) * lanes, lanes) | lanes;
@@ -259,9 +295,9 @@ static run_layout lay_out_runs(const twi_tiling *tiling) {
         layout.gap[0] = lanes;
         layout.elements = lines * pitch;
     } else {
-        const int64_t pitch = lines * first + (most_segments(across, second) + 1) * lanes;
+        const int64_t pitch = lines * first + (most_segments(across, layout.period[1]) + 1) * lanes;
         layout.stride[1] = first;
-        layout.gap[0] = pitch - first;
+        layout.gap[0] = pitch - period;
         layout.gap[1] = lanes;
         layout.elements = columns + segments * layout.gap[0];
     }
@@ -273,7 +309,8 @@ void twi_describe_segments(const twi_tiling *tiling, twk_mma_sync_side side[2]) 
     const run_layout layout = lay_out_runs(tiling);
     for (int i = 0; i < 2; i++) {
         twk_mma_sync_side *own = &side[tiling->store_side ^ i];
-        own->segment = twi_divisor(layout.segment[i]);
+        own->segment = twi_divisor(layout.period[i]);
+        own->segment_length = (twk_i32)layout.segment[i];
         own->staging_stride = (twk_i32)layout.stride[i];
         own->staging_gap = (twk_i32)layout.gap[i];
     }
@@ -298,7 +335,7 @@ static bool plan_runs(const twi_tiling *tiling, twk_mma_sync_store *store, int64
     const twi_tiled_side *across = &tiling->side[!tiling->store_side];
     const int threads = tiling->needs->threads;
     int team = LEAST_TEAM;
-    while (team < threads && threads / team > most_segments(across, layout.segment[1])) team *= 2;
+    while (team < threads && threads / team > most_segments(across, layout.period[1])) team *= 2;
     if (team == LEAST_TEAM && layout.length > LEAST_TEAM * lanes) team *= 2;
     *store = (twk_mma_sync_store){.kind = TWK_MMA_SYNC_RUNS,
                                   .side = tiling->store_side,
@@ -317,10 +354,10 @@ twk_mma_sync_store twi_plan_store(const twi_tiling *tiling, bool reduces, int64_
     const twi_tiled_side *across = &tiling->side[!tiling->store_side];
     const int bytes = kind == TWK_MMA_SYNC_NARROW ? 2 : (int)tw_dtype_size((tw_dtype)tiling->needs->staged_dtype);
     const int widest_vector = reduces ? WIDEST_ACCESS : widest_staged_vector(tiling, bytes);
-    const chain line = find_chain(&along->y, TWK_E, 1);
+    const chain line = find_e_chain(along, 1);
 
     /* Where the other side continues a short run, threads go on to the next line, and so stay in E's order. */
-    const int64_t stacked = twi_min(find_chain(&across->y, TWK_E, line.length).length, across->height);
+    const int64_t stacked = twi_min(find_e_chain(across, line.length).length, across->height);
     const bool stacks = stacked > 1 && (along->height % line.length == 0 || line.length == along->y.size) &&
                         line.length <= along->height && line.length * e_bytes(tiling) < SHORT_RUN_BYTES;
     *piece = stacks ? line.length * stacked : twi_min(line.length, along->height);

@@ -10,11 +10,17 @@
 /* K's modes may be split in up to this many more. */
 enum { TWI_MMA_SYNC_EXTRA_MODES = 2 };
 
+/* Of a group or a grid; the rest is room for a tile past its end. */
+enum { TWI_MMA_SYNC_MAX_INDEX = INT32_MAX - 4096 };
+
 typedef struct twi_tiled_side {
     twi_mode_list x, y;
     int run, height;
     int64_t x_tiles, tiles;
     int copy_bytes;
+    bool is_shifted;
+    twi_mode padded;      /* stands for y's first mode if that is padded */
+    int64_t first_length; /* and then its true length; otherwise 0 */
     int64_t load_piece; /* elements that a tile reads from consecutive addresses */
 } twi_tiled_side;
 

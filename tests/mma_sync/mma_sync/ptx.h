@@ -21,6 +21,10 @@ static void twk_copy_async_if(bool wanted, void *shared, const void *global, int
     if (wanted) double_copy_async(shared, global, width, zeros ? 0 : width);
 }
 
+static twk_u32x4 twk_load_global_if(bool wanted, const void *global) {
+    return wanted ? *(const twk_u32x4 *)global : twk_u32x4{};
+}
+
 static void twk_store_global_if(bool wanted, void *global, const twk_u32x4 &v, int width) {
     if (!wanted) return;
     if (width == 16) *(twk_u32x4 *)global = v;
