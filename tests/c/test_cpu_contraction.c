@@ -7,7 +7,7 @@
 
 #include "base/arith.h"
 #include "common/ops.h"
-#include "families/cpu_contraction/nest.h"
+#include "registry/registry.h"
 
 static const char *const shapes[] = {
     "mk,kn->mn m=1 n=1 k=1",
@@ -190,7 +190,7 @@ static int check_instance(trial *t, const tw_instance *instance, twi_target targ
     for (size_t i = 0; i < TWI_COUNT(machines); i++) {
         target.units = machines[i].threads;
         target.l2_bytes = machines[i].l2_bytes;
-        if (!instance->family->supports(instance, &t->folded, &target, NULL)) continue;
+        if (!twi_supports(instance, &t->folded, &target, NULL)) continue;
         twi_choice choices[TWI_MAX_CHOICES] = {0};
         const int count =
             instance->family->choices(instance, &t->folded, &target, machines[i].workspace_limit, choices);

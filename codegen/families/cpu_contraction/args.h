@@ -7,10 +7,9 @@
 #include <stdbool.h>
 
 #include "common/abi/row.h"
-#include "cpu_contraction/view.h"
+#include "common/cpu_routines.h"
 
 enum {
-    TWK_CPU_LINE_BYTES = 64,
     TWK_CPU_STREAMED_ROWS = 2 /* for so few, an outer product keeps their values in registers, and not their sums */
 };
 
@@ -58,26 +57,10 @@ typedef struct twk_cpu_product {
     twk_cpu_view left, right, acc;
     twk_cpu_view e;         /* unless its data is null, the results go here, as `store_dtype`, and not to `acc` */
     const void *last_panel; /* if right is read in place and its last panel is narrow: that panel, packed */
+    int real_inputs;        /* as twk_cpu_real_inputs gives them for right */
     bool accumulate;        /* add to the sums, rather than overwrite them */
     twk_cpu_prefetch prefetch;
 } twk_cpu_product;
-
-/* Copies a block of TWK_A or TWK_B through its input op. */
-typedef void twk_cpu_pack(const twk_cpu_view *from, const twk_cpu_panels *to, const twk_ops *ops, int tensor);
-
-/* What surrounds a micro-kernel, for one arch and one type. */
-typedef struct twk_cpu_routines {
-    /* Pads each row with zeros to a whole vector. */
-    twk_cpu_pack *pack;
-
-    /* Writes row-major sums of this type to E. */
-    void (*store)(const twk_cpu_view *acc, const twk_cpu_view *e);
-
-    /* Writes row-major sums to E through the epilogue, in this type. `views` is indexed by TWK_D0 ... TWK_E. */
-    void (*finish)(const twk_cpu_view *acc, const twk_cpu_view *views, const twk_ops *ops);
-
-    void (*add)(void *acc, const void *more, twk_i64 count);
-} twk_cpu_routines;
 
 /* The object that an instance's source defines. */
 typedef struct twk_cpu_contraction_functions {

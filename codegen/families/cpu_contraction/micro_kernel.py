@@ -4,25 +4,18 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, cast
 
-from codegen.families.cpu_contraction.simd import Simd
-from codegen.hardware.arch import Arch
+from codegen.families.common.cpu_simd import REAL_ACCUMULATORS, Simd
 from codegen.hardware.cpu import CpuArch
-from codegen.hardware.dtypes import ALL_DTYPES, DTYPES, DType
+from codegen.hardware.dtypes import ALL_DTYPES, DType
 from codegen.kernel import CValue, Kernel, Key, Value
 
 PREFETCH = Key("prefetch", "bool", "fetch the next block's data from within the loop over K; true by default")
 MAX_KC = 16384
-ACCUMULATORS = tuple(ALL_DTYPES[name] for name in ("f64", "f32", "i32", "c64", "c128", "bigint"))
-REAL_ACCUMULATORS = ACCUMULATORS[:3]
 
 
-def accumulators_with_routines(arch: Arch) -> Sequence[DType]:
-    """The types for which one of the arch's built-in instances holds the packing and write-back code."""
-    if not isinstance(arch, CpuArch):
-        return ()
-    if arch.has_tiles:
-        return (DTYPES["f32"], DTYPES["i32"])
-    return REAL_ACCUMULATORS if arch.machine else ACCUMULATORS
+def simd_of(arch: CpuArch, dtype: DType) -> Simd:
+    """Portable kernels take numbers of two parts one at a time."""
+    return Simd(arch, dtype, is_scalar=not arch.machine and dtype not in REAL_ACCUMULATORS)
 
 
 class MicroKernel(Kernel):
@@ -36,7 +29,7 @@ class MicroKernel(Kernel):
 
     @property
     def simd(self) -> Simd:
-        return Simd(self.arch, self.spec.dtype.accumulator)
+        return simd_of(self.arch, self.spec.dtype.accumulator)
 
     @property
     def mr(self) -> int:
@@ -70,17 +63,11 @@ class MicroKernel(Kernel):
 
     @property
     def routines(self) -> Mapping[DType, str]:
-        """The object for its sums' type, and for each that an epilogue may use: this arch's, or the portable one."""
-        needed = REAL_ACCUMULATORS if self.simd.dtype.name == "i32" else (self.simd.dtype,)
-        own = accumulators_with_routines(self.arch)
-        return {dtype: f"twk_routines_{self.arch if dtype in own else 'generic'}_{dtype}" for dtype in needed}
+        return self.simd.routines
 
     @property
     def cycles_per_multiply(self) -> float:
-        """Two units, each of which takes one fused multiply-add, or its two halves, in a cycle."""
-        if self.simd.is_pair:
-            return 3.0
-        return 1.0 if self.simd.dtype.name == "i32" or not self.arch.has_fma else 0.5
+        return self.simd.cycles_per_multiply
 
     @abstractmethod
     def tile_faults(self) -> Iterator[str]:

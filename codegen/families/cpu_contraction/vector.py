@@ -3,13 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
-from codegen.families.cpu_contraction.micro_kernel import (
-    PREFETCH,
-    REAL_ACCUMULATORS,
-    MicroKernel,
-    accumulators_with_routines,
-)
-from codegen.families.cpu_contraction.simd import Simd
+from codegen.families.common.cpu_simd import REAL_ACCUMULATORS, Simd, accumulators_with_routines
+from codegen.families.cpu_contraction.micro_kernel import PREFETCH, MicroKernel, simd_of
 from codegen.hardware.arch import Arch
 from codegen.hardware.cpu import CpuArch
 from codegen.hardware.dtypes import DType
@@ -31,11 +26,11 @@ def _has_vector_kernels(op: str, arch: Arch, dtype: DType) -> bool:
 
 
 def _built_in_tile(simd: Simd) -> Shape:
-    if simd.is_pair:
+    if simd.is_scalar:
         return (2, 2, 128)
-    rows = 6 if simd.arch.has_fma else 4
+    rows = (6 if simd.arch.has_fma else 4) // simd.registers_for_sums
     vectors = 4 if simd.arch.registers >= 32 else 2
-    return (rows, vectors * simd.lanes, 256 if simd.dtype.bytes == 8 else 384)
+    return (rows, vectors * simd.lanes, 256 if simd.dtype.bytes >= 8 else 384)
 
 
 class OuterProductKernel(MicroKernel):
@@ -56,7 +51,7 @@ class OuterProductKernel(MicroKernel):
     def general_kernels(cls, op: str, arch: Arch) -> Iterator[Self]:
         for dtype in accumulators_with_routines(arch):
             if isinstance(arch, CpuArch) and cls.serves(op, arch, dtype):
-                yield cls(Spec(op, arch, dtype, _built_in_tile(Simd(arch, dtype))))
+                yield cls(Spec(op, arch, dtype, _built_in_tile(simd_of(arch, dtype))))
 
     @property
     def holds_routines(self) -> bool:
@@ -74,7 +69,7 @@ class OuterProductKernel(MicroKernel):
 
     def stream_depth(self, rows: int) -> int:
         """Those values take up to half of the registers."""
-        return min(STREAMS, self.arch.registers // 2 // rows)
+        return min(STREAMS, self.arch.registers // 2 // rows // self.simd.registers_for_sums)
 
     @property
     def vectors(self) -> int:
@@ -85,7 +80,8 @@ class OuterProductKernel(MicroKernel):
         if self.nr % self.simd.lanes:
             yield f"a tile width of {self.nr} is not a multiple of {self.simd.lanes} lanes"
         row_of_b = self.vectors if self.mr > 1 else 1  # a single row of sums uses each vector as it is loaded
-        yield from self.register_faults(self.mr * self.vectors + row_of_b + 1)  # and one value of A
+        sums_and_a = (self.mr * self.vectors + 1) * self.simd.registers_for_sums
+        yield from self.register_faults(sums_and_a + row_of_b)
 
 
 class DotProductKernel(MicroKernel):

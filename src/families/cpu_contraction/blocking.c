@@ -21,23 +21,16 @@ enum {
     STREAMS = 12        /* rows that the hardware's prefetchers follow at once */
 };
 
-static bool is_as_stored(const twi_folded *folded, int tensor, int dtype) {
-    const int op = tensor == TWK_A ? folded->a_op : folded->b_op;
-    const bool is_rounded = (int)folded->compute != dtype && twk_dtype_bytes(folded->compute) < twk_dtype_bytes(dtype);
-    return (int)folded->dtype[tensor] == dtype && op == TWK_IDENTITY && !(folded->conjugate >> tensor & 1) &&
-           !is_rounded;
-}
-
 static void find_what_fits(twi_cpu_setting *setting) {
     const twi_folded *folded = setting->folded;
     const twi_cpu_layout *layout = &setting->layout;
     const twk_cpu_contraction_needs *needs = setting->needs;
     const int64_t n = layout->size[TWI_COLUMNS];
     const int64_t k = layout->size[TWI_DEPTH];
-    const bool left = k > 0 && is_as_stored(folded, layout->left, needs->acc_dtype);
-    const bool right = k > 0 && is_as_stored(folded, layout->right, needs->acc_dtype);
+    const bool left = k > 0 && twi_cpu_is_as_stored(folded, layout->left, needs->acc_dtype);
+    const bool right = k > 0 && twi_cpu_is_as_stored(folded, layout->right, needs->acc_dtype);
     const int streamed = needs->kind == TWK_CPU_DOT ? layout->left : layout->right;
-    const bool narrow = k > 0 && is_as_stored(folded, streamed, needs->narrow_dtype);
+    const bool narrow = k > 0 && twi_cpu_is_as_stored(folded, streamed, needs->narrow_dtype);
     bool stores = twi_has_plain_store(folded);
 
     setting->left_fits = setting->right_fits = false;
@@ -55,8 +48,8 @@ static void find_what_fits(twi_cpu_setting *setting) {
     }
     if (needs->kind == TWK_CPU_TILES)
         setting->left_fits = k > 0 && k % needs->k_multiple == 0 && layout->size[TWI_ROWS] >= needs->lanes &&
-                             is_as_stored(folded, layout->left, needs->packed_dtype) && layout->left_rows.even &&
-                             twi_cpu_is_contiguous(&layout->left_depth, k, k);
+                             twi_cpu_is_as_stored(folded, layout->left, needs->packed_dtype) &&
+                             layout->left_rows.even && twi_cpu_is_contiguous(&layout->left_depth, k, k);
     setting->e_fits = stores && (int)folded->dtype[TWK_E] == needs->acc_dtype;
     setting->e_takes_results = stores && (int)folded->dtype[TWK_E] == needs->store_dtype;
 }

@@ -9,7 +9,7 @@
 #ifndef TWI_FAMILIES_CPU_CONTRACTION_BLOCKING_H
 #define TWI_FAMILIES_CPU_CONTRACTION_BLOCKING_H
 
-#include "backend/backend.h"
+#include "families/common/cpu.h"
 #include "families/cpu_contraction/layout.h"
 
 enum { TWI_CPU_OWN_BYTES = 64 * 1024 }; /* the most that a thread borrows in place of workspace */

@@ -20,8 +20,7 @@ static const double TRANSPOSE_LANE_CYCLES = 0.125, RAGGED_WASTE = 1.2, RAGGED_FA
 static const double TALL_FACTOR = 1.05, PREFETCHING_FACTOR = 1.05, DOT_FACTOR = 1.1, DOT_L2_FACTOR = 1.2;
 static const double STRIDED_FACTOR[] = {1.03, 1.15}, SPARSE_FACTOR[] = {1.04, 1.25};
 
-static const double USABLE_L2 = 0.75, USABLE_L3 = 0.6, ACCUMULATORS_L2 = 0.5; /* shares of each */
-static const double L3_BANDWIDTH = 2;                                         /* as a multiple of a copy's */
+static const double USABLE_L2 = 0.75, ACCUMULATORS_L2 = 0.5; /* shares of it */
 static const double WRITE_TRAFFIC = 1.5, REDUCTION_TRAFFIC = 3, REDUCTION_TEAMS = 1.5;
 static const double EXPOSED = 0.5, PREFETCHED_EXPOSED = 0.3; /* of the lesser of kernel and memory time */
 
@@ -214,12 +213,9 @@ static double memory_seconds(const task *t, double tasks) {
     const double again =
         t->k * (t->m * left * (t->column_blocks - 1) + t->n * right * (t->row_regions - 1)) +
         (acc > ACCUMULATORS_L2 * (double)target->l2_bytes ? t->m * t->n * e * (t->depth_blocks - 1) : 0);
-    const double l3_rate = L3_BANDWIDTH * target->figures[TWI_UNIT_CACHE_BANDWIDTH];
-    const double memory_rate =
-        TWI_CPU_MEMORY_GAIN *
-        smaller(target->figures[TWI_UNIT_MEMORY_BANDWIDTH], target->figures[TWI_MEMORY_BANDWIDTH] / t->method->threads);
-    const bool is_cached = footprint * t->method->threads < USABLE_L3 * (double)target->cache_bytes;
-    return tasks * (first / (is_cached ? l3_rate : memory_rate) + again / l3_rate);
+    const int threads = t->method->threads;
+    return tasks *
+           (first / twi_cpu_fetch_rate(target, threads, footprint * threads) + again / twi_cpu_cache_rate(target));
 }
 
 /* In split-K, each sum moves to the core that adds it up, and its line moves back for the next run. */
@@ -228,7 +224,7 @@ static double teamwork_seconds(const task *t) {
     const double team = twi_team_seconds(target, t->method->threads);
     if (t->blocking->acc_location != TWI_ACC_SHARED) return team;
     const double bytes = REDUCTION_TRAFFIC * (double)t->blocking->shared_bytes / t->method->threads;
-    return REDUCTION_TEAMS * team + bytes / (L3_BANDWIDTH * target->figures[TWI_UNIT_CACHE_BANDWIDTH]);
+    return REDUCTION_TEAMS * team + bytes / twi_cpu_cache_rate(target);
 }
 
 double twi_cpu_seconds(const twi_cpu_setting *setting, const twi_cpu_method *method, const twi_cpu_blocking *blocking) {

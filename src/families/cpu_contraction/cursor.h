@@ -4,10 +4,6 @@
 
 #include "families/cpu_contraction/nest.h"
 
-typedef struct twi_cpu_range {
-    int64_t first, end;
-} twi_cpu_range;
-
 typedef struct twi_cpu_block_place {
     int64_t region, batch, depth_part;
     twi_cpu_range region_columns, region_depth;

@@ -247,6 +247,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
 const twi_family twi_cpu_contraction_family = {
     .supports = supports,
     .choices = choices,
+    .choices_carry_over = true,
     .choice_names = {"swap", "pack", "threads", "split_m", "split_n", "split_k"},
     .state_bytes = sizeof(twi_cpu_nest),
     .prepare = prepare,

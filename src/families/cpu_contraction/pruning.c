@@ -1,8 +1,6 @@
 #include "families/cpu_contraction/pruning.h"
 
-#include <string.h>
-
-#include "base/arith.h"
+#include "families/common/cpu.h"
 
 enum { DEEPEST_SHALLOW_TILE = 16, WIDEST_FOR_DOTS = 96, WIDEST_FOR_SHALLOW_TILES = 16 };
 
@@ -11,10 +9,9 @@ bool twi_cpu_is_skinny(const tw_instance *instance) {
     return needs->kind == TWK_CPU_DOT || instance->tile[2] <= DEEPEST_SHALLOW_TILE;
 }
 
-/* The amx arch has only tile kernels, and leaves all other work to avx512. */
 static bool has_older_instructions(const tw_instance *instance, const twi_folded *folded, const twi_target *target) {
     if (instance->arch == target->best_built) return false;
-    if (strcmp(target->best_built->name, "amx") != 0 || strcmp(instance->arch->name, "avx512") != 0) return true;
+    if (twi_cpu_has_wider_vectors(instance, target)) return true;
     return (folded->compute == TW_BF16 || folded->compute == TW_I8) && !twi_cpu_is_skinny(instance);
 }
 

@@ -4,13 +4,6 @@
 
 enum { GRAINS_IN_A_RANGE = 16 };
 
-twi_cpu_range twi_cpu_even_range(int64_t total, int index, int count) {
-    const int64_t each = total / count;
-    const int64_t extra = total % count;
-    const int64_t first = each * index + twi_min(index, extra);
-    return (twi_cpu_range){first, first + each + (index < extra)};
-}
-
 void twi_cpu_fill_queue(int64_t total, int threads, twi_cpu_work_queue *queue) {
     queue->total = total;
     queue->count = threads > 1 && total > threads ? (int)twi_min(threads, TWI_CPU_MAX_RANGES) : 0;

@@ -25,9 +25,6 @@ typedef struct twi_cpu_consumer {
     int finished; /* shares that it has found empty */
 } twi_cpu_consumer;
 
-/* One of `count` nearly equal ranges that make up `total`. */
-twi_cpu_range twi_cpu_even_range(int64_t total, int index, int count);
-
 void twi_cpu_fill_queue(int64_t total, int threads, twi_cpu_work_queue *queue);
 
 /* Some regions for this thread alone; none once they are all taken. `following` is the one that it will probably get

@@ -1,6 +1,6 @@
 /* A block of a tensor, seen as a matrix: element (i, j) lies at the offset of row i plus the offset of column j. */
-#ifndef TWK_CPU_CONTRACTION_VIEW_H
-#define TWK_CPU_CONTRACTION_VIEW_H
+#ifndef TWK_COMMON_CPU_VIEW_H
+#define TWK_COMMON_CPU_VIEW_H
 
 #include "common/convert.h"
 

@@ -3,8 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from codegen.hardware.arch import Arch
 from codegen.hardware.cpu import CpuArch
-from codegen.hardware.dtypes import DTYPES, DType
+from codegen.hardware.dtypes import ALL_DTYPES, DTYPES, DType
+
+ACCUMULATORS = tuple(ALL_DTYPES[name] for name in ("f64", "f32", "i32", "c64", "c128", "bigint"))
+REAL_ACCUMULATORS = ACCUMULATORS[:3]
+VECTOR_ACCUMULATORS = ACCUMULATORS[:5]
 
 _F32, _F16, _BF16, _I8, _I32 = (DTYPES[name] for name in ("f32", "f16", "bf16", "i8", "i32"))
 _EXACTNESS_TESTS = {
@@ -16,6 +21,15 @@ _EXACTNESS_TESTS = {
     "bigint": "dtype != 0",
 }
 _SHUFFLE_BYTES = 16  # shuffles are cheapest within parts of this size
+
+
+def accumulators_with_routines(arch: Arch) -> Sequence[DType]:
+    """The types for which one of the arch's built-in instances holds a twk_cpu_routines."""
+    if not isinstance(arch, CpuArch):
+        return ()
+    if arch.has_tiles:
+        return (_F32, _I32)
+    return VECTOR_ACCUMULATORS if arch.machine else ACCUMULATORS
 
 
 @dataclass(frozen=True)
@@ -32,10 +46,11 @@ class Shuffle:
 class Simd:
     arch: CpuArch
     dtype: DType  # an accumulator type
+    is_scalar: bool = False  # a vector is then one number of two parts
 
     @property
     def is_pair(self) -> bool:
-        """A complex number or a bigint has two parts, and is a whole vector."""
+        """A complex number or a bigint has two parts."""
         return self.dtype.is_complex or self.dtype.name == "bigint"
 
     @property
@@ -48,7 +63,7 @@ class Simd:
 
     @property
     def bytes(self) -> int:
-        return self.dtype.bytes if self.is_pair else self.arch.vector_bytes
+        return self.dtype.bytes if self.is_scalar else self.arch.vector_bytes
 
     @property
     def lanes(self) -> int:
@@ -60,8 +75,36 @@ class Simd:
         return "twk_u32" if self.dtype == _I32 else self.dtype.c_type
 
     @property
-    def number_kind(self) -> str:
-        return "pair" if self.is_pair else "real"
+    def part(self) -> str:
+        """The C type that a vector is made of: a complex lane is two of them."""
+        return self.dtype.real_part.c_type if self.dtype.is_complex else self.element
+
+    @property
+    def registers_for_sums(self) -> int:
+        """For each vector of results, and likewise for a factor."""
+        return 2 if self.dtype.is_complex and not self.is_scalar else 1
+
+    @property
+    def cycles_per_multiply(self) -> float:
+        """Two units, each of which takes one fused multiply-add, or its two halves, in a cycle."""
+        if self.is_scalar:
+            return 3.0
+        return self.registers_for_sums * (1.0 if self.dtype == _I32 or not self.arch.has_fma else 0.5)
+
+    @property
+    def routines(self) -> Mapping[DType, str]:
+        """The object for this type, and for each that an epilogue may use: this arch's, or the portable one."""
+        needed = REAL_ACCUMULATORS if self.dtype == _I32 else (self.dtype,)
+        own = accumulators_with_routines(self.arch)
+        return {dtype: f"twk_routines_{self.arch if dtype in own else 'generic'}_{dtype}" for dtype in needed}
+
+    def parts_of(self, lanes: Sequence[int]) -> Sequence[int]:
+        """A shuffle of lanes, as one of parts."""
+        return [2 * lane + part for lane in lanes for part in (0, 1)] if self.dtype.is_complex else lanes
+
+    def part_shuffle(self, real: int, imaginary: int) -> Sequence[int]:
+        """Each complex lane takes these of its own two parts."""
+        return [2 * lane + part for lane in range(self.lanes) for part in (real, imaginary)]
 
     @property
     def instruction_set(self) -> str:
@@ -104,9 +147,20 @@ class Simd:
             yield [lane ^ distance for lane in range(self.lanes)]
 
     @property
+    def square_side(self) -> int:
+        """The lanes in 16 bytes."""
+        return max(1, _SHUFFLE_BYTES // self.dtype.bytes) if self.lanes > 1 else 1
+
+    @property
+    def square_rounds(self) -> Sequence[Sequence[Shuffle]]:
+        """Transposes the squares that lie side by side in `square_side` vectors."""
+        side = self.square_side
+        return [[self._zip(row, side) for row in range(side)] for _ in _powers_of_two_below(side)]
+
+    @property
     def transpose_rounds(self) -> Iterator[Sequence[Shuffle]]:
         """Transposes the squares within 16-byte parts by zipping, then the parts themselves by unzipping."""
-        side = max(1, _SHUFFLE_BYTES // self.dtype.bytes) if self.lanes > 1 else 1
+        side = self.square_side
         for _ in _powers_of_two_below(side):
             yield [self._zip(row, side) for row in range(self.lanes)]
         for _ in _powers_of_two_below(self.lanes // side):
