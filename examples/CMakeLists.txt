@@ -24,6 +24,7 @@ add_example(query_registry.c)
 add_example(tune_at_startup.c)
 add_example(attention_heads.c)
 add_example(coupled_cluster.c)
+add_example(block_sparse.c)
 
 find_package(CUDAToolkit QUIET)
 if(TARGET CUDA::cudart_static)

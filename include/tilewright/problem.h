@@ -5,7 +5,7 @@
  *   elementwise   E = element_op(a.op(A), b.op(B))
  *   reduce        E = the "sum", "max" or "min" of a.op(A) over the modes that E lacks
  *
- * A contraction with no B sums A. */
+ * A contraction with no B sums A. One with offsets, or with arrays of pointers, is a group of matrix products. */
 #ifndef TILEWRIGHT_PROBLEM_H
 #define TILEWRIGHT_PROBLEM_H
 
@@ -20,7 +20,8 @@ typedef enum tw_tensor_id {
     TW_TENSOR_D1 = 3,
     TW_TENSOR_D2 = 4,
     TW_TENSOR_D3 = 5,
-    TW_TENSOR_E = 6
+    TW_TENSOR_E = 6,
+    TW_TENSOR_OFFSETS = 7
 } tw_tensor_id;
 
 #define TW_TENSOR_CONJUGATE 1U /* a complex input is conjugated as it is read */
@@ -38,12 +39,17 @@ typedef struct tw_tensor_desc {
     uint64_t flags;
 } tw_tensor_desc;
 
+#define TW_PROBLEM_KEEP_TAIL 1U /* what E has past the last offset is left alone, and not zeroed */
+#define TW_PROBLEM_POINTERS 2U  /* each tensor is an array of pointers along its first mode, to matrices of any size */
+
 typedef struct tw_problem_desc {
     size_t struct_size;
     tw_op op;         /* a contraction by default */
     tw_dtype compute; /* what a contraction's inputs are multiplied as, or elementwise arithmetic is done in */
     const tw_tensor_desc *a, *b, *d[TW_MAX_D], *e; /* null for a tensor that is absent */
     const char *element_op;                        /* the epilogue ("add_gelu"), or the op ("multiply", "max") */
+    const tw_tensor_desc *offsets;                 /* i32, with one mode, g: where each group ends */
+    uint64_t flags;
 } tw_problem_desc;
 
 typedef enum tw_order { TW_ROW_MAJOR = 0, TW_COLUMN_MAJOR = 1 } tw_order;
@@ -71,6 +77,17 @@ TW_API tw_status tw_problem_create_einsum(const char *spec, const tw_problem_des
  * G, M, N, K. */
 TW_API tw_status tw_problem_create_gmnk(int32_t g, int32_t m, int32_t n, int32_t k, const tw_problem_desc *desc,
                                         tw_problem **problem);
+
+/* A matrix product for each of G groups. The tensors' `modes` are ignored, and the labels are 'g', 'm', 'n' and 'k'.
+ *
+ *   A          B          E
+ *   [M, K]     [G, K, N]  [M, N]      the offsets cut M
+ *   [M, K]     [K, N]     [G, M, N]   they cut K
+ *   [G, M, K]  [K, N]     [M, N]      they cut N
+ *   [G, M, K]  [G, K, N]  [G, M, N]   with TW_PROBLEM_POINTERS and no offsets: M, N and K are the largest sizes
+ *
+ * Each D is broadcast against [G, M, N]. */
+TW_API tw_status tw_problem_create_grouped(const tw_problem_desc *desc, tw_problem **problem);
 
 /* The modes are labelled 'b' (g0), 'h' (g1), 'm', 'n' and 'k'. */
 TW_API tw_status tw_problem_create_gemm_permute(const tw_gemm_permute_desc *desc, tw_problem **problem);

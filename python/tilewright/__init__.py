@@ -5,6 +5,7 @@ from ._dtypes import DTYPES
 from ._einsum import einsum
 from ._errors import ArgumentError, Error
 from ._functions import elementwise, reduce, tensordot, transpose
+from ._grouped import grouped_mm
 from ._packs import load
 from ._plan import Plan, reference
 from ._problem import Problem, Tensor
@@ -26,6 +27,7 @@ __all__ = [
     "devices",
     "einsum",
     "elementwise",
+    "grouped_mm",
     "instances",
     "load",
     "rank",

@@ -14,6 +14,7 @@ from ._structs import MAX_D, RUN_ARGS_SIZE, NamedScalar, RunArgs
 
 _FULL_ALIGNMENT = 16
 BUILT_IN_SCALARS = frozenset(("alpha", "beta", "a_scale", "b_scale"))
+_OFFSETS = 2 + MAX_D  # their place among the inputs
 _Pair = c_double * 2
 
 Array = TypeVar("Array")
@@ -41,13 +42,14 @@ class Arrays(NamedTuple):
     default_float: str
     has_numpy_dtypes: bool
     check_mode: Callable[[], None] | None
+    offsets: Layout | None = None
 
 
 def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Array], out: Any, scalars: Any) -> Array:
-    """`inputs` are A, B and the D tensors, with None for one that is absent. `prepare` is given `request`, the
-    pointers' alignment, and a key that `read_key` understands."""
+    """`inputs` are A, B, the D tensors and perhaps the offsets, with None for one that is absent. `prepare` is given
+    `request`, the pointers' alignment, and a key that `read_key` understands."""
     key: list[Any] = []
-    owners, addresses, address_bits = [], [0] * (2 + MAX_D), _FULL_ALIGNMENT
+    owners, addresses, address_bits = [], [0] * (_OFFSETS + 1), _FULL_ALIGNMENT
     for index, array in enumerate(inputs):
         if array is None:
             key.append(None)
@@ -55,7 +57,9 @@ def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Arr
         signature, addresses[index], owner = kind_of(array.__class__).view(array)
         key.append(signature)
         owners.append(owner)
-        address_bits |= addresses[index]
+        if index != _OFFSETS:
+            address_bits |= addresses[index]
+    offsets = addresses.pop()
     signature = None
     if out is not None:
         out_kind = kind_of(out.__class__)
@@ -80,6 +84,8 @@ def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Arr
         args.workspace_size = workspace_size
     if scalars:
         set_scalars(args, scalars, whole_only)
+    if offsets:
+        args.offsets = offsets
     if length:
         args.length = length
     if status := function(handle, args):
@@ -111,7 +117,15 @@ def read_key(key: Sequence[Any]) -> Arrays:
     default_float = first_kind.default_float(next(filter(None, key)))
     has_numpy_dtypes = any(kind.has_numpy_dtypes for kind, _ in given)
     check_mode = next((kind.check_mode for kind, _ in given if kind.check_mode), None)
-    return Arrays(layouts[:-1], layouts[-1], first_kind, first_device, default_float, has_numpy_dtypes, check_mode)
+    *inputs, out = layouts
+    offsets = inputs.pop() if len(inputs) > _OFFSETS else None
+    while offsets and inputs and inputs[-1] is None:
+        inputs.pop()
+    return Arrays(inputs, out, first_kind, first_device, default_float, has_numpy_dtypes, check_mode, offsets)
+
+
+def with_offsets(inputs: tuple[Any, ...], offsets: Any) -> tuple[Any, ...]:
+    return inputs if offsets is None else (*inputs, *(None,) * (_OFFSETS - len(inputs)), offsets)
 
 
 def too_many_arguments() -> TypeError:

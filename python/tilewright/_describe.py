@@ -34,7 +34,8 @@ class Described(NamedTuple):
 
 
 def describe(request: Request, arrays: Arrays) -> Described:
-    request = request._replace(operation=decode(lib.tw_op_name(op_code(request.operation))) or "contraction")
+    operation = "contraction" if arrays.offsets else decode(lib.tw_op_name(op_code(request.operation)))
+    request = request._replace(operation=operation or "contraction")
     inputs = {name: layout for name, layout in zip(c.TENSOR_NAMES, arrays.inputs, strict=False) if layout}
     operands = [inputs[name] for name in "ab" if name in inputs]
     if "a" not in inputs or None in arrays.inputs[2:]:
@@ -43,7 +44,11 @@ def describe(request: Request, arrays: Arrays) -> Described:
         raise ArgumentError(f"conjugate names {sorted(unknown)}, but the inputs are {list(inputs)}")
     if request.operation == "reduce" and isinstance(request.spec, str) and "->" not in request.spec:
         raise ArgumentError(f"{request.spec!r} lacks '->' and the modes to keep, as in 'abc->b' or 'abc->'")
-    labels = resolve(request.spec, [operand.shape for operand in operands], sums=request.operation == "contraction")
+    shapes = [operand.shape for operand in operands]
+    if arrays.offsets:
+        labels = _group_labels(request.spec, shapes, arrays.offsets)
+    else:
+        labels = resolve(request.spec, shapes, sums=request.operation == "contraction")
     dtype, needs_whole_scalars = result_type(arrays, _effect(request), request.dtype)
     result = _result_layout(labels, dtype, arrays.device, arrays.out)
     is_plain_i8 = not (request.a_op or request.b_op) and all(operand.dtype == "i8" for operand in operands)
@@ -55,11 +60,42 @@ def describe(request: Request, arrays: Arrays) -> Described:
     desc.e = pointer(_tensor(result, labels.output))
     terms, ops = dict(zip("ab", labels.inputs, strict=False)), {"a": request.a_op, "b": request.b_op}
     for name, layout in inputs.items():
-        tensor = _operand(layout, terms[name], labels.lengths) if name in terms else _tensor(layout, None)
+        if name in terms:
+            tensor = _operand(layout, terms[name], labels.lengths)
+        else:
+            tensor = _tensor(layout, _grouped_d_term(name, layout.shape, labels) if arrays.offsets else None)
         tensor.op = encode(ops.get(name))
         tensor.flags = c.TENSOR_CONJUGATE if layout.conjugate != (name in request.conjugate) else 0
         setattr(desc, name, pointer(tensor))
+    if arrays.offsets:
+        desc.offsets = pointer(_tensor(arrays.offsets, "g"))
+        desc.flags = c.PROBLEM_KEEP_TAIL if arrays.out else 0
     return Described(desc, result, needs_whole_scalars)
+
+
+def _group_labels(spec: str, shapes: Sequence[tuple[int, ...]], offsets: Layout) -> Labels:
+    """For a spec in which g counts the groups. Nothing is broadcast."""
+    if offsets.dtype != "i32" or len(offsets.shape) != 1:
+        raise ArgumentError(f"offs must be int32 with one dimension, not {offsets.dtype} of shape {offsets.shape}")
+    *terms, output = spec.replace("->", ",").split(",")
+    given = {"g": (offsets.shape[0], "offs")}
+    for name, term, shape in zip("ab", terms, shapes, strict=True):
+        for letter, length in zip(term, shape, strict=True):
+            known, source = given.setdefault(letter, (length, name))
+            if length != known:
+                raise ArgumentError(f"{letter.upper()} is {known} in {source}, but {length} in {name} {shape}")
+    return Labels(terms, output, {letter: length for letter, (length, _) in given.items()})
+
+
+def _grouped_d_term(name: str, shape: tuple[int, ...], labels: Labels) -> str:
+    term = "g" + labels.output.replace("g", "")
+    whole = tuple(labels.lengths[letter] for letter in term)
+    if len(shape) > len(term) or any(own not in (1, full) for own, full in zip(shape[::-1], whole[::-1], strict=False)):
+        raise ArgumentError(
+            f"{name} has shape {shape}, which does not broadcast against [G, M, N] = {whole}; "
+            "a bias for each group is [G, 1, N]"
+        )
+    return term[len(term) - len(shape) :]
 
 
 def _effect(request: Request) -> int:

@@ -7,7 +7,7 @@ from ctypes import byref, c_void_p
 from typing import Any
 
 from . import _structs as c
-from ._call import Prepared, read_key
+from ._call import Arrays, Prepared, read_key
 from ._describe import Request, describe
 from ._devices import open_device
 from ._errors import ArgumentError
@@ -15,6 +15,7 @@ from ._forms import Form, form_of, outline, untyped
 from ._kinds.kind import Layout, packed_strides
 from ._library import check, lib
 from ._options import call_with_options
+from ._plan import Plan
 from ._problem import from_desc
 
 CACHED_PLANS = 1024
@@ -30,6 +31,8 @@ class _PlanHandle(c_void_p):
 @functools.lru_cache(maxsize=CACHED_PLANS)
 def prepare(request: tuple[Any, ...], alignment: int, *key: Any) -> Prepared:
     """`request` has the fields of a Request."""
+    if request[0] == "grouped_mm":
+        return _prepare_grouped(Request(*request), read_key(key), alignment)
     try:
         return _prepare(form_of(request, *[one and outline(one) for one in key]), alignment, key)
     except ArgumentError as error:
@@ -37,6 +40,15 @@ def prepare(request: tuple[Any, ...], alignment: int, *key: Any) -> Prepared:
     arrays = read_key(key)
     from_desc(describe(Request(*request), arrays).desc, arrays.device)  # names the fault with the arrays' own shapes
     raise cause
+
+
+def _prepare_grouped(request: Request, arrays: Arrays, alignment: int) -> Prepared:
+    kind, device = arrays.kind, arrays.device
+    desc, result, whole_only = describe(request, arrays)
+    new_result = None if arrays.out else kind.allocator(result)
+    plan = Plan(from_desc(desc, device), alignment=alignment, stream=None if device == "cpu" else kind.stream(device))
+    target = lib.tw_plan_run, plan._handle, plan.workspace_size, device
+    return Prepared(*target, kind, new_result, arrays.check_mode, whole_only)
 
 
 def _prepare(form: Form, alignment: int, key: tuple[Any, ...]) -> Prepared:

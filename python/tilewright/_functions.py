@@ -3,7 +3,7 @@ stream, and returns `out` or else a new packed array of the first operand's kind
 
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Never, overload
 
 from ._call import Array, call, d_tensors, too_many_arguments
@@ -48,12 +48,7 @@ def einsum(
         raise too_many_arguments()
     ds = d_tensors(d)
     if scalars:
-        adds_out = "beta" in scalars and out is not None
-        if adds_out and ds:
-            adds_out = False
-            _check_beta(epilogue, (a_op, b_op), ds, out)
-        if scaled := _blas_epilogue(epilogue, (a_op, b_op), alpha="alpha" in scalars, adds_out=adds_out):
-            epilogue, ds = scaled, (out,) if adds_out else ds
+        epilogue, ds = as_in_blas(epilogue, (a_op, b_op), ds, out, scalars)
     request: tuple[Any, ...]
     if b is None:
         if not (_sums_one_operand(spec) or ds or epilogue or b_op or compute):
@@ -62,6 +57,19 @@ def einsum(
         spec, b = _times_a_scalar(spec), _one(a)
     request = ("contraction", spec, epilogue, a_op, b_op, tuple(conjugate), dtype, compute)
     return call(prepare, request, (a, b, *ds), out, scalars)
+
+
+def as_in_blas(
+    epilogue: str | None, input_ops: tuple[str | None, ...], ds: Sequence[Any], out: Any, scalars: Mapping[str, complex]
+) -> tuple[str | None, Sequence[Any]]:
+    """The epilogue and the Ds with which alpha scales the sum, and beta adds `out`."""
+    adds_out = "beta" in scalars and out is not None
+    if adds_out and ds:
+        adds_out = False
+        _check_beta(epilogue, input_ops, ds, out)
+    if scaled := _blas_epilogue(epilogue, input_ops, alpha="alpha" in scalars, adds_out=adds_out):
+        return scaled, (out,) if adds_out else ds
+    return epilogue, ds
 
 
 def _check_beta(op: str | None, input_ops: tuple[str | None, ...], added: Sequence[Any], out: Any) -> None:

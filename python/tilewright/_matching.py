@@ -26,7 +26,7 @@ def prepare(target: Target, _request: None, _alignment: int, *key: Any) -> Prepa
     arrays, problem, length = read_key(key), target.problem, None
     if arrays.device != target.device:
         raise ArgumentError(f"the arrays are on {arrays.device}, but this runs on {target.device}")
-    named = (*zip(TENSOR_NAMES, arrays.inputs, strict=False), ("e", arrays.out))
+    named = (*zip(TENSOR_NAMES, arrays.inputs, strict=False), ("e", arrays.out), ("offsets", arrays.offsets))
     given = {name: layout for name, layout in named if layout}
     _check_names(problem, given)
     if mode := range_mode(problem):

@@ -7,7 +7,7 @@ from typing import Any, Never, Unpack
 
 from . import _matching
 from . import _structs as c
-from ._call import Array, call, d_tensors, set_scalars, too_many_arguments
+from ._call import Array, call, d_tensors, set_scalars, too_many_arguments, with_offsets
 from ._devices import device_id, open_device
 from ._library import Handle, check, decode, lib
 from ._options import Options, call_with_options, in_range
@@ -53,11 +53,13 @@ class Plan:
     def workspace_size(self) -> int:
         return self._workspace_size
 
-    def run(self, a: Array, b: Any = None, *extra: Never, out: Any = None, d: Any = (), **scalars: complex) -> Array:
+    def run(
+        self, a: Array, b: Any = None, *extra: Never, out: Any = None, d: Any = (), offs: Any = None, **scalars: complex
+    ) -> Array:
         """Runs on arrays with the problem's layouts, in the current stream. A range takes its length from them."""
         if extra:
             raise too_many_arguments()
-        return call(self._prepare, None, (a, b, *d_tensors(d)), out, scalars)
+        return call(self._prepare, None, with_offsets((a, b, *d_tensors(d)), offs), out, scalars)
 
     def bind(
         self,
@@ -66,6 +68,7 @@ class Plan:
         out: int | None = None,
         *,
         d: Sequence[int | None] = (),
+        offs: int | None = None,
         workspace: int | None = None,
         workspace_size: int | None = None,
         stream: int | None = None,
@@ -76,7 +79,7 @@ class Plan:
         A `workspace` with no size is taken to have the plan's."""
         if workspace_size is None:
             workspace_size = self._workspace_size if workspace else 0
-        args = c.RunArgs(c.RUN_ARGS_SIZE, a, b, e=out, workspace=workspace, stream=stream)
+        args = c.RunArgs(c.RUN_ARGS_SIZE, a, b, e=out, offsets=offs, workspace=workspace, stream=stream)
         args.workspace_size = in_range("workspace_size", workspace_size, 64)
         for name, address in zip(c.TENSOR_NAMES[2:], d_tensors(d), strict=False):
             setattr(args, name, address)
@@ -109,11 +112,20 @@ def _run_reference(problem: Handle, args: c.RunArgs) -> int:
 
 
 def reference(
-    problem: Problem | str, a: Array, b: Any = None, *extra: Never, out: Any = None, d: Any = (), **scalars: complex
+    problem: Problem | str,
+    a: Array,
+    b: Any = None,
+    *extra: Never,
+    out: Any = None,
+    d: Any = (),
+    offs: Any = None,
+    **scalars: complex,
 ) -> Array:
     """What Plan.run should give: computed plainly in double precision, from arrays in host memory, and rounded once."""
     if extra:
         raise too_many_arguments()
     problem = as_problem(problem)
     target = _matching.Target(problem, _run_reference, problem._handle, 0, "cpu")
-    return call(functools.partial(_matching.prepare, target), None, (a, b, *d_tensors(d)), out, scalars)
+    return call(
+        functools.partial(_matching.prepare, target), None, with_offsets((a, b, *d_tensors(d)), offs), out, scalars
+    )

@@ -96,8 +96,8 @@ class Problem:
 
     @functools.cached_property
     def tensors(self) -> Mapping[str, Tensor]:
-        """Those of "a", "b", "d0" to "d3" and "e" that it has, at the longest if a mode is a range."""
-        found = ((name, self._tensor(index)) for index, name in enumerate(c.TENSOR_NAMES))
+        """Those of "a", "b", "d0" to "d3", "e" and "offsets" that it has, at the longest if a mode is a range."""
+        found = ((name, self._tensor(index)) for index, name in enumerate((*c.TENSOR_NAMES, "offsets")))
         return MappingProxyType({name: tensor for name, tensor in found if tensor})
 
     def _tensor(self, index: int) -> Tensor | None:

@@ -23,6 +23,7 @@ MAX_D = 4
 TENSOR_NAMES = ("a", "b", "d0", "d1", "d2", "d3", "e")
 TENSOR_CONJUGATE, TENSOR_IS_E = 1, 2
 PLAN_NONDETERMINISTIC, PLAN_EXHAUSTIVE, PLAN_VERIFY, PLAN_AGAIN, PLAN_QUICK = 1, 2, 4, 8, 16
+PROBLEM_KEEP_TAIL = 1
 TUNING = {None: 0, "auto": 1, "on": 2, "frozen": 3, "model": 4}
 ERROR_NOT_FOUND, ERROR_CANCELLED = 3, 9
 
@@ -67,6 +68,8 @@ class ProblemDesc(Sized):
         ("compute", c_int),
         *((name, POINTER(TensorDesc)) for name in TENSOR_NAMES),
         ("element_op", c_char_p),
+        ("offsets", POINTER(TensorDesc)),
+        ("flags", c_uint64),
     )
 
 
@@ -163,6 +166,8 @@ class RunArgs(Structure):
         ("scalars", POINTER(NamedScalar)),
         ("scalar_count", c_size_t),
         ("length", POINTER(c_int64)),
+        ("offsets", c_void_p),
+        ("sizes", c_void_p),
     )
 
 

@@ -89,6 +89,8 @@ static void append_problem(twi_text *text, const twi_folded *folded) {
     unfold(folded, &problem);
     text->length +=
         twi_format_problem(&problem, implied_compute(folded), text->bytes + text->length, text->size - text->length);
+    if (folded->grouping == TWI_BY_OFFSETS) twi_append(text, " ragged=%c", "gmnk"[folded->ragged]);
+    if (folded->grouping == TWI_BY_POINTERS) twi_append(text, " pointers=g");
 }
 
 static twi_cache_index make_index(const char *key, const twi_folded *folded) {

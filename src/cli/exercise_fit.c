@@ -136,6 +136,7 @@ static tw_problem *write_problem(const attempt *way) {
     add(&text, "%s %s%s%s->%s", tw_op_name(op), modes[A], *modes[B] ? "," : "", modes[B], modes[E]);
     for (const char *mode = way->exercise->letters; *mode; mode++) add(&text, " %c=%ld", *mode, length_of(way, *mode));
     for (int tensor = A; tensor <= E; tensor++) add_strides(&text, way, names[tensor], tensor, modes[tensor]);
+    if (way->exercise->flags & OFFSETS) add(&text, " offsets=g");
     if (way->e_dtype) add(&text, " e.dtype=%s", way->e_dtype);
     if (!add_yaml_ops(&text, way, modes[E])) add_own_ops(&text, way);
     tw_problem *problem;

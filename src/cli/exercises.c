@@ -62,6 +62,19 @@ static const exercise contractions[] = {
     {"pkqr->qp", "pkqr", {3, 5, 7, 19}, REDUCE | PADDED | EACH_TYPE, .backwards = "k", .ops = "op=max"},
     {"kp->p", "kp", {37, 43}, REDUCE | EACH_CHOICE, .ops = "op=min a.op=scale"},
     {"pk->p", "pk", {21, 3}, REDUCE, .ops = "op=min a.op=abs", .e_dtype = "f32"},
+
+    /* Groups, of which some are empty and one has several tiles; a tail; more offsets than lanes; a second band. */
+    {"mk,gnk->mn", "gmnk", {7, 4 * TILE + 5, TILE + 3, TILE + 3}, OFFSETS | PADDED | EACH_CHOICE,
+     .ops = "offsets.strides=-2 epilogue=add_multiply_add_relu", .d = {"gn", "m", "mn"}},
+    {"mk,gkn->mn", "gmnk", {150, 300, 19, 17}, OFFSETS | EACH_TYPE, .ops = "tail=keep", .e_dtype = "f32"},
+    {"mk,gkn->mn", "gmnk", {7, 13 * TILE + 5, TILE + 3, 3}, OFFSETS | PADDED, .multiple = 8},
+    {"gmk,nk->mn", "gmnk", {7, TILE + 5, 3 * TILE + 3, 17}, OFFSETS | PADDED, .ops = "epilogue=add", .d = {"gm"}},
+    {"km,kn->gmn", "gmnk", {7, TILE + 5, TILE + 3, 5 * TILE + 3}, OFFSETS | PADDED | EACH_CHOICE,
+     .ops = "epilogue=add", .d = {"gn"}},
+    {"gmk,gkn->gmn", "gmnk", {3, TILE + 5, 19, 17}, .ops = "pointers=g d0.alias=e epilogue=bilinear"},
+    {"mk,nk->gmn", "gmnk", {7, TILE + 5, TILE + 3, 5 * TILE + 3}, OFFSETS | NVIDIA | PADDED | EACH_CHOICE, .multiple = 8},
+    {"mk,gnk->mn", "mgnk", {TILE, 7, 7, 9}, OFFSETS | NVIDIA | CROWDED | PADDED, .multiple = 8},
+    {"km,kn->gmn", "gmnk", {1, 7, 9, 9001}, OFFSETS | NVIDIA | CROWDED | PADDED, .multiple = 8},
     {0},
 };
 

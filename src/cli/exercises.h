@@ -12,6 +12,7 @@ enum {
     EACH_TYPE = 1 << 1, /* for an instance of several types; other exercises take one, in turn */
     NVIDIA = 1 << 2,    /* only those kernels have the path that it is for */
     CROWDED = 1 << 3,   /* the first length grows with the device, until blocks must take several tiles each */
+    OFFSETS = 1 << 21,  /* g counts groups, which have offsets */
     REDUCE = 1 << 20,   /* it is that operation, and not a contraction */
 
     /* The rest apply to --quick, which runs the plainest choice, and any other that has a value not yet tried. */

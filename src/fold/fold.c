@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "fold/grouped.h"
 #include "problem/problem.h"
 
 static twi_group_id group_of(tw_op op, const twi_mode *mode) {
@@ -104,6 +105,7 @@ void twi_swap_inputs(twi_folded *folded) {
     SWAP(int, folded->alignment[TWK_A], folded->alignment[TWK_B]);
     SWAP(int, folded->a_op, folded->b_op);
     if ((folded->conjugate ^ folded->conjugate >> 1) & 1) folded->conjugate ^= 3;
+    if (folded->ragged == TWI_M || folded->ragged == TWI_N) folded->ragged = TWI_M + TWI_N - folded->ragged;
     folded->swapped = !folded->swapped;
 }
 
@@ -143,5 +145,6 @@ void twi_fold(const tw_problem *problem, size_t alignment, twi_folded *folded) {
         folded->dtype[TWK_B] = twi_real_part(folded->dtype[TWK_A]);
         folded->alignment[TWK_B] = 16;
     }
-    twi_fold_modes(folded, modes, problem->mode_count);
+    if (problem->groups.kind) twi_fold_groups(problem, modes, folded);
+    else twi_fold_modes(folded, modes, problem->mode_count);
 }

@@ -5,8 +5,7 @@
 #include <tilewright/problem.h>
 
 #include "common/abi/row.h"
-
-typedef enum twi_group_id { TWI_G, TWI_M, TWI_N, TWI_K, TWI_GROUPS } twi_group_id;
+#include "problem/grouping.h"
 
 /* Indexed by TWK_A ... TWK_E. The stride is 0 in a tensor that lacks the mode. It may be negative, in E too. */
 typedef struct twi_mode {
@@ -55,6 +54,12 @@ typedef struct twi_folded {
     bool times_one;             /* the caller gave no B */
     bool swapped;               /* A here is the caller's B */
     int alignment[TWK_TENSORS]; /* of each pointer, in bytes: a power of two, at most 16 */
+
+    /* As in twi_groups; see fold/grouped.h. Either kind of grouping counts as the special operand TWK_OFFSETS. */
+    twi_grouping grouping;
+    twi_group_id ragged;
+    bool keeps_tail;
+    uint8_t pitch[TWK_TENSORS]; /* by pointers: the mode whose size is the stride of the other, or TWI_G for none */
 
     twi_group group[TWI_GROUPS];
     twi_mode modes[TWI_MAX_FOLDED_MODES];

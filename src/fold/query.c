@@ -51,7 +51,8 @@ bool twi_has_plain_store(const twi_folded *folded) {
 double twi_folded_flops(const twi_folded *folded) {
     double flops = folded->op == TW_ELEMENTWISE;
     if (folded->op == TW_CONTRACTION) flops = twi_is_complex(folded->compute) ? 8 : 2;
-    for (int group = 0; group < TWI_GROUPS; group++) flops *= (double)folded->group[group].size;
+    for (int group = folded->grouping == TWI_BY_OFFSETS ? TWI_M : TWI_G; group < TWI_GROUPS; group++)
+        flops *= (double)folded->group[group].size;
     return flops;
 }
 

@@ -74,6 +74,7 @@ void twi_fill_call(const twi_call_outline *outline, const twi_arguments *argumen
     const uintptr_t workspace =
         ((uintptr_t)arguments->given.workspace + TWI_WORKSPACE_ALIGNMENT - 1) & -(uintptr_t)TWI_WORKSPACE_ALIGNMENT;
     call->workspace = (void *)(workspace + outline->workspace_offset);
+    call->sizes = arguments->given.sizes;
     call->stream = arguments->given.stream;
     for (int t = 0; t < TWK_TENSORS; t++) {
         const twi_location *operand = &outline->operand[t];

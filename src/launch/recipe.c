@@ -1,22 +1,21 @@
 #include "launch/recipe.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "base/scratch.h"
 #include "launch/call.h"
+#include "launch/grouped.h"
 
 enum { STATE_ALIGNMENT = 64 };
-
-static const double own_choice_credit = 0.75;
 
 typedef struct prepared_step {
     const tw_instance *instance;
     twi_choice choice;
     twi_call_outline outline;
     void *state;
+    tw_status (*run)(const void *state, const twi_call *call);
 } prepared_step;
 
 /* The steps' states follow in the same allocation. */
@@ -27,6 +26,19 @@ struct twi_recipe {
 };
 
 static size_t padded(size_t bytes) { return (size_t)twi_round_up((int64_t)bytes, STATE_ALIGNMENT); }
+
+static size_t state_bytes(const twi_step *step) {
+    const bool has_groups = twi_runs_each_product(step->instance, &step->folded);
+    return padded(has_groups ? sizeof(twi_grouped_state) : step->instance->family->state_bytes);
+}
+
+static void prepare_state(const twi_request *request, const twi_step *step, prepared_step *prepared) {
+    const twi_family *family = step->instance->family;
+    const bool has_groups = twi_runs_each_product(step->instance, &step->folded);
+    prepared->run = has_groups ? twi_run_groups : family->run;
+    if (has_groups) twi_prepare_groups(request, step, prepared->state);
+    else family->prepare(step->instance, &step->folded, &request->target, &step->choice, prepared->state);
+}
 
 static tw_status prepare_step(const twi_request *request, const twi_step *step, size_t workspace_offset,
                               prepared_step *prepared) {
@@ -39,7 +51,7 @@ static tw_status prepare_step(const twi_request *request, const twi_step *step, 
     for (int t = TWK_A; t <= TWK_B; t++)
         if (step->operand[t].source == TWI_THE_NUMBER_ONE)
             TWI_TRY(twi_device_one(request->device, step->folded.dtype[t], &outline->one));
-    step->instance->family->prepare(step->instance, &step->folded, &request->target, &step->choice, prepared->state);
+    prepare_state(request, step, prepared);
     return TW_OK;
 }
 
@@ -51,7 +63,7 @@ tw_status twi_recipe_create(const twi_request *request, const twi_folded *folded
                         candidate->instance->name);
     const size_t head = padded(sizeof(twi_recipe) + (size_t)route->step_count * sizeof(prepared_step));
     size_t bytes = head;
-    for (int i = 0; i < route->step_count; i++) bytes += padded(route->steps[i].instance->family->state_bytes);
+    for (int i = 0; i < route->step_count; i++) bytes += state_bytes(&route->steps[i]);
     twi_recipe *made = aligned_alloc(STATE_ALIGNMENT, bytes);
     if (!made) return twi_fail_memory();
     memset(made, 0, head);
@@ -60,7 +72,7 @@ tw_status twi_recipe_create(const twi_request *request, const twi_folded *folded
     char *state = (char *)made + head;
     for (int i = 0; i < route->step_count; i++) {
         made->steps[i].state = state;
-        state += padded(route->steps[i].instance->family->state_bytes);
+        state += state_bytes(&route->steps[i]);
         const tw_status status = prepare_step(request, &route->steps[i], route->scratch_bytes, &made->steps[i]);
         if (status == TW_OK) continue;
         free(made);
@@ -75,32 +87,12 @@ const twi_candidate *twi_recipe_candidate(const twi_recipe *recipe) { return &re
 static tw_status run_step(const prepared_step *step, const twi_arguments *arguments) {
     twi_call call;
     twi_fill_call(&step->outline, arguments, &call);
-    return step->instance->family->run(step->state, &call);
+    return step->run(step->state, &call);
 }
 
 tw_status twi_recipe_run(const twi_recipe *recipe, const twi_arguments *arguments) {
     for (int i = 0; i < recipe->step_count; i++) TWI_TRY(run_step(&recipe->steps[i], arguments));
     return TW_OK;
-}
-
-/* Keeps the step's choice where this length still offers it, unless the model's is clearly better there. */
-static bool adapt_step(const prepared_step *prepared, const twi_request *request, unsigned parts, size_t scratch_bytes,
-                       twi_step *step) {
-    twi_choice choices[TWI_MAX_CHOICES];
-    const int count = twi_step_choices(request, &step->folded, prepared->instance, scratch_bytes, choices);
-    step->instance = prepared->instance;
-    double least = INFINITY;
-    bool found = false;
-    for (int i = 0; i < count; i++) {
-        if (twi_is_barred(request, prepared->instance, parts, &choices[i])) continue;
-        const bool same = memcmp(choices[i].value, prepared->choice.value, sizeof choices[i].value) == 0;
-        const double seconds = choices[i].seconds * (same ? own_choice_credit : 1);
-        if (found && seconds >= least) continue;
-        found = true;
-        least = seconds;
-        step->choice = choices[i];
-    }
-    return found;
 }
 
 bool twi_recipe_adapt(const twi_recipe *recipe, const twi_request *request, const twi_folded *folded, twi_route *route,
@@ -109,8 +101,12 @@ bool twi_recipe_adapt(const twi_recipe *recipe, const twi_request *request, cons
         return false;
     *seconds = 0;
     for (int i = 0; i < route->step_count; i++) {
-        if (!adapt_step(&recipe->steps[i], request, recipe->candidate.route, route->scratch_bytes, &route->steps[i]))
-            return false;
+        const prepared_step *prepared = &recipe->steps[i];
+        twi_candidate own = {
+            .instance = prepared->instance, .route = recipe->candidate.route, .choice = prepared->choice};
+        if (!twi_adapt_choice(request, &route->steps[i].folded, route->scratch_bytes, &own)) return false;
+        route->steps[i].instance = own.instance;
+        route->steps[i].choice = own.choice;
         *seconds += route->steps[i].choice.seconds;
     }
     return true;
@@ -124,7 +120,7 @@ tw_status twi_recipe_run_adapted(const twi_recipe *recipe, const twi_request *re
         prepared_step adapted = recipe->steps[i];
         adapted.state = state;
         twi_outline_call(step, route->scratch_bytes, &adapted.outline);
-        step->instance->family->prepare(step->instance, &step->folded, &request->target, &step->choice, state);
+        prepare_state(request, step, &adapted);
         TWI_TRY(run_step(&adapted, arguments));
     }
     return TW_OK;

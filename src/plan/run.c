@@ -2,6 +2,7 @@
 
 #include "base/scratch.h"
 #include "plan/plan.h"
+#include "problem/grouped.h"
 
 static tw_status run_without_fallback(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes) {
     twi_request request = plan->request;
@@ -38,6 +39,8 @@ tw_status tw_plan_run(const tw_plan *plan, const tw_run_args *args) {
     tw_problem scratch;
     twi_arguments arguments;
     TWI_TRY(twi_read_arguments(&plan->problem, args, &scratch, &arguments));
+    if (plan->problem.groups.kind && plan->request.device->kind == TWI_CPU)
+        TWI_TRY(twi_check_groups(arguments.problem, &arguments.given));
     if (arguments.empty) return TW_OK;
     if (arguments.given.workspace_size > 0 && !arguments.given.workspace)
         return twi_fail(TW_ERROR_ARGUMENT, "workspace is null, but workspace_size is %zu",

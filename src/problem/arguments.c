@@ -96,10 +96,11 @@ static tw_status read_pointer(twi_arguments *arguments, int tensor, const void *
                         twi_tensor_name(tensor));
     if (!pointer) return twi_fail(TW_ERROR_ARGUMENT, "the pointer to %s is null", twi_tensor_name(tensor));
     const uintptr_t address = (uintptr_t)pointer;
-    if (address & (twi_natural_alignment(t->dtype) - 1))
+    const bool is_array = arguments->problem->groups.kind == TWI_BY_POINTERS;
+    if (address & ((is_array ? sizeof(void *) : twi_natural_alignment(t->dtype)) - 1))
         return twi_fail(TW_ERROR_ARGUMENT, "the pointer to %s is not aligned to its %s elements",
-                        twi_tensor_name(tensor), tw_dtype_name(t->dtype));
-    while (address & (arguments->alignment - 1)) arguments->alignment /= 2;
+                        twi_tensor_name(tensor), is_array ? "pointer" : tw_dtype_name(t->dtype));
+    while (tensor != TWK_OFFSETS && !is_array && address & (arguments->alignment - 1)) arguments->alignment /= 2;
     arguments->tensor[tensor] = (void *)pointer;
     return TW_OK;
 }
@@ -107,6 +108,12 @@ static tw_status read_pointer(twi_arguments *arguments, int tensor, const void *
 static tw_status read_tensors(twi_arguments *arguments) {
     const tw_problem *problem = arguments->problem;
     const tw_run_args *given = &arguments->given;
+    const bool has_arrays = problem->groups.kind == TWI_BY_POINTERS;
+    if (has_arrays && (!given->sizes || (uintptr_t)given->sizes % sizeof *given->sizes != 0))
+        return twi_fail(TW_ERROR_ARGUMENT, "sizes is null or misaligned, and this problem has arrays of pointers");
+    if ((given->sizes && !has_arrays) || (given->offsets && problem->groups.kind != TWI_BY_OFFSETS))
+        return twi_fail(TW_ERROR_ARGUMENT, "%s are given, but the problem has none",
+                        given->offsets ? "offsets" : "sizes");
     arguments->alignment = 16;
     TWI_TRY(read_pointer(arguments, TWK_E, given->e));
     const twi_span e = twi_tensor_span(problem, TWK_E);
@@ -119,7 +126,7 @@ static tw_status read_tensors(twi_arguments *arguments) {
         TWI_TRY(read_pointer(arguments, t, pointer));
         const twi_span span = twi_tensor_span(problem, t);
         const int64_t distance = (int64_t)((uintptr_t)arguments->tensor[t] - (uintptr_t)given->e);
-        if (distance < e.end - span.begin && distance > e.begin - span.end)
+        if (!has_arrays && distance < e.end - span.begin && distance > e.begin - span.end)
             TWI_TRY(twi_check_input_apart(problem, t, distance));
     }
     return TW_OK;

@@ -15,11 +15,12 @@ static tw_status check_modes(const tw_problem *problem) {
         if (!supplied) return twi_fail(TW_ERROR_PROBLEM, "mode %s of E is in no input", mode_name(problem, i).text);
     }
     for (int t = 0; t < TWK_TENSORS; t++) {
-        if (t == TWK_E || (twi_reduces(problem->op) && twi_has_role(t, TWI_INPUT))) continue;
+        if (t >= TWK_E || (twi_reduces(problem->op) && twi_has_role(t, TWI_INPUT))) continue;
         const twi_tensor *tensor = &problem->tensor[t];
         const int target = twi_broadcast_target(t);
         for (int i = 0; i < tensor->rank; i++)
-            if (!twi_has_mode(&problem->tensor[target], tensor->mode[i]))
+            if (!twi_has_mode(&problem->tensor[target], tensor->mode[i]) &&
+                !twi_counts_groups(problem, tensor->mode[i]))
                 return twi_fail(TW_ERROR_PROBLEM, "mode %s of %s is not in %s",
                                 mode_name(problem, tensor->mode[i]).text, twi_tensor_name(t), twi_tensor_name(target));
     }

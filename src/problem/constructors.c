@@ -101,6 +101,23 @@ tw_status tw_problem_create_gmnk(int32_t g, int32_t m, int32_t n, int32_t k, con
     return twi_create_from_draft(&draft, problem);
 }
 
+tw_status tw_problem_create_grouped(const tw_problem_desc *desc, tw_problem **problem) {
+    static const char *const specs[2][2] = {{"mk,kn->gmn", "mk,gkn->mn"}, {"gmk,kn->mn", "gmk,gkn->gmn"}};
+    TWI_CLEAR_RESULT(problem);
+    twi_draft described;
+    TWI_TRY(twi_read_draft(desc, &described));
+    if (described.op != TW_CONTRACTION) return twi_fail(TW_ERROR_PROBLEM, "only a contraction has groups");
+    twi_draft draft = described;
+    TWI_TRY(twi_label_from_spec(&draft, specs[draft.tensor[TWK_A].rank > 2][draft.tensor[TWK_B].rank > 2]));
+    for (int t = TWK_D0; t < TWK_E; t++) {
+        const size_t rank = (size_t)twi_min(draft.tensor[t].rank, 3);
+        if (draft.present[t]) TWI_TRY(twi_label_tensor(&draft, t, &"gmn"[3 - rank], rank));
+    }
+    if (!(draft.flags & TW_PROBLEM_POINTERS)) TWI_TRY(twi_label_tensor(&draft, TWK_OFFSETS, "g", 1));
+    TWI_TRY(check_relabelled(&described, &draft));
+    return twi_create_from_draft(&draft, problem);
+}
+
 typedef struct batched_matrix {
     int64_t lengths[4], strides[4];
 } batched_matrix;

@@ -5,6 +5,7 @@
 
 #include "base/dtype.h"
 #include "base/sized.h"
+#include "problem/grouped.h"
 #include "problem/precision.h"
 
 static tw_status read_tensor(const tw_tensor_desc *theirs, int tensor, twi_draft *draft) {
@@ -26,8 +27,10 @@ tw_status twi_read_draft(const tw_problem_desc *desc, twi_draft *draft) {
     if (!desc) return twi_fail_null("desc");
     tw_problem_desc ours;
     TWI_TRY(twi_read_sized(&ours, sizeof ours, desc, "tw_problem_desc"));
-    *draft =
-        (twi_draft){.op = ours.op ? ours.op : TW_CONTRACTION, .compute = ours.compute, .element_op = ours.element_op};
+    *draft = (twi_draft){.op = ours.op ? ours.op : TW_CONTRACTION,
+                         .compute = ours.compute,
+                         .element_op = ours.element_op,
+                         .flags = ours.flags};
     for (int t = 0; t < TWK_TENSORS; t++)
         TWI_TRY(read_tensor(*(const tw_tensor_desc **)((char *)&ours + twi_operands[t].desc_field), t, draft));
     return TW_OK;
@@ -57,6 +60,7 @@ static tw_dtype drafted_dtype(const twi_draft *draft, int tensor) {
     const tw_tensor_desc *desc = &draft->tensor[tensor];
     if (desc->dtype) return desc->dtype;
     if ((desc->flags & TW_TENSOR_IS_E) && draft->tensor[TWK_E].dtype) return draft->tensor[TWK_E].dtype;
+    if (tensor == TWK_OFFSETS) return TW_I32;
     return tensor == TWK_A ? TW_F32 : drafted_dtype(draft, twi_operands[tensor].parent);
 }
 
@@ -179,6 +183,7 @@ static tw_status build(const twi_draft *draft, tw_problem *problem) {
         problem->tensor[t].conjugate = (desc->flags & TW_TENSOR_CONJUGATE) && twi_is_complex(problem->tensor[t].dtype);
         problem->d_count += twi_has_role(t, TWI_EPILOGUE);
     }
+    TWI_TRY(twi_find_groups(problem, draft->flags));
     TWI_TRY(set_element_ops(draft, problem));
     problem->compute = draft->compute ? draft->compute : twi_default_compute(problem);
     TWI_TRY(twi_check_problem(problem));

@@ -9,6 +9,7 @@ typedef struct twi_draft {
     tw_op op;
     tw_dtype compute;
     const char *element_op;
+    uint64_t flags;
     bool present[TWK_TENSORS];
     tw_tensor_desc tensor[TWK_TENSORS];
     int32_t labels[TWK_TENSORS][TW_MAX_RANK]; /* room for a constructor that makes them up */

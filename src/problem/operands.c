@@ -17,4 +17,5 @@ const twi_operand twi_operands[TWK_TENSORS] = {
     [TWK_D2] = {"D2", "d2", TWI_EPILOGUE, TWK_E, TWK_D1, CONTRACTION, 0, CONTRACTION, FIELD(d[2])},
     [TWK_D3] = {"D3", "d3", TWI_EPILOGUE, TWK_E, TWK_D2, CONTRACTION, 0, CONTRACTION, FIELD(d[3])},
     [TWK_E] = {"E", "e", TWI_OUTPUT, TWK_A, TWK_A, ALL, ALL, 0, FIELD(e)},
+    [TWK_OFFSETS] = {"offsets", "offsets", TWI_INDEX, TWK_OFFSETS, TWK_B, CONTRACTION, 0, 0, FIELD(offsets)},
 };

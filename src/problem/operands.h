@@ -11,7 +11,8 @@
 typedef enum twi_role {
     TWI_INPUT,    /* has an input op; in a contraction it brings modes of its own */
     TWI_EPILOGUE, /* is broadcast along E */
-    TWI_OUTPUT
+    TWI_OUTPUT,
+    TWI_INDEX /* says where the others' elements lie */
 } twi_role;
 
 typedef struct twi_operand {

@@ -126,6 +126,19 @@ static tw_status set_property(parser *p, int tensor, const char *property, const
     return TW_OK;
 }
 
+static tw_status set_tail(parser *p, const char *value) {
+    if (is(value, "keep")) p->draft.flags |= TW_PROBLEM_KEEP_TAIL;
+    else if (!is(value, "zero")) return twi_fail(TW_ERROR_PROBLEM, "tail=%.40s must be zero or keep", value);
+    return TW_OK;
+}
+
+static tw_status set_pointers(parser *p, const char *value) {
+    const tw_tensor_desc *e = &p->draft.tensor[TWK_E];
+    p->draft.flags |= TW_PROBLEM_POINTERS;
+    if (e->rank > 0 && value[0] == e->modes[0] && !value[1]) return TW_OK;
+    return twi_fail(TW_ERROR_PROBLEM, "pointers=%.40s must name the first mode of E", value);
+}
+
 static tw_status apply_setting(parser *p, const char *key, const char *value) {
     if (twi_is_letter(key[0]) && key[1] == '\0') return set_length(p, key[0], value);
     const size_t head = strcspn(key, ".");
@@ -136,6 +149,8 @@ static tw_status apply_setting(parser *p, const char *key, const char *value) {
     }
     if (is(key, "dtype")) return parse_dtype(value, &p->dtype);
     if (is(key, "compute")) return parse_dtype(value, &p->draft.compute);
+    if (is(key, "tail")) return set_tail(p, value);
+    if (is(key, "pointers")) return set_pointers(p, value);
     const char *op_key = p->draft.op == TW_CONTRACTION ? "epilogue" : p->draft.op == TW_TRANSPOSE ? "a.op" : "op";
     if (!is(key, op_key))
         return twi_fail(

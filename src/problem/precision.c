@@ -110,7 +110,7 @@ static void choose_for_integer_sums(tw_problem *problem) {
     }
     const bool selects = twi_finds_extremum(problem);
     for (int mode = problem->tensor[TWK_E].rank; !selects && mode < problem->mode_count; mode++)
-        sum *= fmax((double)problem->length[mode], 1);
+        if (!twi_counts_groups(problem, mode)) sum *= fmax((double)problem->length[mode], 1);
     const bool needs_low_bits = is_wide_integer(problem->tensor[TWK_E].dtype) || has_i64_among(problem, TWK_D0, TWK_E);
     const bool keeps_low_bits = !needs_low_bits || epilogue_bound(problem, fmin(sum, i32_limit)) <= f64_integer_limit;
     const bool fits = sum < i32_limit || (selects ? problem->ops.a_op != TWK_ABS : sum_may_wrap(problem));

@@ -7,6 +7,7 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "base/sized.h"
+#include "problem/grouped.h"
 
 static const char *const op_names[] = {[TW_CONTRACTION] = "contraction",
                                        [TW_TRANSPOSE] = "transpose",
@@ -95,8 +96,10 @@ tw_status tw_problem_get_info(const tw_problem *problem, tw_problem_info *info) 
     else if (problem->op == TW_CONTRACTION) ours.flops = is_complex ? 8 : 2;
     else ours.flops = problem->op == TW_ELEMENTWISE;
     for (int mode = 0; mode < problem->mode_count; mode++) ours.flops *= (double)problem->length[mode];
+    ours.flops *= twi_groups_share_of_work(problem);
     for (int t = 0; t < TWK_TENSORS; t++)
-        ours.bytes += distinct_elements(problem, &problem->tensor[t]) * twi_dtypes[problem->tensor[t].dtype].bits / 8;
+        ours.bytes += distinct_elements(problem, &problem->tensor[t]) * twi_groups_share_of_tensor(problem, t) *
+                      twi_dtypes[problem->tensor[t].dtype].bits / 8;
     return twi_write_sized(info, &ours, sizeof ours, "tw_problem_info");
 }
 

@@ -5,6 +5,7 @@
 #include <tilewright/problem.h>
 
 #include "problem/element_ops.h"
+#include "problem/grouping.h"
 #include "problem/operands.h"
 
 /* No tensor spans more, so sums of a few byte offsets cannot overflow. */
@@ -34,8 +35,14 @@ struct tw_problem {
     int64_t length[TW_MAX_MODES];
     int range_mode; /* an index, or TWI_NO_RANGE */
     int64_t range_shortest;
+    twi_groups groups;
     twi_tensor tensor[TWK_TENSORS];
 };
+
+/* Whether the mode counts the groups of a contraction with offsets. It is not summed, even if E lacks it. */
+static inline bool twi_counts_groups(const tw_problem *problem, int mode) {
+    return problem->groups.kind == TWI_BY_OFFSETS && mode == problem->groups.mode[TWI_G];
+}
 
 /* Whether each element of E comes from all the terms along the modes that E lacks. */
 static inline bool twi_reduces(tw_op op) { return op == TW_CONTRACTION || op == TW_REDUCE; }

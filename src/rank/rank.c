@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/scratch.h"
+#include "rank/grouped.h"
 #include "rank/shortlist.h"
 
 /* The caller's workspace need not be aligned, so this much more is asked for. */
@@ -14,6 +15,8 @@ enum { WORKSPACE_SLACK = TWI_WORKSPACE_ALIGNMENT };
  * time the host can rank them all. Each step of a route must gain more than its launch costs the host. */
 enum { SHORTLISTED = 5 };
 static const double long_seconds = 150e-6, step_seconds = 4e-6;
+
+static const double own_choice_credit = 0.75;
 
 /* Gathers every candidate, or keeps only the best. */
 typedef struct collector {
@@ -48,6 +51,7 @@ static bool scratch_fits(const twi_request *request, size_t scratch_bytes) {
 int twi_step_choices(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                      size_t scratch_bytes, twi_choice choices[TWI_MAX_CHOICES]) {
     const twi_family *family = instance->family;
+    if (twi_runs_each_product(instance, folded)) return twi_grouped_choices(request, folded, instance, choices);
     if (!scratch_fits(request, scratch_bytes)) return 0;
     if (!(family->choices_check_support ? twi_matches(instance, folded, NULL)
                                         : twi_supports(instance, folded, &request->target, NULL)))
@@ -68,6 +72,24 @@ bool twi_is_barred(const twi_request *request, const tw_instance *instance, unsi
             return true;
     }
     return false;
+}
+
+bool twi_adapt_choice(const twi_request *request, const twi_folded *folded, size_t scratch_bytes,
+                      twi_candidate *candidate) {
+    twi_choice choices[TWI_MAX_CHOICES];
+    const twi_choice *best = NULL;
+    const int count = twi_step_choices(request, folded, candidate->instance, scratch_bytes, choices);
+    double least = INFINITY;
+    for (int i = 0; i < count; i++) {
+        if (twi_is_barred(request, candidate->instance, candidate->route, &choices[i])) continue;
+        const bool same = memcmp(choices[i].value, candidate->choice.value, sizeof choices[i].value) == 0;
+        const double seconds = choices[i].seconds * (same ? own_choice_credit : 1);
+        if (best && seconds >= least) continue;
+        best = &choices[i];
+        least = seconds;
+    }
+    if (best) candidate->choice = *best;
+    return best;
 }
 
 /* `around` has the route, and the workspace and time of all but the step being ranked. Returns whether the
@@ -105,7 +127,7 @@ static void rank_step(const twi_request *request, const twi_folded *folded, cons
     }
     for (int t = 0; t < request->device->table_count; t++) {
         const twi_arch_table *table = request->device->tables[t];
-        if (request->is_quick && !c->keeps_all && folded->op == TW_CONTRACTION) {
+        if (request->is_quick && !c->keeps_all && !folded->grouping && folded->op == TW_CONTRACTION) {
             rank_shortlists(request, folded, table, around, c);
             continue;
         }
@@ -195,6 +217,13 @@ tw_status twi_rank_best(const twi_request *request, const twi_folded *folded, tw
     }
     *best = c.best;
     return status;
+}
+
+bool twi_rank_direct(const twi_request *request, const twi_folded *folded, twi_candidate *best) {
+    collector c = {0};
+    rank_route(request, folded, 0, &c);
+    *best = c.best;
+    return best->instance;
 }
 
 /* Ties go as they do in `collect`, where the first stays. */

@@ -42,6 +42,9 @@ tw_status twi_read_request(tw_device *device, const tw_plan_options *given, tw_p
 /* The cost model's pick, or an error that says why there is none. */
 tw_status twi_rank_best(const twi_request *request, const twi_folded *folded, twi_candidate *best);
 
+/* The same among those with no route; false if there is none. */
+bool twi_rank_direct(const twi_request *request, const twi_folded *folded, twi_candidate *best);
+
 /* Every candidate, best first, in memory that the caller frees. There is at least one. */
 tw_status twi_rank_all(const twi_request *request, const twi_folded *folded, twi_candidate **candidates, size_t *count);
 
@@ -57,6 +60,11 @@ bool twi_expand_candidate(const twi_request *request, const twi_folded *folded, 
 /* The choices of a step's instance that the request allows, given the route's own share of the workspace. */
 int twi_step_choices(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                      size_t scratch_bytes, twi_choice choices[TWI_MAX_CHOICES]);
+
+/* Gives a candidate that was picked for another size its choice for this one: the same values where they are still
+ * offered, unless the model's are clearly better. False if its instance has no way to run. */
+bool twi_adapt_choice(const twi_request *request, const twi_folded *folded, size_t scratch_bytes,
+                      twi_candidate *candidate);
 
 bool twi_is_barred(const twi_request *request, const tw_instance *instance, unsigned route, const twi_choice *choice);
 

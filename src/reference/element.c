@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/dtype.h"
+#include "reference/grouped.h"
 #include "reference/numbers.h"
 
 enum { E_OP = 2 };
@@ -12,10 +13,12 @@ void twi_reference_init(twi_reference *reference, const twi_arguments *arguments
     const tw_problem *problem = arguments->problem;
     memset(reference, 0, sizeof *reference);
     reference->arguments = arguments;
+    reference->offsets = arguments->tensor[TWK_OFFSETS];
     reference->math = problem->math == TWI_BIGINT ? TW_F64 : problem->math;
     reference->elements = reference->terms = 1;
     for (int mode = 0; mode < problem->mode_count; mode++)
-        *(mode < problem->tensor[TWK_E].rank ? &reference->elements : &reference->terms) *= problem->length[mode];
+        if (mode < problem->tensor[TWK_E].rank) reference->elements *= problem->length[mode];
+        else if (!twi_counts_groups(problem, mode)) reference->terms *= problem->length[mode];
     for (int t = 0; t < TWK_TENSORS; t++) {
         const twi_tensor *tensor = &problem->tensor[t];
         for (int i = 0; i < tensor->rank; i++)
@@ -29,8 +32,9 @@ void twi_reference_init(twi_reference *reference, const twi_arguments *arguments
 void twi_reference_locate(const twi_reference *reference, int64_t element, int64_t offset[TWK_TENSORS]) {
     const tw_problem *problem = reference->arguments->problem;
     memset(offset, 0, TWK_TENSORS * sizeof *offset);
+    if (problem->groups.kind == TWI_BY_OFFSETS) twi_reference_find_group(reference, element, offset);
     for (int mode = problem->tensor[TWK_E].rank - 1; mode >= 0; mode--) {
-        for (int t = 0; t < TWK_TENSORS; t++) offset[t] += element % problem->length[mode] * reference->stride[t][mode];
+        for (int t = 0; t <= TWK_E; t++) offset[t] += element % problem->length[mode] * reference->stride[t][mode];
         element /= problem->length[mode];
     }
 }
@@ -119,7 +123,9 @@ twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[T
     const bool has_b = problem->tensor[TWK_B].dtype, selects = twi_finds_extremum(problem);
     const bool plain = is_plain_factor(problem, TWK_A) && (!has_b || is_plain_factor(problem, TWK_B));
     twi_sum sum = {.value = real(reference, 0)};
-    for (int64_t term = 0; term < reference->terms; term++) {
+    const bool has_offsets = problem->groups.kind == TWI_BY_OFFSETS;
+    const int64_t terms = has_offsets ? twi_reference_find_terms(reference, offset, &a, &b) : reference->terms;
+    for (int64_t term = 0; term < terms; term++) {
         const twi_number x = plain ? load(reference, TWK_A, a) : factor(reference, TWK_A, a);
         if (selects) {
             sum.value = term == 0 ? x : extremum(wanted_extremum(reference->arguments), sum.value, x);
@@ -132,6 +138,7 @@ twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[T
             sum.magnitude += size_of(x) * size_of(y);
         }
         for (int mode = problem->mode_count - 1; mode >= problem->tensor[TWK_E].rank; mode--) {
+            if (twi_counts_groups(problem, mode)) continue;
             const int64_t steps = ++index[mode] < problem->length[mode] ? 1 : 1 - problem->length[mode];
             a += steps * reference->stride[TWK_A][mode];
             b += steps * reference->stride[TWK_B][mode];
@@ -201,6 +208,7 @@ twi_number twi_reference_finish(const twi_reference *reference, const int64_t of
     const tw_problem *problem = reference->arguments->problem;
     twi_number x = sum;
     *largest = size_of(sum);
+    if (twi_is_in_tail(offset)) return problem->groups.keeps_tail ? load(reference, TWK_E, offset[TWK_E]) : x;
     if (twi_reduces(problem->op)) x = apply_epilogue(reference, offset, sum, largest);
     if (problem->op == TW_ELEMENTWISE)
         x = combine(reference, sum,

@@ -11,6 +11,7 @@ typedef struct twi_reference {
     /* The input's element at this offset from its pointer. It need be exact only where its double is not. */
     twi_number (*load)(const void *context, int tensor, int64_t offset);
     const void *context;
+    const int32_t *offsets; /* in host memory */
 
     tw_dtype math;                             /* what the element operations compute in */
     int64_t elements, terms;                   /* of E, and in each of its sums */

@@ -4,7 +4,9 @@
 #include <tilewright/reference.h>
 
 #include "base/parallel.h"
-#include "reference/element.h"
+#include "base/scratch.h"
+#include "problem/grouped.h"
+#include "reference/grouped.h"
 #include "reference/numbers.h"
 #include "reference/reporter.h"
 
@@ -12,7 +14,7 @@ enum { WORK_FOR_THREADS = 1 << 16 };
 
 typedef struct job {
     twi_reference reference;
-    twi_reporter reporter;
+    twi_reporter *reporter;
     atomic_bool is_stopped;
 } job;
 
@@ -31,7 +33,7 @@ static char *address(const twi_arguments *arguments, int tensor, int64_t offset)
 static twi_number load_from_memory(const void *context, int tensor, int64_t offset) {
     worker *w = (worker *)context;
     if (++w->loads % TWI_LOADS_PER_HEARTBEAT == 0) {
-        if (w->reports && twi_report(&w->job->reporter) != TW_OK) w->job->is_stopped = true;
+        if (w->reports && twi_report(w->job->reporter) != TW_OK) w->job->is_stopped = true;
         if (w->job->is_stopped) longjmp(w->escape, 1);
     }
     const twi_arguments *arguments = w->job->reference.arguments;
@@ -59,6 +61,7 @@ static void compute_share(const twi_reference *reference, int index, int count) 
     for (int64_t element = index * share; element < (index + 1) * share && element < reference->elements; element++) {
         int64_t offset[TWK_TENSORS];
         twi_reference_locate(reference, element, offset);
+        if (twi_is_in_tail(offset) && arguments->problem->groups.keeps_tail) continue;
         char *e = address(arguments, TWK_E, offset[TWK_E]);
         double largest;
         const twi_number sum = twi_reference_sum(reference, offset).value;
@@ -76,6 +79,28 @@ static void work(void *context, int index, int count) {
     if (setjmp(w.escape) == 0) compute_share(&reference, index, count);
 }
 
+static tw_status compute(const twi_arguments *arguments, twi_reporter *reporter) {
+    job j = {.reporter = reporter};
+    twi_reference_init(&j.reference, arguments);
+    const bool large = (double)j.reference.elements * (double)(j.reference.terms + 1) > WORK_FOR_THREADS;
+    twi_parallel(large ? twi_default_threads() : 1, work, &j);
+    return j.is_stopped ? twi_fail_stopped() : TW_OK;
+}
+
+static tw_status compute_products(const twi_arguments *arrays, twi_reporter *reporter) {
+    TWI_SCRATCH(tw_problem, product);
+    twi_arguments arguments = *arrays;
+    arguments.problem = product;
+    for (int64_t g = 0; g < arrays->problem->length[arrays->problem->groups.mode[TWI_G]]; g++) {
+        twi_product_problem(arrays->problem, arrays->given.sizes + 3 * g, product);
+        for (int t = 0; t <= TWK_E; t++)
+            if (arrays->tensor[t]) arguments.tensor[t] = ((void **)arrays->tensor[t])[g];
+        TWI_TRY(compute(&arguments, reporter));
+        TWI_TRY(twi_report(reporter));
+    }
+    return TW_OK;
+}
+
 tw_status tw_reference_run(const tw_problem *problem, const tw_run_args *args) {
     return tw_reference_run_with_progress(problem, args, NULL, NULL);
 }
@@ -86,10 +111,8 @@ tw_status tw_reference_run_with_progress(const tw_problem *problem, const tw_run
     tw_problem scratch;
     twi_arguments arguments;
     TWI_TRY(twi_read_arguments(problem, args, &scratch, &arguments));
+    TWI_TRY(twi_check_groups(arguments.problem, &arguments.given));
     if (arguments.empty) return TW_OK;
-    job j = {.reporter = {.progress = progress, .user_data = user_data}};
-    twi_reference_init(&j.reference, &arguments);
-    const bool large = (double)j.reference.elements * (double)(j.reference.terms + 1) > WORK_FOR_THREADS;
-    twi_parallel(large ? twi_default_threads() : 1, work, &j);
-    return j.is_stopped ? twi_fail_stopped() : TW_OK;
+    twi_reporter reporter = {.progress = progress, .user_data = user_data};
+    return (problem->groups.kind == TWI_BY_POINTERS ? compute_products : compute)(&arguments, &reporter);
 }

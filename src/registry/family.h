@@ -25,6 +25,7 @@ typedef struct twi_choice {
 /* One run. The tensors and ops are in the folded problem's order, so A is the caller's B if it is swapped. */
 typedef struct twi_call {
     void *tensor[TWK_TENSORS]; /* a D, or an elementwise input, may be E itself, with the same strides */
+    const int32_t *sizes;      /* of each product, if the tensors are arrays of pointers */
     twk_ops ops;
     void *workspace; /* aligned to 256 bytes, at least the choice's size, with any contents */
     void *stream;

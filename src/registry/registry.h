@@ -16,6 +16,11 @@ static inline bool twi_may_serve(const tw_instance *instance, const twi_folded *
     return instance->op == (int)folded->op && (instance->dtypes & wanted);
 }
 
+/* A CPU instance knows of no groups, and is run once for each product. */
+static inline bool twi_runs_each_product(const tw_instance *instance, const twi_folded *folded) {
+    return folded->grouping && instance->arch->backend == TWI_CPU;
+}
+
 /* Whether it has the problem's op, type and YAML ops. */
 bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reason *why);
 

@@ -1,6 +1,8 @@
 #include <string.h>
 
 #include "base/parallel.h"
+#include "base/scratch.h"
+#include "fold/grouped.h"
 #include "fold/map.h"
 #include "problem/problem.h"
 #include "registry/registry.h"
@@ -31,6 +33,7 @@ bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reas
     if (twi_compares(folded) && !instance->family->compares)
         return twi_decline(why, "it sums, and finds no max or min");
     const unsigned unknown = folded->special_operands & ~instance->family->special_operands;
+    if (unknown && folded->grouping) return twi_decline(why, "it is not a grouped instance");
     if (unknown) return twi_decline(why, "it cannot read this problem's %s", twi_tensor_name(__builtin_ctz(unknown)));
     if (!twi_may_serve(instance, folded) && folded->math == TWI_BIGINT)
         return twi_decline(why, "the integers can outgrow i32 and f64, which only a bigint or general instance allows");
@@ -43,9 +46,17 @@ bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reas
            has_op(instance->e_op, folded->e_op, folded->op == TW_CONTRACTION ? "epilogue" : "op", why);
 }
 
-bool twi_supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
+static bool takes(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
     const twi_family *family = instance->family;
     return twi_matches(instance, folded, why) && (!family->supports || family->supports(instance, folded, target, why));
+}
+
+bool twi_supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
+    if (!twi_runs_each_product(instance, folded)) return takes(instance, folded, target, why);
+    TWI_SCRATCH(twi_folded, product);
+    const twi_sizes typical = twi_typical_sizes(folded);
+    twi_fold_product(folded, &typical, product);
+    return takes(instance, product, target, why);
 }
 
 const tw_instance *twi_find_identity(const tw_device *device, uint64_t identity) {

@@ -34,8 +34,12 @@ static bool wants_contiguous_k(const twi_folded *folded) {
     return tw_dtype_size(folded->compute) == 1 || folded->compute == TW_TF32;
 }
 
+/* A group may start at any offset, so loads of whole vectors must not run along the mode that the offsets cut. */
+static bool is_cut(const twi_folded *folded, twi_group_id group) { return folded->grouping && folded->ragged == group; }
+
 static bool is_ready(const twi_folded *folded, int input) {
     const twi_group_id free = twi_free_group(input);
+    if (is_cut(folded, fastest_group(folded, input))) return false;
     return twi_is_plain_input(folded, input) && folded->group[TWI_K].count <= 1 &&
            (is_matrix(folded, input, TWI_K, free) ||
             (!wants_contiguous_k(folded) && is_matrix(folded, input, free, TWI_K)));
@@ -74,6 +78,7 @@ static int64_t lay_out(twi_folded *folded, int tensor, const twi_group_id order[
         const twi_group *group = &folded->group[order[level]];
         for (twi_mode *mode = folded->modes + group->first; mode < folded->modes + group->first + group->count;
              mode++) {
+            if (folded->grouping && order[level] == TWI_G && mode->stride[tensor] == 0) continue;
             twi_mode *copy = &copies[(*count)++];
             *copy = (twi_mode){.length = mode->length};
             copy->stride[old] = mode->stride[tensor];
@@ -96,8 +101,9 @@ static bool pack_input(twi_route *route, int input) {
     twi_step *copy = twi_add_before(route, TW_TRANSPOSE), *main = twi_main_step(route);
     twi_folded *folded = &main->folded;
     const twi_group_id free = twi_free_group(input);
-    const bool k_inside =
+    const bool prefers_k =
         wants_contiguous_k(folded) || fastest_group(folded, input) != free || has_odd_runs_of_e(folded, free);
+    const bool k_inside = is_cut(folded, free) || (prefers_k && !is_cut(folded, TWI_K));
     const twi_group_id order[] = {k_inside ? TWI_K : free, k_inside ? free : TWI_K, TWI_G};
     const tw_dtype dtype = twi_storage(folded->compute);
     twi_mode modes[TWI_MAX_FOLDED_MODES];
@@ -144,6 +150,6 @@ bool twi_repack(twi_route *route, unsigned parts) {
     }
     if ((pack_a && !pack_input(route, TWK_A)) || (pack_b && !pack_input(route, TWK_B))) return false;
     twi_step *main = twi_main_step(route);
-    twi_finish_step(main, main->folded.modes, twi_mode_count(&main->folded));
+    if (!main->folded.grouping) twi_finish_step(main, main->folded.modes, twi_mode_count(&main->folded));
     return true;
 }

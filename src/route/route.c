@@ -8,6 +8,8 @@
 static const char *const part_names[] = {"by_parts", "as_map", "sum_first", "as_real", "split_sum",
                                          "widen",    "pack_a", "pack_b",    "stage_e"};
 
+enum { GROUPED_PARTS = TWI_WIDEN | TWI_PACK_A | TWI_PACK_B };
+
 static bool can_widen(const twi_folded *folded) {
     return tw_dtype_size(folded->compute) == 1 && !twi_is_integer(folded->compute) && twi_has_plain_inputs(folded);
 }
@@ -22,6 +24,7 @@ bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route)
     twi_start_route(route, folded);
     if (!parts) return true;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
+    if (folded->grouping && (folded->grouping == TWI_BY_POINTERS || parts & ~GROUPED_PARTS)) return false;
     if (twi_compares(folded) && parts != TWI_AS_MAP) return false;
     if (parts & TWI_BY_PARTS && !twi_go_by_parts(route)) return false;
     if (parts & TWI_AS_MAP) return parts < TWI_SUM_FIRST && twi_make_map(route);
@@ -31,12 +34,24 @@ bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route)
            (parts < TWI_PACK_A || (folded->math != TWI_BIGINT && twi_repack(route, parts)));
 }
 
+/* On the CPU, each product packs for itself. */
+static int add_grouped_routes(const twi_folded *folded, twi_backend_kind backend, unsigned *routes) {
+    if (backend == TWI_CPU || folded->grouping == TWI_BY_POINTERS || folded->group[TWI_G].size == 0) return 0;
+    const unsigned useful = twi_useful_repacks(folded, backend) & GROUPED_PARTS;
+    int count = 0;
+    for (unsigned parts = TWI_PACK_A; parts <= useful; parts += TWI_PACK_A)
+        if ((parts & useful) == parts) routes[count++] = parts;
+    if (can_widen(folded)) routes[count++] = GROUPED_PARTS;
+    return count;
+}
+
 /* Going by parts, summing first, going real and splitting a sum always pay, so the repacks are tried only on top of
  * them. */
 int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned routes[TWI_MAX_ROUTES]) {
     int count = 0;
     routes[count++] = 0;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return count;
+    if (folded->grouping) return count + add_grouped_routes(folded, backend, routes + count);
     if (twi_can_be_map(folded)) routes[count++] = TWI_AS_MAP;
     if (twi_compares(folded)) return count;
     TWI_SCRATCH(twi_route, route);

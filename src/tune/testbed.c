@@ -8,6 +8,7 @@
 #include "base/dtype.h"
 #include "reference/numbers.h"
 #include "reference/reporter.h"
+#include "tune/grouped.h"
 
 enum { MAX_SETS = 512, CPU_CHUNK_BYTES = 1 << 20, GPU_CHUNK_BYTES = 1 << 28 };
 
@@ -49,7 +50,7 @@ static tw_status make_pattern(const tw_problem *problem, int tensor, twi_region 
     const bool poison = tensor == TWK_E && !is_also_input(problem);
     uint64_t state = (uint64_t)tensor;
     for (size_t i = 0; i < TWI_PATTERN_PERIOD; i++) {
-        tw_scalar value = {twi_is_integer(dtype) ? -91 : NAN, NAN};
+        tw_scalar value = {twi_is_integer(dtype) ? -91 : NAN, twi_is_complex(dtype) ? NAN : 0};
         if (!poison) value.real = small_integer(problem, &state);
         if (!poison) value.imag = twi_is_complex(dtype) ? small_integer(problem, &state) : 0;
         if (!poison) value = fill_bytes(problem, value, state);
@@ -137,6 +138,7 @@ static const twi_arguments *choose_set(twi_testbed *bed, int64_t set) {
         arguments->tensor[t] = region->start ? region->start + set * region->slot_bytes + region->origin_bytes : NULL;
         *twi_run_pointer(&arguments->given, t) = arguments->tensor[t];
     }
+    twi_point_to_groups(bed, set);
     return arguments;
 }
 
@@ -155,6 +157,7 @@ static tw_status set_arguments(twi_testbed *bed) {
     twi_reference_init(&bed->reference, &bed->arguments);
     bed->reference.load = load_from_pattern;
     bed->reference.context = bed;
+    bed->reference.offsets = bed->host_offsets;
     return TW_OK;
 }
 
@@ -163,6 +166,7 @@ static tw_status make_buffers(twi_testbed *bed, const twi_request *request, bool
     TWI_TRY(measure_regions(bed, &request->target, rotate));
     for (int t = 0; t < TWK_TENSORS; t++)
         if (has_region(&bed->problem, t)) TWI_TRY(make_region(bed, t, request->alignment));
+    TWI_TRY(twi_make_groups(bed, rotate));
     return set_arguments(bed);
 }
 
@@ -190,6 +194,7 @@ static void release_workspace(twi_testbed *bed) {
 void twi_testbed_destroy(twi_testbed *bed) {
     if (!bed) return;
     release_workspace(bed);
+    twi_release_groups(bed);
     for (int t = 0; t < TWK_TENSORS; t++) {
         if (bed->region[t].memory) bed->device->backend->free(bed->region[t].memory);
         free(bed->region[t].pattern);

@@ -33,6 +33,8 @@ typedef struct twi_testbed {
     tw_problem problem;
     twi_region region[TWK_TENSORS];
     int64_t sets, next_set;
+    void *table, *host_table; /* of a grouped problem: its arrays of pointers or, on the host alone, its offsets */
+    int32_t *host_offsets;
     twi_arguments arguments; /* for the set last chosen, `given` included */
     twi_reference reference;
     twi_heartbeat heartbeat;

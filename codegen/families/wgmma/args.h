@@ -35,6 +35,7 @@ typedef struct twk_wgmma_needs {
     twk_i32 fast_realign;  /* the producer has the registers to realign at full speed */
     twk_i32 promotes;      /* each 128 products are added to the accumulators outside the tensor cores */
     twk_i32 swaps;         /* the kernel's A is the problem's B, so its rows lie along N */
+    twk_i32 granule;       /* of a grouped kernel: the ragged columns that one box loads; otherwise 0 */
 } twk_wgmma_needs;
 
 typedef struct __attribute__((aligned(64))) twk_tensor_map {
@@ -42,7 +43,7 @@ typedef struct __attribute__((aligned(64))) twk_tensor_map {
 } twk_tensor_map;
 
 /* The strides of A and B count planes, and the others bytes. With no modes, the first length is 1. */
-typedef TWK_MODE_TABLE(TWK_WGMMA_MODES, TWK_TENSORS) twk_wgmma_modes;
+typedef TWK_MODE_TABLE(TWK_WGMMA_MODES, TWK_E + 1) twk_wgmma_modes;
 
 /* One stage holds `boxes` boxes of an input. A box has `box_lines` lines, which run along the contiguous mode. */
 typedef struct twk_wgmma_input {

@@ -188,9 +188,13 @@ class WgmmaKernel(Kernel):
         return ("TWK_RELU", "TWK_GELU") if self.pingpong else ("TWK_RELU",)
 
     @property
+    def reduces_in_cluster(self) -> bool:
+        return not self.pingpong
+
+    @property
     def reduces_workspace(self) -> bool:
         """Whether it has the second kernel of split-K, which would scatter the elements of a swapped E."""
-        return not self.pingpong and not self.swaps
+        return self.reduces_in_cluster and not self.swaps
 
     @property
     def resident(self) -> int:

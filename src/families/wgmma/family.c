@@ -5,7 +5,7 @@
 #include "cuda/context.h"
 #include "families/common/split_k.h"
 #include "families/common/swap.h"
-#include "families/wgmma/launch.h"
+#include "families/wgmma/grouped.h"
 
 enum { MAX_SPLITS = 512 };
 
@@ -32,6 +32,9 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
     const twk_wgmma_needs *needs = instance->needs;
     twi_wgmma_view view;
     twi_wgmma_schedule schedule;
+    twi_choice unused[TWI_MAX_CHOICES];
+    if (twi_wgmma_meets_groups(instance, folded))
+        return twi_wgmma_grouped_choices(instance, folded, target, unused, why);
     if (!twi_wgmma_make_view(folded, needs, &view, why)) return false;
     if (twi_wgmma_make_schedule(instance, &view, target, PLAIN_CHOICE.value, &schedule)) return true;
     if (schedule.stage_bytes == 0) return twi_decline(why, "A's or B's rows can be neither gathered nor realigned");
@@ -117,6 +120,8 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     swapped room;
     orient(&instance, &folded, &room);
     const twk_wgmma_needs *needs = instance->needs;
+    if (twi_wgmma_meets_groups(instance, folded))
+        return twi_wgmma_grouped_choices(instance, folded, target, result, NULL);
     twi_wgmma_view view;
     offers list = {.instance = instance,
                    .folded = folded,
@@ -136,9 +141,12 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
 }
 
 /* A run's stream may belong to a smaller context than the one that the plan was made for. */
-typedef struct states {
-    twi_wgmma_state chosen;
-    twi_wgmma_state plain; /* set if the chosen cluster is larger than some contexts take */
+typedef union states {
+    struct {
+        twi_wgmma_state chosen;
+        twi_wgmma_state plain; /* set if the chosen cluster is larger than some contexts take */
+    };
+    twi_wgmma_grouped_state grouped; /* starts with `chosen` */
 } states;
 
 _Static_assert(sizeof(states) <= TWI_MAX_STATE_BYTES, "the states are too large");
@@ -148,6 +156,10 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     swapped room;
     orient(&instance, &folded, &room);
     states *prepared = state;
+    if (folded->grouping) {
+        twi_wgmma_prepare_grouped(instance, folded, target, choice, &prepared->grouped);
+        return;
+    }
     twi_wgmma_prepare(instance, folded, target, choice, &prepared->chosen);
     if (prepared->chosen.cluster > TWI_CUDA_SMALLEST_GROUP)
         twi_wgmma_prepare(instance, folded, target, &PLAIN_CHOICE, &prepared->plain);
@@ -155,6 +167,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
 
 static tw_status run(const void *state, const twi_call *call) {
     const states *prepared = state;
+    if (prepared->chosen.is_grouped) return twi_wgmma_run_grouped(&prepared->grouped, call);
     const tw_status status = twi_wgmma_run(&prepared->chosen, call);
     const bool was_refused = status == TW_ERROR_UNSUPPORTED && prepared->chosen.cluster > TWI_CUDA_SMALLEST_GROUP;
     return was_refused ? twi_wgmma_run(&prepared->plain, call) : status;
@@ -163,6 +176,7 @@ static tw_status run(const void *state, const twi_call *call) {
 const twi_family twi_wgmma_family = {
     .supports = supports,
     .choices = choices,
+    .special_operands = 1U << TWK_OFFSETS,
     .choices_check_support = true,
     .choice_names = {"cluster_m", "cluster_n", "cluster_k", "split_k", "resident"},
     .state_bytes = sizeof(states),

@@ -19,10 +19,14 @@ typedef struct twi_wgmma_state {
     twi_wgmma_map input_map[2], e_map;
     uint32_t blocks, threads, cluster, shared_bytes;
     bool swaps; /* the kernel's A is the call's B */
+    bool is_grouped;
 } twi_wgmma_state;
 
 void twi_wgmma_prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                        const twi_choice *choice, void *state);
+
+/* Binds `args` to the call and launches the main kernel, whose argument starts with them and has `bytes` in all. */
+tw_status twi_wgmma_launch(const twi_wgmma_state *state, const twi_call *call, twk_wgmma_args *args, size_t bytes);
 tw_status twi_wgmma_run(const void *state, const twi_call *call);
 
 #endif

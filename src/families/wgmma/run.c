@@ -17,34 +17,33 @@ static tw_status encode_map(const twi_wgmma_map *map, twk_u8 *pointer, int promo
     return twi_cuda_check(result, "encode a tensor map");
 }
 
-static tw_status run_main(const twi_wgmma_state *state, const twi_call *call) {
-    twk_wgmma_args args = state->args;
-    void **tensor = args.epilogue.tensor;
-    twi_bind_call(call, state->swaps, tensor, &args.epilogue.ops);
+tw_status twi_wgmma_launch(const twi_wgmma_state *state, const twi_call *call, twk_wgmma_args *args, size_t bytes) {
+    void **tensor = args->epilogue.tensor;
+    twi_bind_call(call, state->swaps, tensor, &args->epilogue.ops);
     if (state->reduce.slices) {
         tensor[TWK_E] = call->workspace;
-        args.epilogue.ops = state->args.epilogue.ops;
+        args->epilogue.ops = state->args.epilogue.ops;
     }
     for (int side = TWK_A; side <= TWK_B; side++) {
         twk_u8 *pointer = tensor[side];
-        args.input[side].base = pointer;
-        const int promotion = args.input[side].prefetch_bytes ? TWI_CU_TENSOR_MAP_L2_PROMOTION_NONE
-                                                              : TWI_CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
-        TWI_TRY(encode_map(&state->input_map[side], pointer, promotion, &args.input_map[side]));
-        if (args.input[side].edge_lines == 0) continue;
+        args->input[side].base = pointer;
+        const int promotion = args->input[side].prefetch_bytes ? TWI_CU_TENSOR_MAP_L2_PROMOTION_NONE
+                                                               : TWI_CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
+        TWI_TRY(encode_map(&state->input_map[side], pointer, promotion, &args->input_map[side]));
+        if (args->input[side].edge_lines == 0) continue;
         twi_wgmma_map edge = state->input_map[side];
-        edge.box[1] = args.input[side].edge_lines;
-        TWI_TRY(encode_map(&edge, pointer, promotion, &args.edge_map[side]));
+        edge.box[1] = args->input[side].edge_lines;
+        TWI_TRY(encode_map(&edge, pointer, promotion, &args->edge_map[side]));
     }
-    TWI_TRY(encode_map(&state->e_map, tensor[TWK_E], TWI_CU_TENSOR_MAP_L2_PROMOTION_NONE, &args.e_map));
+    TWI_TRY(encode_map(&state->e_map, tensor[TWK_E], TWI_CU_TENSOR_MAP_L2_PROMOTION_NONE, &args->e_map));
     const twi_dispatch dispatch = {.kernel = call->code->kernel[MAIN_KERNEL],
                                    .grid = {state->blocks, 1, 1},
                                    .threads = state->threads,
                                    .shared_bytes = state->shared_bytes,
                                    .cluster = state->cluster,
                                    .overlap = true,
-                                   .arguments = &args,
-                                   .argument_bytes = sizeof args};
+                                   .arguments = args,
+                                   .argument_bytes = bytes};
     return call->backend->launch(&dispatch, call->stream);
 }
 
@@ -64,6 +63,7 @@ static tw_status run_reduction(const twi_wgmma_state *state, const twi_call *cal
 tw_status twi_wgmma_run(const void *state, const twi_call *call) {
     const twi_wgmma_state *prepared = state;
     if (prepared->blocks == 0) return twi_fail(TW_ERROR_UNSUPPORTED, "this wgmma choice does not suit the problem");
-    TWI_TRY(run_main(prepared, call));
+    twk_wgmma_args args = prepared->args;
+    TWI_TRY(twi_wgmma_launch(prepared, call, &args, sizeof args));
     return prepared->reduce.slices ? run_reduction(prepared, call) : TW_OK;
 }

@@ -14,6 +14,6 @@ typedef long long twk_i64;
 typedef unsigned long long twk_u64;
 
 /* The operands, numbered as tw_tensor_id. problem/operands.c gives each its role. */
-enum { TWK_A, TWK_B, TWK_D0, TWK_D1, TWK_D2, TWK_D3, TWK_E, TWK_TENSORS };
+enum { TWK_A, TWK_B, TWK_D0, TWK_D1, TWK_D2, TWK_D3, TWK_E, TWK_OFFSETS, TWK_TENSORS };
 
 #endif

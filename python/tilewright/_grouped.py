@@ -1,0 +1,55 @@
+"""Grouped matrix products."""
+
+from collections.abc import Sequence
+from typing import Any, Never
+
+from ._call import Array, call, d_tensors, too_many_arguments, with_offsets
+from ._dispatch import prepare
+from ._errors import ArgumentError
+from ._functions import _shape, as_in_blas, einsum
+
+_SPECS = {(2, 3): "mk,gkn->mn", (2, 2): "mk,kn->gmn", (3, 2): "gmk,kn->mn"}
+
+
+def grouped_mm(
+    a: Array,
+    b: Any,
+    offs: Any = None,
+    out: Any = None,
+    *extra: Never,
+    d: Any = (),
+    epilogue: str | None = None,
+    a_op: str | None = None,
+    b_op: str | None = None,
+    conjugate: Sequence[str] = (),
+    dtype: object = None,
+    compute: object = None,
+    **scalars: complex,
+) -> Array:
+    """A matrix product for each of G groups, as in torch.nn.functional.grouped_mm. `offs` is an int32 array, on the
+    same device, of where each group ends:
+
+        [M, K] and [G, K, N] give [M, N], and it cuts M
+        [M, K] and [K, N] give [G, M, N], and it cuts K
+        [G, M, K] and [K, N] give [M, N], and it cuts N
+        [G, M, K] and [G, K, N] give [G, M, N], with no `offs`
+
+    Past the last offset a new result is zero, and `out` is left as it was. Each of `d` broadcasts against [G, M, N],
+    so a bias for each group is [G, 1, N]. The other keywords are einsum's.
+    """
+    if extra:
+        raise too_many_arguments()
+    ranks = len(_shape(a)), len(_shape(b))
+    if ranks == (3, 3) and offs is None:
+        keywords: dict[str, Any] = {"a_op": a_op, "b_op": b_op, "conjugate": conjugate, "compute": compute, **scalars}
+        return einsum("gmk,gkn->gmn", a, b, out=out, d=d, epilogue=epilogue, dtype=dtype, **keywords)
+    if ranks not in _SPECS or offs is None:
+        raise ArgumentError(
+            f"a has {ranks[0]} dimensions and b {ranks[1]}, and offs is {'absent' if offs is None else 'given'}; "
+            "grouped_mm takes 2 and 3, 2 and 2, or 3 and 2 with offs, or 3 and 3 without"
+        )
+    ds = d_tensors(d)
+    if scalars:
+        epilogue, ds = as_in_blas(epilogue, (a_op, b_op), ds, out, scalars)
+    request = ("grouped_mm", _SPECS[ranks], epilogue, a_op, b_op, tuple(conjugate), dtype, compute)
+    return call(prepare, request, with_offsets((a, b, *ds), offs), out, scalars)
