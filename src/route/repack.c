@@ -85,7 +85,8 @@ static int64_t lay_out(twi_folded *folded, int tensor, const twi_group_id order[
             copy->stride[fresh] = mode->stride[tensor] = stride;
             if (__builtin_mul_overflow(stride, mode->length, &stride)) return INT64_MAX;
         }
-        if (level == 0) stride = twi_round_up(stride, (stride >= 1024 / size ? LINE_BYTES : 16) / size);
+        const bool stays_dense = tensor == TWK_E && stride < LINE_BYTES / size; /* so that stores fill sectors */
+        if (level == 0 && !stays_dense) stride = twi_round_up(stride, (stride >= 1024 / size ? LINE_BYTES : 16) / size);
     }
     return stride;
 }
