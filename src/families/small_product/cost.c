@@ -83,7 +83,7 @@ double twi_small_seconds(const twi_small_launch *launch, const tw_instance *inst
     for (int t = 0; t < TWK_SMALL_STAGED; t++) add_moves(&work, launch, instance, t);
     add_products(&work, launch, instance);
 
-    const double unit_boxes = twi_waves(target, launch->boxes, 1);
+    const double unit_boxes = fmax(twi_waves(target, launch->boxes, 1), args->rounds);
     const double memory =
         fmax(twi_memory_seconds(target, TRAFFIC * twi_folded_bytes(folded) + boxes * work.memory_bytes),
              unit_boxes * work.cache_bytes / target->figures[TWI_UNIT_CACHE_BANDWIDTH]);
@@ -94,6 +94,6 @@ double twi_small_seconds(const twi_small_launch *launch, const tw_instance *inst
     const double busy_waves = (double)twi_ceil_div(args->walk[TWK_SMALL_TILES].threads, wave);
     const double own =
         work.instructions / busy_waves * CYCLES_FOR_AN_INSTRUCTION / target->clock_hz + work.trips * latency;
-    const double waiting = twi_waves(target, launch->boxes, launch->resident_blocks) * (own + latency / args->stages);
+    const double waiting = fmax(twi_waves(target, launch->boxes, launch->resident_blocks), args->rounds) * (own + latency / args->stages);
     return twi_launch_seconds(target, PROLOGUE_TRIPS) + twi_soft_max(memory, issue, banks, waiting);
 }

@@ -1,14 +1,13 @@
 /* The host side of the small products. A choice is the size of a box, how many boxes' inputs a block holds at once, and
- * the most boxes that it takes. */
+ * whether blocks take many boxes each. */
 #include "base/arith.h"
 #include "families/common/support.h"
 #include "families/common/swap.h"
 #include "families/small_product/launch.h"
 
-enum { BOX_KIB, STAGES, ROUNDS };
+enum { BOX_KIB, STAGES, PERSISTENT };
 enum { SMALLEST_BOX = 32, USUAL_BOX = 128, LARGEST_BOX = 512 }; /* in bytes for each thread */
 enum { KIB = 1024, MAX_ARGUMENT_BYTES = 4096 };
-enum { MOST_ROUNDS = 24, FEW_ROUNDS = 4 };
 enum { LONGEST_SHORT_SIDE = 256, DEEPEST_WIDE_K = 8 }; /* past both, a problem is for the matrix-multiply families */
 
 _Static_assert(sizeof(twk_small_product_args) <= MAX_ARGUMENT_BYTES, "the arguments fit a launch");
@@ -40,7 +39,8 @@ static bool is_small(const tw_instance *instance, const twi_folded *folded, twi_
 
 static bool add_choice(twi_small_launch *launch, const tw_instance *instance, const twi_target *target,
                        twi_choice *choice) {
-    if (!twi_small_plan_blocks(launch, instance, target, choice->value[STAGES], choice->value[ROUNDS])) return false;
+    if (!twi_small_plan_blocks(launch, instance, target, choice->value[STAGES], choice->value[PERSISTENT])) return false;
+    if (launch->args->rounds == 1 && (choice->value[STAGES] > 1 || !choice->value[PERSISTENT])) return false;
     choice->seconds = twi_small_seconds(launch, instance, target);
     return true;
 }
@@ -60,12 +60,10 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
         const int kib = bytes * needs->threads / KIB;
         if (!twi_small_plan_boxes(&launch, instance, (int64_t)kib * KIB)) continue;
         for (int stages = 1; stages <= 1 + needs->copies_ahead; stages++) {
-            for (int rounds = MOST_ROUNDS; rounds >= FEW_ROUNDS && count < TWI_MAX_CHOICES; rounds /= 6) {
-                twi_choice choice = {.value = {kib, stages, rounds}};
+            for (int persistent = 1; persistent >= 0 && count < TWI_MAX_CHOICES; persistent--) {
+                twi_choice choice = {.value = {kib, stages, persistent}};
                 if (add_choice(&launch, instance, target, &choice)) list[count++] = choice;
-                if (args.rounds <= FEW_ROUNDS) break;
             }
-            if (args.rounds == 1) break;
         }
         if (count > 0 && launch.boxes <= 2 * target->units) break;
     }
@@ -85,7 +83,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     twi_small_launch launch;
     twi_small_start_launch(&launch, folded, &prepared->args);
     twi_small_plan_boxes(&launch, instance, (int64_t)choice->value[BOX_KIB] * KIB);
-    twi_small_plan_blocks(&launch, instance, target, choice->value[STAGES], choice->value[ROUNDS]);
+    twi_small_plan_blocks(&launch, instance, target, choice->value[STAGES], choice->value[PERSISTENT]);
     twi_small_write_offsets(&launch);
     prepared->threads = (uint32_t)needs->threads;
     prepared->shared_bytes = (uint32_t)launch.shared_bytes;
@@ -111,7 +109,7 @@ const twi_family twi_small_product_family = {
     .supports = supports,
     .choices = choices,
     .choices_check_support = true,
-    .choice_names = {"box_kib", "stages", "rounds"},
+    .choice_names = {"box_kib", "stages", "persistent"},
     .state_bytes = sizeof(small_state),
     .prepare = prepare,
     .run = run,

@@ -7,6 +7,7 @@
 #include "families/small_product/walk.h"
 
 enum { E = TWK_SMALL_E, CHUNK = TWK_SMALL_CHUNK_BYTES, MAX_BLOCKS = 1 << 23, MAX_BOXES = 1 << 30 };
+enum { MOST_ROUNDS = 24, FEW_ROUNDS = 4 }; /* the boxes of one block */
 enum { MAX_INPUT_BUFFER = 1 << 16, MAX_EDGE_BITS = 32 };
 enum {
     RESERVED_SHARED_BYTES = 1024
@@ -174,11 +175,12 @@ static twk_u32 allot(twi_small_launch *launch, int64_t bytes) {
     return (twk_u32)start;
 }
 
-/* Blocks come in whole waves, and each has nearly as many boxes as any other. */
+/* Persistent blocks come in whole waves. Each block has nearly as many boxes as any other. */
 bool twi_small_plan_blocks(twi_small_launch *launch, const tw_instance *instance, const twi_target *target, int stages,
-                           int most_rounds) {
+                           bool persistent) {
     const twk_small_product_needs *needs = instance->needs;
     twk_small_product_args *args = launch->args;
+    const int most_rounds = persistent ? MOST_ROUNDS : FEW_ROUNDS;
     launch->shared_bytes = 0;
     args->stages = (twk_u32)stages;
     for (int t = 0; t < TWK_SMALL_STAGED; t++) {
@@ -197,7 +199,7 @@ bool twi_small_plan_blocks(twi_small_launch *launch, const tw_instance *instance
     const int64_t reserved = instance->arch->backend == TWI_CUDA ? RESERVED_SHARED_BYTES : 0;
     launch->resident_blocks =
         (int)twi_min(needs->resident_blocks, (target->shared_bytes + reserved) / (launch->shared_bytes + reserved));
-    const int64_t wave = (int64_t)target->units * launch->resident_blocks;
+    const int64_t wave = persistent ? (int64_t)target->units * launch->resident_blocks : 1;
     const int64_t blocks = twi_min(launch->boxes, twi_round_up(twi_ceil_div(launch->boxes, most_rounds), wave));
     args->blocks = (twk_u32)blocks;
     args->rounds = (twk_u32)twi_ceil_div(launch->boxes, blocks);

@@ -24,7 +24,7 @@ static inline int twi_small_slot(const twi_small_launch *launch, int tensor) {
 void twi_small_start_launch(twi_small_launch *launch, const twi_folded *folded, twk_small_product_args *args);
 bool twi_small_plan_boxes(twi_small_launch *launch, const tw_instance *instance, int64_t box_bytes);
 bool twi_small_plan_blocks(twi_small_launch *launch, const tw_instance *instance, const twi_target *target, int stages,
-                           int most_rounds);
+                           bool persistent);
 void twi_small_write_offsets(const twi_small_launch *launch);
 
 double twi_small_seconds(const twi_small_launch *launch, const tw_instance *instance, const twi_target *target);
