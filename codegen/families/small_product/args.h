@@ -8,10 +8,12 @@
 #include "common/abi/ops.h"
 #include "common/divisor.h"
 
+/* A kernel has every tile, with no more columns than rows, that is within TWK_SMALL_EVERY_TILE or has all the rows or all
+ * the columns of the instance's own. */
 enum {
     TWK_SMALL_MAX_K = 128,
     TWK_SMALL_MAX_TILE = 8,
-    TWK_SMALL_EVERY_TILE = 4, /* a kernel has each smaller tile up to this many rows, with no more columns than rows */
+    TWK_SMALL_EVERY_TILE = 4,
     TWK_SMALL_DIGITS = 10,
     TWK_SMALL_GRID_MODES = 18,
     TWK_SMALL_CHUNK_BYTES = 16

@@ -47,14 +47,15 @@ class SmallProduct(Kernel):
         return list(dict.fromkeys((usual, dtype.accumulator)))
 
     @property
-    def tiles(self) -> list[tuple[int, int]]:
-        """The rows and columns that a plan can give a thread. It exchanges A and B to get more columns than rows."""
-        most_rows, most_columns, _ = self.spec.tile
+    def tiles(self) -> list[tuple[int, int, int]]:
+        """Those that a plan can give a thread, as in small_product/args.h. One with few lines is deeper."""
+        most_rows, most_columns, depth = self.spec.tile
+        loads = (most_rows + most_columns) * depth
         return [
-            (rows, columns)
+            (rows, columns, min(loads // (rows + columns), EVERY_TILE))
             for rows in range(most_rows, 0, -1)
             for columns in range(min(rows, most_columns), 0, -1)
-            if rows <= EVERY_TILE or rows == most_rows
+            if rows <= EVERY_TILE or rows == most_rows or columns == most_columns
         ]
 
     @property

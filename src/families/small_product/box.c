@@ -6,6 +6,7 @@
 enum { E = TWK_SMALL_E, NO_MODE = -1 };
 enum { WHOLE_SIDE = 64, RESIDENT_BYTES = 32 * 1024 }; /* the most for a side that no box cuts, and for its input */
 enum { SOME_REUSE = 16, FULL_REUSE = 64 };            /* lines of M and of N */
+enum { LINE_INSTRUCTIONS = 2, LOOP_INSTRUCTIONS = 12 };
 enum { GOOD_RUN_BYTES = 256, LARGEST_GRANULE = 32 };
 
 int64_t twi_small_tiles(const twi_small_box *box, int mode) {
@@ -186,16 +187,26 @@ static void spread_lines(twi_small_box *box, int input, int most) {
         const int64_t extent = box->extent[single];
         box->tile[input] = box->tile_extent[single] = (int)twi_ceil_div(extent, twi_ceil_div(extent, most));
     }
-    if (box->tile[input] > TWK_SMALL_EVERY_TILE && box->tile[input] < most)
+}
+
+/* Returns about how many instructions the box then takes for each k. */
+static int64_t give_rows_to(twi_small_box *box, const struct tw_instance *instance, int input) {
+    const int *tile = box->tile, *most = instance->tile;
+    spread_lines(box, input, most[0]);
+    spread_lines(box, !input, most[1]);
+    if (tile[input] > TWK_SMALL_EVERY_TILE && tile[input] < most[0] && tile[!input] < most[1])
         spread_lines(box, input, TWK_SMALL_EVERY_TILE);
+    int64_t instructions = tile[TWK_A] * tile[TWK_B] + LINE_INSTRUCTIONS * (tile[TWK_A] + tile[TWK_B]) + LOOP_INSTRUCTIONS;
+    for (int i = 0; i < box->order[E].count; i++) instructions *= twi_small_tiles(box, box->order[E].mode[i]);
+    return instructions;
 }
 
 void twi_small_choose_tile(twi_small_box *box, const struct tw_instance *instance) {
     const twk_small_product_needs *needs = instance->needs;
-    const int longer = side_lines(box, TWK_A) >= side_lines(box, TWK_B) ? TWK_A : TWK_B;
+    int longer = side_lines(box, TWK_A) >= side_lines(box, TWK_B) ? TWK_A : TWK_B;
     for (int mode = 0; mode < twi_mode_count(box->folded); mode++) box->tile_extent[mode] = 1;
-    spread_lines(box, longer, instance->tile[0]);
-    spread_lines(box, !longer, instance->tile[1]);
+    const int64_t turned = instance->tile[0] > instance->tile[1] ? give_rows_to(box, instance, !longer) : INT64_MAX;
+    if (give_rows_to(box, instance, longer) > turned) give_rows_to(box, instance, longer = !longer);
     while (box->elements[E] < box->tile[TWK_A] * box->tile[TWK_B] * needs->threads / 2) {
         const int input = box->tile[longer] >= box->tile[!longer] ? longer : !longer;
         if (box->tile[input] <= 2) return;
