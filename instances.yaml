@@ -100,6 +100,19 @@ instances:
   - {<<: *matvec, dtype: f64, tile: [1x2x8, 4x4x2]}
   - {<<: *matvec, dtype: i8, tile: 1x8x16}
 
+  # A small matrix along any modes of a large tensor, and batches of tiny products: one thread's rows x columns x depth.
+  - &small {op: contraction, arch: gpu, family: small, dtype: [f64, f32, half_types, c64, i8, i32], tile: 4x4x1}
+  - {<<: *small, dtype: c128, tile: 4x2x1}
+  - {<<: *small, arch: [nvidia, cdna4, rdna4], dtype: [e4m3, e5m2]}
+  - {<<: *small, arch: [nvidia, cdna3], dtype: [e4m3fnuz, e5m2fnuz]}
+  - {<<: *small, arch: sm_90a, dtype: [bf16, f32, c64], tile: 4x4x2}
+  - {<<: *small, arch: sm_90a, dtype: [bf16, c128], threads: 64}
+  - {<<: *small, arch: sm_90a, dtype: [bf16, f32], tile: 8x4x1}
+  - {<<: *small, arch: sm_90a, dtype: [bf16, c64], tile: 8x4x1, threads: 64}
+  - {<<: *small, arch: sm_90a, dtype: [f32, f64, c64], threads: 256}
+  - {<<: *small, arch: sm_90a, dtype: c128}
+  - {<<: *small, arch: sm_90a, dtype: c128, tile: 4x2x1, threads: 256}
+
   # AMD contractions, each in all four layouts. The family is mfma, wmma or fma, as the arch and type allow. Tiles run
   # from large, through tall and wide, to skinny ones for a few rows or columns, which are deep to keep loads in flight.
   - op: contraction

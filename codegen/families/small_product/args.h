@@ -8,8 +8,8 @@
 #include "common/abi/ops.h"
 #include "common/divisor.h"
 
-/* A kernel has every tile, with no more columns than rows, that is within TWK_SMALL_EVERY_TILE or has all the rows or all
- * the columns of the instance's own. */
+/* A kernel has every tile, with no more columns than rows, that is within TWK_SMALL_EVERY_TILE or has all the rows or
+ * all the columns of the instance's own. */
 enum {
     TWK_SMALL_MAX_K = 128,
     TWK_SMALL_MAX_TILE = 8,

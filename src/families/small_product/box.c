@@ -196,7 +196,8 @@ static int64_t give_rows_to(twi_small_box *box, const struct tw_instance *instan
     spread_lines(box, !input, most[1]);
     if (tile[input] > TWK_SMALL_EVERY_TILE && tile[input] < most[0] && tile[!input] < most[1])
         spread_lines(box, input, TWK_SMALL_EVERY_TILE);
-    int64_t instructions = tile[TWK_A] * tile[TWK_B] + LINE_INSTRUCTIONS * (tile[TWK_A] + tile[TWK_B]) + LOOP_INSTRUCTIONS;
+    int64_t instructions =
+        tile[TWK_A] * tile[TWK_B] + LINE_INSTRUCTIONS * (tile[TWK_A] + tile[TWK_B]) + LOOP_INSTRUCTIONS;
     for (int i = 0; i < box->order[E].count; i++) instructions *= twi_small_tiles(box, box->order[E].mode[i]);
     return instructions;
 }

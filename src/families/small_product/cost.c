@@ -94,6 +94,7 @@ double twi_small_seconds(const twi_small_launch *launch, const tw_instance *inst
     const double busy_waves = (double)twi_ceil_div(args->walk[TWK_SMALL_TILES].threads, wave);
     const double own =
         work.instructions / busy_waves * CYCLES_FOR_AN_INSTRUCTION / target->clock_hz + work.trips * latency;
-    const double waiting = fmax(twi_waves(target, launch->boxes, launch->resident_blocks), args->rounds) * (own + latency / args->stages);
+    const double waiting =
+        fmax(twi_waves(target, launch->boxes, launch->resident_blocks), args->rounds) * (own + latency / args->stages);
     return twi_launch_seconds(target, PROLOGUE_TRIPS) + twi_soft_max(memory, issue, banks, waiting);
 }

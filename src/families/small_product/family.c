@@ -39,7 +39,8 @@ static bool is_small(const tw_instance *instance, const twi_folded *folded, twi_
 
 static bool add_choice(twi_small_launch *launch, const tw_instance *instance, const twi_target *target,
                        twi_choice *choice) {
-    if (!twi_small_plan_blocks(launch, instance, target, choice->value[STAGES], choice->value[PERSISTENT])) return false;
+    if (!twi_small_plan_blocks(launch, instance, target, choice->value[STAGES], choice->value[PERSISTENT]))
+        return false;
     if (launch->args->rounds == 1 && (choice->value[STAGES] > 1 || !choice->value[PERSISTENT])) return false;
     choice->seconds = twi_small_seconds(launch, instance, target);
     return true;
