@@ -85,6 +85,8 @@ instances:
   - {<<: *unaligned, tile: 128x128x16, mma: 16x8x8, dtype: f64}
   - {<<: *unaligned, tile: 128x64x16, dtype: f32}
   - {op: contraction, arch: sm_90a, family: mma_sync, dtype: bf16, layout: [mk_nk, mk_kn, km_nk], tile: [128x64x32, 64x96x32]}
+  - {<<: *unaligned, dtype: bf16, tile: [128x32x32, 128x96x32]}
+  - {<<: *unaligned, dtype: bf16, tile: 128x32x64, stages: 2}
   # Complex products.
   - &complex {op: contraction, arch: nvidia, family: mma_sync, dtype: [c64, c128], tile: [64x64x16, 128x32x8]}
   - {<<: *complex, arch: sm_90a, tile: 64x64x8, stages: 4, skip: true}
@@ -179,6 +181,12 @@ instances:
   - {op: elementwise, arch: sm_90a, family: flat, dtype: f32, tile: 1024, threads: 128}
   - {op: elementwise, arch: gpu, family: staged, dtype: [f16, bf16, f32], tile: 64x64, threads: 256}
   - {op: elementwise, arch: gpu, family: staged, dtype: [f64, c64, c128], tile: 32x32}
+  # 8-bit inputs with a wider E: products with no sum, and the copies that widen an input for bf16's instructions.
+  - &bytes {op: [transpose, elementwise], arch: [sm_90a, cdna3], dtype: [e4m3, e5m2, e4m3fnuz, e5m2fnuz], e_dtype: bf16,
+            family: staged, tile: 64x64, threads: 256}
+  - {<<: *bytes, family: flat, tile: 4096}
+  - {op: elementwise, arch: gpu, family: staged, dtype: [i8, i32], e_dtype: i32, tile: 64x64, threads: 256}
+  - {op: elementwise, arch: gpu, family: flat, dtype: i8, e_dtype: i32, tile: 2048, threads: 256}
   # On CPUs, one instance that computes serves every type that shares its arithmetic.
   - {op: transpose, arch: &map_cpus [generic, avx2, avx512, neon], dtype: i8, tile: 64x512}
   - {op: transpose, arch: *map_cpus, dtype: f16, tile: 64x256}

@@ -43,8 +43,8 @@ def device_instances():
 
 def types_of(instance):
     words = [f"dtype={PLAIN_DTYPES.get(instance['dtype'], instance['dtype'])}"]
-    if instance["op"] == "transpose" and "e_dtype" in instance:
-        words += [f"e.dtype={instance['e_dtype']}", "a.op=negate"]
+    if "e_dtype" in instance:
+        words += [f"e.dtype={instance['e_dtype']}", *["a.op=negate"] * (instance["op"] == "transpose")]
     return " ".join(words)
 
 
