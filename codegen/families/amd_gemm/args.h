@@ -3,6 +3,7 @@
 #define TWK_AMD_GEMM_ARGS_H
 
 #include "common/abi/ops.h"
+#include "common/grouped.h"
 #include "common/modes.h"
 #include "common/tile_scheduler.h"
 
@@ -19,6 +20,7 @@ typedef struct twk_amd_gemm_needs {
     twk_u32 wide_dtypes;                      /* a bit for each type of E and D that moves in whole vectors */
     twk_i32 buffer_flags;
     twk_i32 loops_over_runs; /* K may have several modes */
+    twk_i32 is_grouped;
     twk_i32 threads;
     twk_i32 passes; /* of the epilogue through LDS */
 
@@ -27,7 +29,7 @@ typedef struct twk_amd_gemm_needs {
     twk_i32 multiply_cycles, lds_cycles, stall_cycles;
 } twk_amd_gemm_needs;
 
-typedef TWK_MODE_TABLE(TWK_AMD_GEMM_MODES, TWK_TENSORS) twk_amd_gemm_modes; /* strides are in bytes */
+typedef TWK_MODE_TABLE(TWK_AMD_GEMM_MODES, TWK_E + 1) twk_amd_gemm_modes; /* strides are in bytes */
 
 /* The first mode is padded to whole vectors, so that none straddles two runs of it. */
 typedef struct twk_amd_gemm_side {
@@ -62,5 +64,17 @@ typedef struct twk_amd_gemm_args {
     twk_amd_gemm_modes outer; /* the runs of K, then the batch */
     twk_ops ops;
 } twk_amd_gemm_args;
+
+enum { TWK_AMD_GEMM_RAGGED_K = TWK_AMD_GEMM_SIDES };
+
+/* The grid has a block for as many tiles as any offsets can give. */
+typedef struct twk_amd_gemm_grouped_args {
+    twk_amd_gemm_args dense; /* as for a batch of the largest products */
+    twk_offsets offsets;
+    twk_tail tail;
+    twk_divisor strip_work; /* the tiles in a strip */
+    twk_u32 ragged;         /* a side, or TWK_AMD_GEMM_RAGGED_K */
+    twk_u32 band, blocks;
+} twk_amd_gemm_grouped_args;
 
 #endif

@@ -36,6 +36,7 @@ class AmdGemm(Kernel):
     has_layouts = True
     yaml_op_roles = ("e_op",)
     compile_seconds = 0.4
+    grouped = False
     flags = ("-fno-vectorize", "-fno-slp-vectorize")  # the template is already vectorised
 
     @property
@@ -91,7 +92,7 @@ class AmdGemm(Kernel):
         return self._with_best_stages(nearest[1])
 
     def _is_heavy(self, block: Block) -> bool:
-        return self.family != "mfma" and (
+        return not self.family.startswith("mfma") and (
             block.accumulator_registers > _LIGHT_ACCUMULATOR_REGISTERS or block.registers > _LIGHT_REGISTERS
         )
 
@@ -109,7 +110,8 @@ class AmdGemm(Kernel):
     def parameters(self) -> Mapping[str, Value]:
         block = self.block
         shape = {"mma": block.multiplier.instruction.shape} if block.multiplier.instruction else {}
-        return {"waves": block.waves, "stages": block.stages, **shape, "instruction": block.multiplier.name}
+        grouped = {"grouped": True} if self.grouped else {}
+        return {"waves": block.waves, "stages": block.stages, **shape, "instruction": block.multiplier.name, **grouped}
 
     def name_parts(self) -> Sequence[str]:
         block = self.block
@@ -126,6 +128,7 @@ class AmdGemm(Kernel):
             "wide_dtypes": " | ".join(f"1U << {wide.dtype.constant}" for wide in epilogue.wide),
             "buffer_flags": f"{block.generation.buffer_flags:#010x}",
             "loops_over_runs": block.loops_over_runs,
+            "is_grouped": self.grouped,
             "threads": block.threads,
             "passes": epilogue.passes,
             "resident_blocks": block.resident_blocks,
@@ -157,6 +160,18 @@ class _MatrixGemm(AmdGemm):
 
 class MfmaGemm(_MatrixGemm):
     family = "mfma"
+
+
+class GroupedMfmaGemm(_MatrixGemm):
+    """Its layout must not be contiguous along the mode that the offsets cut."""
+
+    family = "mfma_grouped"
+    priority = -2
+    grouped = True
+
+    @classmethod
+    def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
+        return MfmaGemm.serves(op, arch, dtype)
 
 
 class WmmaGemm(_MatrixGemm):

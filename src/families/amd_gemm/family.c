@@ -1,5 +1,5 @@
 /* Prepares and launches AMD contraction kernels. */
-#include "families/amd_gemm/view.h"
+#include "families/amd_gemm/grouped.h"
 
 #include <string.h>
 
@@ -7,7 +7,11 @@
 #include "families/common/tile_scheduler.h"
 
 typedef struct gemm_state {
-    twk_amd_gemm_args args; /* of the first launch, less the pointers and ops */
+    union { /* of the first launch, less the pointers and ops */
+        twk_amd_gemm_args args;
+        twk_amd_gemm_grouped_args grouped_args;
+    };
+    bool is_grouped;
     twk_chiplet_remap reduce_remap;
     twk_divisor passes;
     uint32_t blocks, reduce_blocks, threads;
@@ -44,7 +48,13 @@ static void describe_k(twk_amd_gemm_args *args, const twi_amd_gemm_view *view, c
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
     (void)target;
     twi_amd_gemm_view view;
-    return twi_amd_gemm_view_of(instance, folded, &view, why);
+    return twi_amd_gemm_suits_grouping(instance, folded, why) && twi_amd_gemm_view_of(instance, folded, &view, why);
+}
+
+static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                   size_t workspace_limit, twi_choice list[TWI_MAX_CHOICES]) {
+    return folded->grouping ? twi_amd_gemm_grouped_choices(instance, folded, target, list)
+                            : twi_amd_gemm_choices(instance, folded, target, workspace_limit, list);
 }
 
 static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
@@ -79,6 +89,8 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     state->reduce_remap = twi_chiplet_remap(state->reduce_blocks, target->chiplets);
     state->passes = twi_divisor(needs->passes);
     state->threads = (uint32_t)needs->threads;
+    state->is_grouped = folded->grouping;
+    if (state->is_grouped) twi_amd_gemm_describe_groups(instance, folded, &view, choice, &state->grouped_args);
 }
 
 static tw_status launch(const gemm_state *state, const twk_amd_gemm_args *args, uint32_t blocks, const twi_call *call) {
@@ -86,7 +98,7 @@ static tw_status launch(const gemm_state *state, const twk_amd_gemm_args *args, 
                                    .grid = {blocks, 1, 1},
                                    .threads = state->threads,
                                    .arguments = args,
-                                   .argument_bytes = sizeof *args};
+                                   .argument_bytes = state->is_grouped ? sizeof state->grouped_args : sizeof *args};
     return call->backend->launch(&dispatch, call->stream);
 }
 
@@ -102,8 +114,16 @@ static void turn_into_reduction(twk_amd_gemm_args *args, const gemm_state *state
     for (int side = TWK_A; side <= TWK_B; side++) args->side[side].buffer_bytes = 0;
 }
 
+static tw_status run_grouped(const gemm_state *state, const twi_call *call) {
+    twk_amd_gemm_grouped_args args = state->grouped_args;
+    twi_bind_call(call, false, args.dense.tensor, &args.dense.ops);
+    args.offsets.first = call->tensor[TWK_OFFSETS];
+    return launch(state, &args.dense, args.blocks, call);
+}
+
 static tw_status run(const void *opaque, const twi_call *call) {
     const gemm_state *state = opaque;
+    if (state->is_grouped) return run_grouped(state, call);
     twk_amd_gemm_args args = state->args;
     twi_bind_call(call, false, args.tensor, &args.ops);
     args.partials = call->workspace;
@@ -115,7 +135,8 @@ static tw_status run(const void *opaque, const twi_call *call) {
 
 const twi_family twi_amd_gemm_family = {
     .supports = supports,
-    .choices = twi_amd_gemm_choices,
+    .choices = choices,
+    .special_operands = 1U << TWK_OFFSETS,
     .choice_names = {[TWI_AMD_GEMM_SPLIT_K] = "split_k", [TWI_AMD_GEMM_BAND] = "band"},
     .state_bytes = sizeof(gemm_state),
     .prepare = prepare,

@@ -2,6 +2,7 @@
 #include "families/amd_gemm/view.h"
 #include "base/arith.h"
 #include "families/common/complex.h"
+#include "families/common/grouped.h"
 #include "families/common/modes.h"
 #include "families/common/split_k.h"
 #include "families/common/support.h"
@@ -140,7 +141,10 @@ bool twi_amd_gemm_view_of(const tw_instance *instance, const twi_folded *folded,
     view->constant = outputs_with_stride(needs, folded, &view->side[TWK_B], 0);
 
     const double batch = (double)folded->group[TWI_G].size;
-    const double tiles = batch * (double)view->side[TWK_A].tiles * (double)view->side[TWK_B].tiles;
+    double tiles = batch * (double)view->side[TWK_A].tiles * (double)view->side[TWK_B].tiles;
+    for (int side = TWK_A; side <= TWK_B; side++)
+        if (folded->grouping && folded->ragged == twi_free_group(side))
+            tiles = (double)twi_most_strips(folded, instance->tile[side]) * (double)view->side[!side].tiles;
     if (tiles * needs->threads > (double)MAX_GRID_THREADS)
         return twi_decline(why, "%.0f tiles of %d threads are more than a grid holds", tiles, needs->threads);
     if (batch * (double)view->runs > (double)MAX_INDEX)
