@@ -14,6 +14,7 @@ import tilewright
 from . import cases, cliffs, environment, peers, report, results
 from .arenas.arena import Setting
 from .draw import draw
+from .groups import ROUTINGS
 from .ours import Planning
 from .race import OURS
 from .runner import Entry, Limits, Runner
@@ -41,6 +42,7 @@ def _add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cases", type=cases.parse_numbers, default=[], help="their numbers in the file, such as 1,4-7")
     add("--match", default="", metavar="REGEX", help="only problems whose text matches")
     add("--max-gflop", type=float, default=math.inf, metavar="N", help="only problems with no more work than this")
+    add("--routing", choices=ROUTINGS, default="even", help="how a grouped product's rows are dealt to its groups")
     add("--every", type=_positive, default=1, metavar="N", help="only every Nth of the cases left")
 
     add = parser.add_argument_group("how").add_argument
@@ -119,7 +121,9 @@ def _setting(device: tilewright.Device, threads: int | None, *, cold: bool) -> S
 
 def _cases(options: argparse.Namespace) -> list[cases.Case]:
     subset = options.cases, options.match, options.max_gflop * 1e9, options.every
-    loaded = [list(cases.load(workload, dtype)) for workload in options.workloads for dtype in options.dtype]
+    loaded = [
+        list(cases.load(workload, dtype, options.routing)) for workload in options.workloads for dtype in options.dtype
+    ]
     if not (chosen := [case for table in loaded for case in cases.select(table, *subset)]):
         raise ValueError("no case is selected")
     # A line that names its type is the same case under every --dtype.
@@ -133,7 +137,7 @@ def _entries(options: argparse.Namespace, setting: Setting) -> tuple[list[Entry]
     known = [] if options.all_peers else results.read(options.known) + own
     entries, finished = [], []
     for case in _cases(options):
-        asked = [name for name in chosen if case.problem.operation in peers.PEERS[name].operations]
+        asked = [name for name in chosen if case.operation in peers.PEERS[name].operations]
         done = [record for record in results.history(own, case, setting) if results.is_finished(record, asked)]
         if options.resume and done:
             finished.append(done[-1] | {"workload": case.workload, "number": case.number})

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import tilewright
@@ -21,6 +21,20 @@ class Case:
     number: int  # among the file's problems, from 1
     dtype: str
     problem: tilewright.Problem
+    routing: str = "even"  # how a grouped product's rows are dealt
+
+    @property
+    def text(self) -> str:
+        """What tells it from other cases in the results."""
+        return f"{self.problem}  # {self.routing}" if self.is_grouped else str(self.problem)
+
+    @property
+    def is_grouped(self) -> bool:
+        return "offsets" in self.tensors
+
+    @property
+    def operation(self) -> str:
+        return "grouped" if self.is_grouped else self.problem.operation
 
     @property
     def tensors(self) -> Mapping[str, tilewright.Tensor]:
@@ -55,7 +69,8 @@ class Case:
     @property
     def terms(self) -> int:
         """In the sum of one element of E."""
-        return math.prod(length for mode, length in self.lengths.items() if mode not in self.tensors["e"].modes)
+        kept = "".join(self.tensors[name].modes for name in ("e", "offsets") if name in self.tensors)
+        return math.prod(length for mode, length in self.lengths.items() if mode not in kept)
 
     def key(self, name: str) -> str | None:
         """The value of a key of the text form, such as "epilogue" or "a.op"."""
@@ -111,11 +126,11 @@ def find(workload: str) -> Path:
     return path
 
 
-def load(workload: str, dtype: str) -> Iterator[Case]:
+def load(workload: str, dtype: str, routing: str = "even") -> Iterator[Case]:
     path = find(workload)
     for number, text in enumerate(tilewright.read_workload(path, dtype.partition(":")[0]), 1):
         try:
-            yield make_case(text, dtype, path.stem, number)
+            yield replace(make_case(text, dtype, path.stem, number), routing=routing)
         except tilewright.Error as error:
             raise ValueError(f"{path}, case {number}: {error}") from error
 

@@ -47,6 +47,7 @@ def _variant(trial: Trial, best: tilewright.Candidate) -> Variant:
             addresses.get("b"),
             addresses["e"],
             d=[addresses[name] for name in case.d_names],
+            offs=addresses.get("offsets"),
             workspace=arena.address(workspace),
             stream=arena.stream(),
             **case.scalars,  # type: ignore[arg-type]

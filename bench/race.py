@@ -50,7 +50,7 @@ def race(heat: Heat, arena: Arena, announce: Callable[[str | None], None]) -> di
     """Each contender's "seconds" and "variant", or its "error". `announce` is told whose code is about to run."""
     if any(tensor.is_output for tensor in heat.case.tensors.values()):
         raise Declined("an update in place cannot be repeated")
-    sets = [arena.tensors(heat.case) for _ in range(arena.set_count(heat.case))]
+    sets = [arena.tensors(heat.case, seed) for seed in range(arena.set_count(heat.case))]
     trial, error_of = Trial(heat.case, arena, sets, heat.least_seconds), arena.checker(heat.case, sets[0])
     runners: dict[str, _Runner] = {}
     results: dict[str, dict[str, Any]] = {}

@@ -40,7 +40,7 @@ def append(path: Path, record: Record) -> None:
 
 
 def history(records: Sequence[Record], case: Case, setting: Setting) -> list[Record]:
-    text, facts = str(case.problem), dataclasses.asdict(setting)
+    text, facts = case.text, dataclasses.asdict(setting)
     return [record for record in records if record["problem"] == text and record["setting"] == facts]
 
 

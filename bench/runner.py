@@ -148,7 +148,7 @@ class Runner:
             "workload": case.workload,
             "number": case.number,
             "dtype": case.dtype,
-            "problem": str(case.problem),
+            "problem": case.text,
             "setting": dataclasses.asdict(self._setting),
             "flops": case.problem.flops,
             "bytes": case.problem.bytes,

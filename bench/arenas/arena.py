@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..cases import Case
+from ..groups import draw_offsets
 
 Tensors = dict[str, Any]  # by name: "a", "b", "d0", ..., "e"
 Call = Callable[[], Any]
@@ -41,14 +42,24 @@ class Arena(ABC):
     def __init__(self, setting: Setting, cache_bytes: int) -> None:
         self.setting, self._cache_bytes = setting, cache_bytes
 
+    def tensors(self, case: Case, seed: int = 0) -> Tensors:
+        """Random inputs, and room for E. `seed` is that of a grouped product's offsets."""
+        return {
+            name: self._place(draw_offsets(case, seed)) if name == "offsets" else self._tensor(case, name)
+            for name in case.tensors
+        }
+
     def set_count(self, case: Case) -> int:
         if not self.setting.cold:
             return 1
         return min(_MOST_SETS, math.ceil(3 * self._cache_bytes / max(case.problem.bytes, 1)))
 
     @abstractmethod
-    def tensors(self, case: Case) -> Tensors:
-        """Random inputs, and room for E."""
+    def _tensor(self, case: Case, name: str) -> Any: ...
+
+    @abstractmethod
+    def _place(self, array: Any) -> Any:
+        """A NumPy array on the device."""
 
     @abstractmethod
     def buffer(self, size: int) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import groups
 from ..cases import Case, array_type_name, item_size
 from ..formula import Library, activations, formula
 from ..tolerance import LIMITS, input_scale, is_divisor
@@ -82,8 +83,8 @@ def _values(case: Case, name: str) -> Any:
 class CpuArena(Arena):
     is_gpu = False
 
-    def tensors(self, case: Case) -> Tensors:
-        return {name: self._tensor(case, name) for name in case.tensors}
+    def _place(self, array: Any) -> Any:
+        return array
 
     def _tensor(self, case: Case, name: str) -> Any:
         tensor = case.tensors[name]
@@ -109,7 +110,7 @@ class CpuArena(Arena):
 
     def checker(self, case: Case, tensors: Tensors) -> Callable[[Any], float]:
         """A grid of elements that takes in every edge is compared in double precision, and all are searched for NaN."""
-        picks = _picks(case)
+        picks = {} if case.is_grouped else _picks(case)
         wide = complex if any(tensor.dtype[0] == "c" for tensor in case.tensors.values()) else float
 
         def picked(array: Any, name: str) -> Any:
@@ -118,7 +119,12 @@ class CpuArena(Arena):
             return np.asarray(array).astype(wide)
 
         product = functools.partial(np.einsum, case.spec, optimize=True)
-        expected = formula(case, NUMPY, product)(*(picked(tensors[name], name) for name in case.input_names))
+        if case.is_grouped:
+            expected = groups.expected(
+                case, NUMPY, lambda x: x.astype(wide), *(tensors[name] for name in groups.INPUTS)
+            )
+        else:
+            expected = formula(case, NUMPY, product)(*(picked(tensors[name], name) for name in case.input_names))
         if (dtype := case.tensors["e"].dtype) in LIMITS:
             expected = np.clip(np.rint(expected) if dtype[0] == "i" else expected, *LIMITS[dtype])
         largest = float(np.abs(expected).max()) or 1

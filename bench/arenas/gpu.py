@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from .. import groups
 from ..cases import Case, item_size
 from ..formula import formula
 from ..peers.torch_library import TORCH, torch_dtype
@@ -65,8 +66,8 @@ class GpuArena(Arena):
         torch.cuda.set_stream(self._stream)
         self._random = torch.Generator(self._device).manual_seed(0)
 
-    def tensors(self, case: Case) -> Tensors:
-        return {name: self._tensor(case, name) for name in case.tensors}
+    def _place(self, array: Any) -> Any:
+        return torch.from_numpy(array).to(self._device)
 
     def _tensor(self, case: Case, name: str) -> Any:
         tensor = case.tensors[name]
@@ -103,7 +104,10 @@ class GpuArena(Arena):
     def checker(self, case: Case, tensors: Tensors) -> Callable[[Any], float]:
         """Every element is compared, with a reference computed in double precision."""
         wide = torch.complex128 if any(tensor.dtype[0] == "c" for tensor in case.tensors.values()) else torch.float64
-        expected = formula(case, TORCH)(*(tensors[name].to(wide) for name in case.input_names)).contiguous()
+        if case.is_grouped:
+            expected = groups.expected(case, TORCH, lambda x: x.to(wide), *(tensors[name] for name in groups.INPUTS))
+        else:
+            expected = formula(case, TORCH)(*(tensors[name].to(wide) for name in case.input_names)).contiguous()
         if (dtype := case.tensors["e"].dtype) in LIMITS:
             expected = (expected.round() if dtype[0] == "i" else expected).clamp(*LIMITS[dtype])
         largest = float(torch.linalg.vector_norm(expected, math.inf)) or 1

@@ -44,6 +44,7 @@ PEERS = {
     "cutensor": Peer("cutensor", "built", "cutensor", _CUDA, _SUMS),
     "cutensor.jit": Peer("cutensor", "just_in_time", "cutensor", _CUDA, _PRODUCTS, slow_on=_CUDA),
     "torch.matmul": Peer("torch_eager", "matmul", "torch", _ANY, _PRODUCTS),
+    "torch.grouped_mm": Peer("torch_eager", "grouped", "torch", _ANY, ("grouped",)),
     "torch.eager": Peer("torch_eager", "eager", "torch", _ANY),
     "torch.compile": Peer("torch_compile", "default", "torch", _ANY, compiles=True, slow_on=_CPU),
     "torch.max-autotune": Peer("torch_compile", "autotuned", "torch", _ANY, compiles=True, slow_on=_CPU),

@@ -10,6 +10,7 @@ from ..arenas.arena import Call, Tensors
 from ..cases import SCALARS
 from ..formula import Declined, Function, aligner, binary_op, broadcast_product, epilogue, epilogue_parts, matrix_modes
 from ..gemm import as_gemm, matrices
+from ..groups import in_pytorchs_order
 from ..trial import Trial, Variant
 from .torch_library import TORCH, as_torch, contiguous_formula, has_8_bit_product
 
@@ -79,6 +80,15 @@ def _addmm(trial: Trial) -> Iterator[Variant]:
         return lambda: finish(torch.addmm(*operands, **scalars), *ds)
 
     yield _variant(trial, "addmm", bind, writes_e=False)
+
+
+def grouped(trial: Trial) -> Iterator[Variant]:
+    views = in_pytorchs_order(trial.case, TORCH)
+
+    def bind(tensors: Tensors) -> Call:
+        return functools.partial(torch._grouped_mm, *views(tensors["a"], tensors["b"]), tensors["offsets"])
+
+    yield _variant(trial, "grouped_mm", bind, writes_e=False)
 
 
 def onednn(trial: Trial) -> Iterator[Variant]:

@@ -124,8 +124,9 @@ def read_key(key: Sequence[Any]) -> Arrays:
     return Arrays(inputs, out, first_kind, first_device, default_float, has_numpy_dtypes, check_mode, offsets)
 
 
-def with_offsets(inputs: tuple[Any, ...], offsets: Any) -> tuple[Any, ...]:
-    return inputs if offsets is None else (*inputs, *(None,) * (_OFFSETS - len(inputs)), offsets)
+def with_offsets(inputs: Sequence[Array], offsets: Any) -> Sequence[Array]:
+    absent: list[Any] = [None] * (_OFFSETS - len(inputs))
+    return inputs if offsets is None else (*inputs, *absent, offsets)
 
 
 def too_many_arguments() -> TypeError:
