@@ -115,6 +115,26 @@ instances:
   - {<<: *small, arch: sm_90a, dtype: c128}
   - {<<: *small, arch: sm_90a, dtype: c128, tile: 4x2x1, threads: 256}
 
+  # Reductions on any GPU. A reduction tile is one thread's loads in flight x 1 x the elements of a load.
+  - &reduction {op: contraction, arch: gpu, family: reduction, dtype: half_types, tile: [4x1x8, 8x1x2, 16x1x1]}
+  - {<<: *reduction, dtype: f32, tile: [4x1x4, 8x1x1, 16x1x1]}
+  - {<<: *reduction, dtype: [f64, c64], tile: [4x1x2, 8x1x1]}
+  - {<<: *reduction, dtype: c128, tile: 4x1x1}
+  - {<<: *reduction, dtype: [i8, e4m3, e5m2, e4m3fnuz, e5m2fnuz], tile: [4x1x8, 16x1x1]}
+  - {<<: *reduction, dtype: i32, tile: 16x1x1}
+  - {<<: *reduction, dtype: [i32, i64], sums: bigint, tile: 4x1x1}
+  - {<<: *reduction, dtype: [f32, i32], sums: f64, tile: 8x1x1}
+  # Long sums into small matrices: one thread's rows x columns x the elements that it loads of each input.
+  - &gram {op: contraction, arch: gpu, family: gram, dtype: [f32, half_types], tile: [4x4x16, 8x4x16]}
+  - {<<: *gram, dtype: f64, tile: [4x4x8, 8x4x8]}
+  - {<<: *gram, dtype: c64, tile: 4x4x8}
+  - {<<: *gram, dtype: c128, tile: 4x2x4}
+  - {<<: *gram, dtype: [i8, i32], tile: 4x4x16}
+  # Sums of an input times another's transpose: a run of A x 1 x a run of B.
+  - &transposed_dot {op: contraction, arch: gpu, family: transposed_dot, dtype: [f32, half_types], tile: 64x1x64}
+  - {<<: *transposed_dot, dtype: [f64, c64], tile: 32x1x64}
+  - {<<: *transposed_dot, dtype: c128, tile: 32x1x32}
+
   # AMD contractions, each in all four layouts. The family is mfma, wmma or fma, as the arch and type allow. Tiles run
   # from large, through tall and wide, to skinny ones for a few rows or columns, which are deep to keep loads in flight.
   - op: contraction

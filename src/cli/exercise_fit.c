@@ -117,7 +117,8 @@ static void add_own_ops(line *text, const attempt *way) {
     const exercise *wanted = way->exercise;
     const bool converts = instance_op(way->instance) == TW_TRANSPOSE && tw_instance_parameter(way->instance, "e_dtype");
     add(text, " %s", wanted->ops ? wanted->ops : converts ? "a.op=scale" : ""); /* it leaves plain copies to others */
-    if (wanted->ops && strstr(wanted->ops, "square") && instance_op(way->instance) != TW_TRANSPOSE)
+    if (wanted->ops && strstr(wanted->ops, "square") && !(wanted->flags & REDUCE) &&
+        instance_op(way->instance) != TW_TRANSPOSE)
         add(text, " compute=%s", tw_dtype_name(way->dtype)); /* or it would widen, and go to another instance */
     for (int d = 0; d < TW_MAX_D && wanted->d[d]; d++) add_d(text, way, d, wanted->d[d]);
     if (wanted->conjugation && (way->dtype == TW_C64 || way->dtype == TW_C128)) add(text, " %s", wanted->conjugation);
@@ -162,6 +163,7 @@ static tw_problem *try_outputs(attempt *way, const tw_device *device) {
     const char *wanted = way->exercise->e_dtype, *usual = tw_instance_parameter(way->instance, "e_dtype");
     if (instance_op(way->instance) == TW_CONTRACTION && tw_dtype_size(way->dtype) == 1)
         usual = way->dtype == TW_I8 ? "i32" : "bf16";
+    if (tw_instance_parameter(way->instance, "sums")) usual = "f64";
     const char *const dtypes[] = {wanted ? wanted : usual, usual, way->dtype == TW_I8 && usual ? "bf16" : usual};
     tw_problem *problem = NULL;
     for (size_t i = 0; !problem && i < sizeof dtypes / sizeof *dtypes; i++) {
@@ -175,6 +177,8 @@ tw_problem *fit_exercise(const exercise *wanted, const tw_instance *instance, co
     tw_device_info info = {.struct_size = sizeof info};
     tw_device_get_info(device, &info);
     attempt way = {.exercise = wanted, .instance = instance, .dtype = dtype, .units = info.units};
+    if (tw_instance_parameter(instance, "sums")) /* it is listed under the type of its sums, not of its inputs */
+        tw_dtype_parse(tw_instance_parameter(instance, "dtype"), &way.dtype);
     for (way.multiple = wanted->multiple ? wanted->multiple : 1; way.multiple <= LARGEST_MULTIPLE; way.multiple *= 2) {
         for (int one_run = 0; one_run <= (strchr(wanted->letters, 'r') != NULL); one_run++) {
             way.has_one_run = one_run;

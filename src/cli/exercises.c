@@ -1,5 +1,7 @@
 #include "cli/exercises.h"
 
+#include <string.h>
+
 /* clang-format off */
 static const exercise contractions[] = {
     /* Split K with a short last part: within one mode, and then by whole runs of it. */
@@ -117,7 +119,19 @@ static const exercise elementwise[] = {
 };
 /* clang-format on */
 
-const exercise *exercise_at(tw_op op, size_t index) {
+static const struct {
+    const char *family;
+    const exercise *list;
+} own_lists[] = {
+    {"reduction", reduction_exercises},
+    {"gram", gram_exercises},
+    {"transposed_dot", transposed_dot_exercises},
+};
+
+const exercise *exercise_at(const tw_instance *instance, size_t index) {
+    const tw_op op = instance_op(instance);
     const exercise *list = op == TW_CONTRACTION ? contractions : op == TW_TRANSPOSE ? transposes : elementwise;
+    for (size_t i = 0; i < sizeof own_lists / sizeof *own_lists; i++)
+        if (strcmp(tw_instance_parameter(instance, "family"), own_lists[i].family) == 0) list = own_lists[i].list;
     return list[index].modes ? &list[index] : NULL;
 }

@@ -35,8 +35,11 @@ typedef struct exercise {
     const char *conjugation; /* for complex types */
 } exercise;
 
+/* Each list ends with an exercise that has no modes. */
+extern const exercise reduction_exercises[], gram_exercises[], transposed_dot_exercises[];
+
 /* Null past the last. */
-const exercise *exercise_at(tw_op op, size_t index);
+const exercise *exercise_at(const tw_instance *instance, size_t index);
 
 /* The exercise with its lengths as odd as the instance accepts, or null if it accepts none. The caller destroys it. */
 tw_problem *fit_exercise(const exercise *wanted, const tw_instance *instance, const tw_device *device, tw_dtype dtype);

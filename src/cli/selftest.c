@@ -125,7 +125,7 @@ static bool check_instance(selftest *test, const subject *s) {
     tw_dtype dtype = TW_DTYPE_DEFAULT;
     test->tried = (tried_values){0};
     const exercise *next;
-    for (size_t index = 0; (next = exercise_at(instance_op(s->instance), index)); index++) {
+    for (size_t index = 0; (next = exercise_at(s->instance, index)); index++) {
         if (!is_set_for(test, s->instance, next->flags)) continue;
         for (int left = __builtin_popcount(s->dtypes); left > 0; left--) {
             dtype = next_dtype(s->dtypes, dtype);

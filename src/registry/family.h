@@ -50,6 +50,9 @@ typedef struct twi_family {
     /* Set if it takes a contraction that is a max or a min, as twi_compares tells. */
     bool compares;
 
+    /* Set if each instance reads and writes i64 wherever its own checks let that type through. */
+    bool converts_i64;
+
     /* Set if `choices` gives none for a problem that it does not support, which saves asking `supports` first. */
     bool choices_check_support;
 

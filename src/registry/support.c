@@ -41,7 +41,8 @@ bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reas
         return twi_decline(why, "its type is %s, not %s", tw_instance_parameter(instance, "dtype"),
                            tw_dtype_name(folded->compute));
     if (instance->general) return true;
-    if (computes_with_i64(folded)) return twi_decline(why, "only a general instance computes with i64");
+    if (computes_with_i64(folded) && !instance->family->converts_i64)
+        return twi_decline(why, "it does not compute with i64");
     return has_op(instance->a_op, folded->a_op, "a_op", why) && has_op(instance->b_op, folded->b_op, "b_op", why) &&
            has_op(instance->e_op, folded->e_op, folded->op == TW_CONTRACTION ? "epilogue" : "op", why);
 }

@@ -33,7 +33,15 @@ def test_each_shape_in_each_type(index, turn):
     Trial(f"{SHAPES[index]} dtype={TYPES[turn]}").check(keep=is_direct, most=8)
 
 
-@pytest.mark.parametrize("dtype", ["f32", "f64", "bf16", "i8"])
+@pytest.mark.parametrize(
+    "types", ["e4m3 e.dtype=f32", "e5m2fnuz e.dtype=f32", "f32 e.dtype=f64", "i32 e.dtype=i64", "i64"]
+)
+@pytest.mark.parametrize("shape", SHAPES[:4])
+def test_sums_that_are_wider_than_their_terms(shape, types):
+    Trial(f"{shape} dtype={types}").check(keep=is_direct, most=4)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64", "bf16", "i8", "i64"])
 @pytest.mark.parametrize("keys", ["op=max", "op=min a.op=abs", "op=max a.op=relu", "op=min a.op=square e.dtype=f32"])
 @pytest.mark.parametrize("spec", ["nk->n n=5 k=1003 a.strides=1008,1", "kn->n n=24 k=301"])
 def test_a_max_or_a_min_is_found_wherever_it_lies(spec, keys, dtype):

@@ -16,9 +16,9 @@ enum {
 
 /* What the instances of each reduction family state. */
 typedef struct twk_reduction_traits {
-    twk_i32 dtype;    /* of the inputs */
-    twk_i32 resident; /* the blocks that its registers let a unit hold */
-    twk_i32 overlaps; /* whether it waits for the stream's previous kernel itself */
+    twk_i32 dtype, accumulator; /* the types of the inputs and of the sums */
+    twk_i32 resident;           /* the blocks that its registers let a unit hold */
+    twk_i32 overlaps;           /* whether it waits for the stream's previous kernel itself */
 } twk_reduction_traits;
 
 /* A holds a row of accumulators for each slice, in the order that `modes` counts through E. */

@@ -4,6 +4,7 @@ each copy takes its own share of K."""
 from collections.abc import Iterator
 
 from codegen.families.common.gpu_reduction import THREADS, VECTOR_BYTES, GpuReduction
+from codegen.hardware.dtypes import BIGINT
 
 MAX_ACCUMULATOR_BYTES = 256
 MAX_PIECES = 4
@@ -38,6 +39,8 @@ class Gram(GpuReduction):
 
     def faults(self) -> Iterator[str]:
         _, columns, depth = self.spec.tile
+        if self.accumulator == BIGINT:
+            yield "it has no bigint sums, which i64 needs"
         if depth % self.piece or depth > MAX_PIECES * self.piece:
             yield f"a tile depth of {depth} is not a multiple of {self.piece} up to {MAX_PIECES * self.piece}"
         if self.accumulator_bytes > MAX_ACCUMULATOR_BYTES:

@@ -16,7 +16,7 @@ typedef twk_reduction_traits twk_reduction_needs;
 enum {
     TWK_TERM_PRODUCT,
     TWK_TERM_BROADCAST, /* a product in which B is constant along the vector */
-    TWK_TERM_MAPPED, /* a_op(A) */
+    TWK_TERM_MAPPED,    /* a_op(A) */
     TWK_TERM_COMPARED
 };
 

@@ -1,10 +1,11 @@
 """Sums, maxima and minima on any GPU, of one input or of a product, along any modes. Memory sets the pace, so the
 inputs stream straight into registers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from codegen.families.common.gpu_reduction import VECTOR_BYTES, GpuReduction
-from codegen.hardware.dtypes import DType
+from codegen.hardware.dtypes import ALL_DTYPES, BIGINT, DType
+from codegen.kernel import Key, Value
 
 MAX_ACCUMULATOR_BYTES = 128
 MAX_LOADED_REGISTERS = 16  # of each input
@@ -15,11 +16,12 @@ class Reduction(GpuReduction):
 
     family = "reduction"
     template = "reduction/kernel.j2"
+    keys = (Key("sums", "word", "The type of the sums, if it is wider than the inputs' own.", ("f64", "bigint")),)
 
     @property
-    def dtypes(self) -> Sequence[DType]:
-        """An input op can widen the compute type to the accumulator's."""
-        return tuple(dict.fromkeys((*super().dtypes, self.accumulator)))
+    def accumulator(self) -> DType:
+        wider = self.spec.options.get("sums")
+        return ALL_DTYPES[str(wider)] if wider else super().accumulator
 
     @property
     def loaded_registers(self) -> int:
@@ -42,6 +44,12 @@ class Reduction(GpuReduction):
     def faults(self) -> Iterator[str]:
         slots, middle, vector = self.spec.tile
         load_bytes = vector * self.spec.dtype.bytes
+        if self.spec.dtype.is_complex and "sums" in self.spec.options:
+            yield "complex numbers are summed in their own type"
+        if self.accumulator == BIGINT and self.spec.dtype.kind != "integer":
+            yield f"bigint sums need integers, not {self.spec.dtype}"
+        if self.spec.dtype.name == "i64" and self.accumulator != BIGINT:
+            yield "i64 is summed as bigint"
         if middle != 1:
             yield f"a tile's second number is 1, not {middle}"
         if slots & (slots - 1):
@@ -52,3 +60,9 @@ class Reduction(GpuReduction):
             yield f"a thread would load {registers} registers of each input; it can load {MAX_LOADED_REGISTERS}"
         if (size := self.accumulator_bytes) > MAX_ACCUMULATOR_BYTES:
             yield f"a thread would have {size} bytes of sums; it can have {MAX_ACCUMULATOR_BYTES}"
+
+    def parameters(self) -> Mapping[str, Value]:
+        return {"sums": self.accumulator.name} if self.name_parts() or self.accumulator == BIGINT else {}
+
+    def name_parts(self) -> Sequence[str]:
+        return () if self.accumulator == super().accumulator else (f"to_{self.accumulator}",)

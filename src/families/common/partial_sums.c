@@ -25,6 +25,7 @@ bool twi_check_partial_product(const tw_instance *instance, const twi_folded *fo
     if (!twi_check_reduced_input(instance, folded, TWK_A, why) ||
         !twi_check_reduced_input(instance, folded, TWK_B, why))
         return false;
+    if (!twi_holds_input(folded, TWK_A)) return twi_decline(why, "the inputs would have to be rounded");
     if (folded->a_op != TWK_IDENTITY || folded->b_op != TWK_IDENTITY)
         return twi_decline(why, "A and B may have no element op");
     if (folded->group[TWI_K].size < 2) return twi_decline(why, "there is no sum");

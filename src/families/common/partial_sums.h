@@ -17,11 +17,18 @@ enum {
 static inline const twk_reduction_traits *twi_traits(const tw_instance *instance) { return instance->needs; }
 
 static inline int64_t twi_accumulator_bytes(const tw_instance *instance) {
-    return twi_bytes_of(twi_accumulator((tw_dtype)twi_traits(instance)->dtype), 1);
+    return twi_bytes_of((tw_dtype)twi_traits(instance)->accumulator, 1);
 }
 
 static inline int64_t twi_output_count(const twi_folded *folded) {
     return folded->group[TWI_G].size * folded->group[TWI_M].size * folded->group[TWI_N].size;
+}
+
+/* Whether rounding the input to the compute type changes nothing. With bigint sums, i32 takes any integer. */
+static inline bool twi_holds_input(const twi_folded *folded, int input) {
+    const tw_dtype compute = twi_storage(folded->compute);
+    return twi_common_dtype(folded->dtype[input], compute) == compute ||
+           (folded->math == TWI_BIGINT && compute == TW_I32);
 }
 
 /* Whether the input is stored as the instance's type, and each element is aligned to its size. */

@@ -36,7 +36,8 @@ static bool check_offsets(const twi_folded *folded, const gram_view *view, int i
     double span = (double)view->depth * (double)twi_abs(view->along->stride[input]);
     for (int i = 0; i < folded->group[group].count; i++)
         span += (double)twi_modes(folded, group)[i].length * (double)twi_abs(twi_modes(folded, group)[i].stride[input]);
-    return span < INT32_MAX || twi_decline(why, "%s's rows span more than 2^31 elements", twi_input_name(folded, input));
+    return span < INT32_MAX ||
+           twi_decline(why, "%s's rows span more than 2^31 elements", twi_input_name(folded, input));
 }
 
 static bool make_view(const tw_instance *instance, const twi_folded *folded, gram_view *view, twi_reason *why) {
@@ -53,7 +54,8 @@ static bool make_view(const tw_instance *instance, const twi_folded *folded, gra
     if (twi_min(view->rows[TWK_A], view->rows[TWK_B]) < 2 || folded->group[TWI_K].size < SHORTEST_SUM)
         return twi_decline(why, "m and n must each be 2 or more, and k %d or more", SHORTEST_SUM);
     if (!twi_check_partial_product(instance, folded, why)) return false;
-    if (twi_mode_count(folded) > TWK_GRAM_MODES) return twi_decline(why, "there are more than %d modes", TWK_GRAM_MODES);
+    if (twi_mode_count(folded) > TWK_GRAM_MODES)
+        return twi_decline(why, "there are more than %d modes", TWK_GRAM_MODES);
 
     view->b_start = view->tiles[TWK_A] * (instance->tile[0] + 1) - 1;
     view->pitch = (view->b_start + view->tiles[TWK_B] * (instance->tile[1] + 1) - 1) | 1;
@@ -106,22 +108,25 @@ static double estimate(const tw_instance *instance, const twi_folded *folded, co
                        const gram_view *view, int64_t slices, bool prefetches) {
     const int *tile = instance->tile;
     const tw_dtype accumulator = twi_accumulator(folded->compute);
-    const double chunks = (double)twi_ceil_div(view->chunks, slices), waves = (double)TWK_REDUCTION_THREADS / instance->arch->wave_size;
+    const double chunks = (double)twi_ceil_div(view->chunks, slices),
+                 waves = (double)TWK_REDUCTION_THREADS / instance->arch->wave_size;
     const double layers = (double)twi_ceil_div(view->layers, view->lanes);
     const double products = (double)piece_of(instance) * tile[0] * tile[1] * (twi_is_complex(accumulator) ? 4 : 1) *
                             (twi_needs_f64(accumulator) ? 2 : 1);
     const double loads = 2 * tile[2] * (LOAD_INSTRUCTIONS + prefetches);
-    twi_reduction_work work = {
-        .blocks = folded->group[TWI_G].size * slices,
-        .trips = BLOCK_TRIPS + chunks * (prefetches ? PREFETCHED_TRIP : 1),
-        .instructions = BLOCK_INSTRUCTIONS + JOIN_INSTRUCTIONS * tile[0] * tile[1] +
-                        chunks * (CHUNK_INSTRUCTIONS + loads + layers * (products + tile[0] + tile[1])),
-        .access_cycles = chunks * waves * layers * (tile[0] + tile[1]) * PIECE_CYCLES};
+    twi_reduction_work work = {.blocks = folded->group[TWI_G].size * slices,
+                               .trips = BLOCK_TRIPS + chunks * (prefetches ? PREFETCHED_TRIP : 1),
+                               .instructions =
+                                   BLOCK_INSTRUCTIONS + JOIN_INSTRUCTIONS * tile[0] * tile[1] +
+                                   chunks * (CHUNK_INSTRUCTIONS + loads + layers * (products + tile[0] + tile[1])),
+                               .access_cycles = chunks * waves * layers * (tile[0] + tile[1]) * PIECE_CYCLES};
     for (int t = TWK_A; t <= TWK_B; t++) {
         const double run = run_bytes(folded, view, t), bytes = twi_tensor_bytes(folded, t);
         work.memory_bytes += bytes * (TRAFFIC + RUN_TRAFFIC_BYTES / fmax(run, TWI_SECTOR_BYTES));
         work.cache_bytes += bytes * fmax(TWI_SECTOR_BYTES, run + RUN_TRAFFIC_BYTES) / run;
-        work.access_cycles += chunks * waves * tile[2] * (1 + fmax(1.5, instance->arch->wave_size * (double)twi_bytes_of(folded->dtype[t], 1) / fmin(run, TWI_GPU_LINE_BYTES)));
+        work.access_cycles += chunks * waves * tile[2] *
+                              (1 + fmax(1.5, instance->arch->wave_size * (double)twi_bytes_of(folded->dtype[t], 1) /
+                                                 fmin(run, TWI_GPU_LINE_BYTES)));
     }
     return twi_reduction_seconds(instance, target, &work) +
            twi_partial_sums_seconds(instance, target, twi_output_count(folded), slices);
@@ -212,6 +217,7 @@ const twi_family twi_gram_family = {
     .supports = supports,
     .choices = choices,
     .choices_check_support = true,
+    .converts_i64 = true,
     .choice_names = {"split_k", "prefetch"},
     .state_bytes = sizeof(gram_state),
     .prepare = prepare,

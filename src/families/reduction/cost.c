@@ -8,6 +8,7 @@ enum {
     MODE_INSTRUCTIONS = 20,
     LOAD_INSTRUCTIONS = 5,
     OP_INSTRUCTIONS = 4,
+    PAIR_INSTRUCTIONS = 8,
     BLOCK_INSTRUCTIONS = 130,
     VALUE_INSTRUCTIONS = 3,
     JOIN_INSTRUCTIONS = 9,
@@ -57,7 +58,8 @@ static double sector_bytes_of(footprint touched) {
 
 static double term_instructions(const twi_folded *folded, const twi_reduction_view *view, double element_bytes) {
     const int inputs = view->term == TWK_TERM_PRODUCT ? 2 : 1;
-    const int arithmetic = twi_is_complex(folded->compute) ? 6 : view->term >= TWK_TERM_MAPPED ? OP_INSTRUCTIONS : 1;
+    const bool is_pair = twi_is_complex(folded->compute) || folded->math == TWI_BIGINT;
+    const int arithmetic = is_pair ? PAIR_INSTRUCTIONS : view->term >= TWK_TERM_MAPPED ? OP_INSTRUCTIONS : 1;
     return (element_bytes < 4 ? inputs : 0) + arithmetic;
 }
 
@@ -66,12 +68,11 @@ void twi_count_reduction(const tw_instance *instance, const twi_folded *folded, 
     const int wave = instance->arch->wave_size, inputs = view->term <= TWK_TERM_BROADCAST ? 2 : 1;
     const double element_bytes = (double)twi_bytes_of((tw_dtype)twi_traits(instance)->dtype, 1);
     const double waves = (double)twi_ceil_div(layout->lanes * layout->teams, wave);
-    const double slots =
-        (double)twi_vector_count(view, layout->slot_mode) / (double)layout->places[layout->slot_mode];
+    const double slots = (double)twi_vector_count(view, layout->slot_mode) / (double)layout->places[layout->slot_mode];
     const bool keeps_slots = twi_keeps_mode(view, layout->slot_mode);
     const int64_t adjacent = twi_min(view->fastest ? layout->lanes : layout->teams, wave);
     const int64_t others = twi_min(view->fastest ? layout->teams : layout->lanes, wave / adjacent);
-    double in_block[TWK_REDUCTION_MODES], in_wave[TWK_REDUCTION_MODES];
+    double in_block[TWK_REDUCTION_MODES] = {0}, in_wave[TWK_REDUCTION_MODES] = {0};
     find_reach(view, layout, layout->teams, layout->lanes, in_block);
     find_reach(view, layout, view->fastest ? others : adjacent, view->fastest ? adjacent : others, in_wave);
     const double along_slots = (double)view->modes[layout->slot_mode].length;
@@ -80,16 +81,17 @@ void twi_count_reduction(const tw_instance *instance, const twi_folded *folded, 
 
     *step = (twi_reduction_work){
         .trips = 1,
-        .instructions = STEP_INSTRUCTIONS + MODE_INSTRUCTIONS * (view->count - view->first_k_mode) +
-                        view->slots * (inputs * LOAD_INSTRUCTIONS +
-                                       view->vector * term_instructions(folded, view, element_bytes))};
+        .instructions =
+            STEP_INSTRUCTIONS + MODE_INSTRUCTIONS * (view->count - view->first_k_mode) +
+            view->slots * (inputs * LOAD_INSTRUCTIONS + view->vector * term_instructions(folded, view, element_bytes))};
     *block = (twi_reduction_work){.blocks = twi_ceil_div(layout->outputs, layout->teams)};
     for (int t = 0; t < inputs; t++) {
         const footprint touched = footprint_of(view, in_block, t, element_bytes);
         const bool slots_differ = !slots_adjoin && view->modes[layout->slot_mode].stride[t] != 0;
         step->cache_bytes += sector_bytes_of(touched) * (slots_differ ? slots : 1);
         step->access_cycles += waves * slots * lines_of(footprint_of(view, in_wave, t, element_bytes));
-        block->memory_bytes += view->bytes[t ^ view->swap] * (TRAFFIC + RUN_TRAFFIC_BYTES / fmax(touched.run_bytes, TWI_SECTOR_BYTES));
+        block->memory_bytes +=
+            view->bytes[t ^ view->swap] * (TRAFFIC + RUN_TRAFFIC_BYTES / fmax(touched.run_bytes, TWI_SECTOR_BYTES));
     }
     for (int t = TWK_D0; t <= TWK_E; t++) block->memory_bytes += view->bytes[t] * TRAFFIC;
 

@@ -80,13 +80,13 @@ static int split_layout(const search *s, const twi_reduction_layout *layout, twi
         const size_t bytes = i ? twi_partial_sums_bytes(s->instance, outputs, slices[i]) : 0;
         if (bytes > s->workspace_limit) break;
         const double own_steps = (double)twi_round_up(twi_ceil_div(steps, slices[i]), together);
-        const twi_reduction_work work = {
-            .blocks = block.blocks * slices[i],
-            .memory_bytes = block.memory_bytes,
-            .cache_bytes = (double)block.blocks * ((double)steps * step.cache_bytes + block.cache_bytes),
-            .trips = block.trips + own_steps * step.trips / together,
-            .instructions = block.instructions + own_steps * step.instructions,
-            .access_cycles = block.access_cycles + own_steps * step.access_cycles};
+        const twi_reduction_work work = {.blocks = block.blocks * slices[i],
+                                         .memory_bytes = block.memory_bytes,
+                                         .cache_bytes = (double)block.blocks *
+                                                        ((double)steps * step.cache_bytes + block.cache_bytes),
+                                         .trips = block.trips + own_steps * step.trips / together,
+                                         .instructions = block.instructions + own_steps * step.instructions,
+                                         .access_cycles = block.access_cycles + own_steps * step.access_cycles};
         const twi_choice choice = {
             .value = {(int32_t)layout->lanes, twi_keeps_mode(&s->view, layout->slot_mode), (int32_t)slices[i]},
             .workspace_bytes = bytes,
@@ -181,7 +181,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     prepared->blocks = (uint32_t)(output_blocks * choice->value[SPLIT_K]);
     prepared->shared_bytes =
         (uint32_t)(twi_accumulator_bytes(instance) * twi_kept_values(&view, &layout) * TWK_REDUCTION_PITCH);
-    prepared->accumulator = twi_accumulator(folded->compute);
+    prepared->accumulator = (tw_dtype)twi_traits(instance)->accumulator;
     prepared->swap = view.swap;
     prepared->overlaps = twi_traits(instance)->overlaps;
     if (prepared->args.slices > 1) store_partial_sums(instance, &view, prepared);
@@ -220,6 +220,7 @@ const twi_family twi_reduction_family = {
     .choices = choices,
     .choices_check_support = true,
     .compares = true,
+    .converts_i64 = true,
     .choice_names = {"lanes", "keep", "split_k"},
     .state_bytes = sizeof(reduction_state),
     .prepare = prepare,

@@ -5,12 +5,6 @@ enum { MOST_REUSES = 8, SHORT_SUM = 4 };
 
 enum { LONG_RUN = 128 /* elements */, ALIGNED_PLACES = 32, MANY_PLACES = 1024 };
 
-/* Rounding the input to the compute type must change nothing. */
-static bool holds(const twi_folded *folded, int input) {
-    const tw_dtype compute = twi_storage(folded->compute);
-    return twi_common_dtype(folded->dtype[input], compute) == compute;
-}
-
 static bool find_term(const tw_instance *instance, const twi_folded *folded, twi_reduction_view *view,
                       twi_reason *why) {
     const int a = view->swap, b = !view->swap;
@@ -18,16 +12,16 @@ static bool find_term(const tw_instance *instance, const twi_folded *folded, twi
     const bool has_one_input = twi_is_scalar(folded, b);
     if (!twi_check_reduced_input(instance, folded, a, why)) return false;
     if (!has_one_input && !twi_check_reduced_input(instance, folded, b, why)) return false;
-    if (!holds(folded, b)) return twi_decline(why, "%s would have to be rounded", twi_input_name(folded, b));
+    for (int t = TWK_A; t <= TWK_B; t++)
+        if (!twi_holds_input(folded, t))
+            return twi_decline(why, "%s would have to be rounded", twi_input_name(folded, t));
     if (b_op != TWK_IDENTITY || (a_op != TWK_IDENTITY && (!has_one_input || twi_is_complex(folded->compute))))
         return twi_decline(why, "only a real input that is reduced by itself may have an element op");
     const bool may_round = a_op == TWK_SQUARE || (a_op == TWK_ABS && twi_is_integer(folded->compute));
     if (may_round && folded->compute != twi_accumulator(folded->compute))
         return twi_decline(why, "the element op's results would have to be rounded to %s",
                            tw_dtype_name(folded->compute));
-    view->term = !has_one_input         ? TWK_TERM_PRODUCT
-                 : twi_compares(folded) ? TWK_TERM_COMPARED
-                                        : TWK_TERM_MAPPED;
+    view->term = !has_one_input ? TWK_TERM_PRODUCT : twi_compares(folded) ? TWK_TERM_COMPARED : TWK_TERM_MAPPED;
     return true;
 }
 

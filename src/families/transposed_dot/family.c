@@ -38,7 +38,8 @@ static bool is_summed(const twi_mode *mode) { return mode->stride[TWK_E] == 0; }
 static bool make_view(const tw_instance *instance, const twi_folded *folded, dot_view *view, twi_reason *why) {
     const twi_mode *x = fastest_mode(folded, TWK_A), *y = fastest_mode(folded, TWK_B);
     if (!x || !y || x == y || !x->stride[TWK_B] || !y->stride[TWK_A] || !(is_summed(x) || is_summed(y)))
-        return twi_decline(why, "A and B must each have the other's fastest mode; the two must differ, and one be summed");
+        return twi_decline(why,
+                           "A and B must each have the other's fastest mode; the two must differ, and one be summed");
     if (!twi_check_partial_product(instance, folded, why)) return false;
     if (twi_mode_count(folded) > TWK_TRANSPOSED_DOT_MODES)
         return twi_decline(why, "there are more than %d modes", TWK_TRANSPOSED_DOT_MODES);
@@ -73,7 +74,8 @@ static double estimate(const tw_instance *instance, const twi_target *target, co
     const double tiles = (double)twi_ceil_div(view->tiles, slices), terms = instance->tile[0] * instance->tile[2];
     const double element_bytes = (double)twi_bytes_of(folded->dtype[TWK_A], 1);
     const double all_terms = (double)twi_output_count(folded) * (double)folded->group[TWI_K].size;
-    const double run = (double)twi_min(twi_min(view->x->length, instance->tile[0]), twi_min(view->y->length, instance->tile[2]));
+    const double run =
+        (double)twi_min(twi_min(view->x->length, instance->tile[0]), twi_min(view->y->length, instance->tile[2]));
     const double waste = 1 + RUN_TRAFFIC_BYTES / (run * element_bytes);
     const twi_reduction_work work = {
         .blocks = view->blocks * slices,
@@ -116,9 +118,9 @@ static twk_mode_group write_tiled(const tw_instance *instance, const dot_view *v
         const int tile = mode == view->x ? instance->tile[0] : mode == view->y ? instance->tile[2] : 1;
         if (mode == view->x) args->x_mode = args->modes.count + i;
         if (mode == view->y) args->y_mode = args->modes.count + i;
-        tiled[i] = (twi_mode){twi_ceil_div(mode->length, tile),
-                              {mode->stride[TWK_A] * tile, mode->stride[TWK_B] * tile,
-                               [TWK_E] = is_summed(mode) ? 0 : elements * tile}};
+        tiled[i] = (twi_mode){
+            twi_ceil_div(mode->length, tile),
+            {mode->stride[TWK_A] * tile, mode->stride[TWK_B] * tile, [TWK_E] = is_summed(mode) ? 0 : elements * tile}};
         twi_append_mode(&written, &tiled[i]);
     }
     return twi_write_modes(TWI_MODE_TABLE(&args->modes), &written, NULL);
@@ -169,6 +171,7 @@ const twi_family twi_transposed_dot_family = {
     .supports = supports,
     .choices = choices,
     .choices_check_support = true,
+    .converts_i64 = true,
     .choice_names = {"split_k"},
     .state_bytes = sizeof(dot_state),
     .prepare = prepare,
