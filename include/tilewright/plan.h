@@ -74,7 +74,7 @@ typedef struct tw_run_args {
     const tw_scalar *a_scale, *b_scale; /* of the input op "scale"; null means 1 */
     const tw_named_scalar *scalars;     /* of ops defined in the YAML */
     size_t scalar_count;
-    const int64_t *length;  /* of the mode that is a range; null means its longest */
+    const int64_t *length;  /* of each range, in rising order of their labels; null means the longest */
     const int32_t *offsets; /* of a grouped contraction. These and `sizes` are in the device's memory. */
     const int32_t *sizes;   /* with TW_PROBLEM_POINTERS: M, N and K of each product in turn */
 } tw_run_args;

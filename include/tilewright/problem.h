@@ -105,9 +105,19 @@ TW_API tw_status tw_problem_parse_as(const char *text, tw_dtype dtype, tw_proble
 TW_API size_t tw_problem_format(const tw_problem *problem, char *text, size_t size);
 
 /* Lets the mode labelled `mode` have any length from `shortest` up to the one it was described with. A plan then takes
- * the length each time it runs. Given strides stay fixed; packed ones follow the length. One mode may be a range.
- * No other thread may be using `problem`. */
+ * the length each time it runs. Given strides stay fixed; packed ones follow the length. Up to TW_MAX_RANGES
+ * modes may be ranges. No other thread may be using `problem`. */
 TW_API tw_status tw_problem_set_range(tw_problem *problem, int32_t mode, int64_t shortest);
+
+#define TW_MAX_RANGES 8
+
+typedef struct tw_range {
+    int32_t mode; /* its label */
+    int64_t shortest, longest;
+} tw_range;
+
+/* Writes the ranges in rising order of their labels, unless `ranges` is null, and returns how many there are. */
+TW_API size_t tw_problem_get_ranges(const tw_problem *problem, tw_range *ranges);
 
 TW_API void tw_problem_destroy(tw_problem *problem);
 
@@ -117,7 +127,7 @@ typedef struct tw_problem_info {
     tw_op op;
     tw_dtype compute;
     int32_t d_count;
-    int32_t range_mode;                    /* its label */
+    int32_t range_mode;                    /* the first range's label */
     int64_t range_shortest, range_longest; /* both 0 when there is no range */
     double flops;
     double bytes; /* each element read or written once */

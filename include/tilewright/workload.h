@@ -12,6 +12,10 @@ typedef struct tw_workload tw_workload;
 TW_API tw_status tw_workload_load(const char *path, tw_dtype dtype, tw_workload **workload);
 TW_API size_t tw_workload_count(const tw_workload *workload);
 
+/* Replaces problems that differ only in lengths by one with ranges, wherever that halves the timings or better. What
+ * the other functions gave before is no longer valid. A failure changes nothing. */
+TW_API tw_status tw_workload_merge(tw_workload *workload);
+
 /* The problems in the file's order. They belong to the workload. */
 TW_API const tw_problem *const *tw_workload_problems(const tw_workload *workload);
 

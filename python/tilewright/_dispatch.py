@@ -11,9 +11,9 @@ from ._call import Arrays, Prepared, read_key
 from ._describe import Request, describe
 from ._devices import open_device
 from ._errors import ArgumentError
-from ._forms import Form, form_of, outline, untyped
+from ._forms import Form, form_of, outline
 from ._kinds.kind import Layout, packed_strides
-from ._library import check, lib
+from ._library import check, lib, untyped
 from ._options import call_with_options
 from ._plan import Plan
 from ._problem import from_desc

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from ._call import Arrays, read_key
 from ._describe import Request, describe
 from ._library import Handle
-from ._library import untyped as untyped
 from ._problem import from_desc
 
 CACHED_FORMS = 1024

@@ -1,13 +1,13 @@
 """Checks the caller's arrays against a problem that was stated beforehand."""
 
 from collections.abc import Mapping
-from ctypes import c_int64, pointer
+from ctypes import c_int64
 from typing import Any, NamedTuple
 
 from ._call import Prepared, read_key
 from ._errors import ArgumentError
 from ._kinds.kind import Layout, packed_strides, walk
-from ._problem import Problem, Tensor, at_length, range_mode
+from ._problem import Problem, Tensor, at_lengths
 from ._structs import TENSOR_NAMES
 
 
@@ -29,9 +29,9 @@ def prepare(target: Target, _request: None, _alignment: int, *key: Any) -> Prepa
     named = (*zip(TENSOR_NAMES, arrays.inputs, strict=False), ("e", arrays.out), ("offsets", arrays.offsets))
     given = {name: layout for name, layout in named if layout}
     _check_names(problem, given)
-    if mode := range_mode(problem):
-        length = pointer(c_int64(_length(problem, mode, given)))
-        problem = at_length(problem, length[0])
+    if lengths := {mode: _length(problem, mode, given) for mode in problem.ranges}:
+        length = (c_int64 * len(lengths))(*lengths.values())
+        problem = at_lengths(problem, lengths)
     for name, layout in given.items():
         _check_layout(name, layout, problem.tensors[name])
     new_result = None if arrays.out else arrays.kind.allocator(_result_layout(problem.tensors["e"], arrays.device))

@@ -1,7 +1,7 @@
 """Plans, and the host reference, which runs on the same arguments."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_int64, pointer
 from typing import Any, Never, Unpack
 
@@ -9,12 +9,14 @@ from . import _matching
 from . import _structs as c
 from ._call import Array, call, d_tensors, set_scalars, too_many_arguments, with_offsets
 from ._devices import device_id, open_device
+from ._errors import ArgumentError, Error
 from ._library import Handle, check, decode, lib
 from ._options import Options, call_with_options, in_range
 from ._problem import Problem, as_problem
 from ._registry import instance_name
 
 _CACHED_LAYOUTS = 1024  # a range has one for each length
+_OF_THIS_PROCESS = ("stream", "progress", "again", "exhaustive", "verify")  # options that a pickled plan drops
 
 
 class Plan:
@@ -25,6 +27,7 @@ class Plan:
         self._problem = as_problem(problem)
         name = device or self._problem._device
         self._device = device_id(name)
+        self._options = {key: value for key, value in options.items() if key not in _OF_THIS_PROCESS}
         self._handle = Handle(lib.tw_plan_destroy)
         handles = open_device(name), self._problem._handle
         call_with_options(options, lambda native: lib.tw_plan_create(*handles, native, self._handle))
@@ -72,11 +75,12 @@ class Plan:
         workspace: int | None = None,
         workspace_size: int | None = None,
         stream: int | None = None,
-        length: int | None = None,
+        length: int | Mapping[str, int] | None = None,
         **scalars: complex,
     ) -> Callable[[], None]:
         """A call of tw_plan_run on these raw addresses, with all of its set-up done. The caller keeps the memory alive.
-        A `workspace` with no size is taken to have the plan's."""
+        A `workspace` with no size is taken to have the plan's. With several ranges, `length` has each one's by its
+        letter."""
         if workspace_size is None:
             workspace_size = self._workspace_size if workspace else 0
         args = c.RunArgs(c.RUN_ARGS_SIZE, a, b, e=out, offsets=offs, workspace=workspace, stream=stream)
@@ -84,7 +88,7 @@ class Plan:
         for name, address in zip(c.TENSOR_NAMES[2:], d_tensors(d), strict=False):
             setattr(args, name, address)
         if length is not None:
-            args.length = pointer(c_int64(in_range("length", length, 63)))
+            args.length = _lengths(self._problem, length)
         set_scalars(args, scalars)
         run, handle, address_of_args = lib.tw_plan_run, self._handle, pointer(args)
 
@@ -102,8 +106,28 @@ class Plan:
         """Runs on buffers of its own, and raises Error if the result differs from the reference's."""
         call_with_options({}, lambda native: lib.tw_plan_verify_with_progress(self._handle, native.progress, None))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        pick = {} if self._problem.ranges or not self.instance else {"instance": self.instance, "choice": self.choice}
+        return _plan_again, (self._problem, self._device, self._options, pick)
+
     def __repr__(self) -> str:
         return f"Plan({str(self.problem)!r}, {self.device!r}, instance={self.instance!r}, choice={self.choice!r})"
+
+
+def _plan_again(problem: Problem, device: str, options: Any, pick: Any) -> Plan:
+    """With the same instance and choice, and so the same bits, wherever this machine and build have them."""
+    try:
+        return Plan(problem, device, **options | pick)
+    except Error:
+        return Plan(problem, device, **options)
+
+
+def _lengths(problem: Problem, length: int | Mapping[str, int]) -> Any:
+    if not isinstance(length, Mapping) and len(problem.ranges) <= 1:
+        return pointer(c_int64(in_range("length", length, 63)))
+    if not isinstance(length, Mapping) or length.keys() != problem.ranges.keys():
+        raise ArgumentError(f"length is {length}, but it must give each of the ranges {list(problem.ranges)} by name")
+    return (c_int64 * len(length))(*(in_range(mode, length[mode], 63) for mode in problem.ranges))
 
 
 def _run_reference(problem: Handle, args: c.RunArgs) -> int:

@@ -16,6 +16,8 @@ from ._describe import Request, describe
 from ._errors import would_round
 from ._library import Handle, check, decode, dtype_code, dtype_name, encode, lib
 
+_RANGE = re.compile(r" (\w)=(\d+)\.\.(\d+)")
+
 
 @dataclass(frozen=True)
 class Tensor:
@@ -100,6 +102,12 @@ class Problem:
         found = ((name, self._tensor(index)) for index, name in enumerate((*c.TENSOR_NAMES, "offsets")))
         return MappingProxyType({name: tensor for name, tensor in found if tensor})
 
+    @functools.cached_property
+    def ranges(self) -> Mapping[str, range]:
+        """The lengths of each mode that is a range, in the order of their letters."""
+        found = sorted(_RANGE.findall(str(self)))
+        return MappingProxyType({mode: range(int(shortest), int(longest) + 1) for mode, shortest, longest in found})
+
     def _tensor(self, index: int) -> Tensor | None:
         info = c.TensorInfo()
         if (status := lib.tw_problem_get_tensor(self._handle, index, info)) == c.ERROR_NOT_FOUND:
@@ -124,8 +132,8 @@ class Problem:
     def __repr__(self) -> str:
         return f"Problem({str(self)!r})"
 
-    def __reduce__(self) -> tuple[type[Problem], tuple[str]]:
-        return Problem, (str(self),)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, (str(self),), {"_device": self._device}
 
 
 def from_desc(desc: c.ProblemDesc, device: str) -> Problem:
@@ -139,10 +147,6 @@ def as_problem(problem: Problem | str) -> Problem:
     return problem if isinstance(problem, Problem) else Problem(problem)
 
 
-def range_mode(problem: Problem) -> str | None:
-    return chr(problem._info.range_mode) if problem._info.range_longest else None
-
-
-def at_length(problem: Problem, length: int) -> Problem:
-    """A problem with a range, at one length of it."""
-    return Problem(re.sub(r"=\d+\.\.\d+", f"={length}", str(problem)))
+def at_lengths(problem: Problem, lengths: Mapping[str, int]) -> Problem:
+    """A problem with ranges, at one length of each."""
+    return Problem(_RANGE.sub(lambda found: f" {found[1]}={lengths[found[1]]}", str(problem)))

@@ -26,21 +26,6 @@ static void add_group(const twi_folded *folded, twi_group_id group, tw_problem *
     }
 }
 
-/* Puts a tensor's modes in the order of its strides, so that packed strides need not be written. */
-static void order_by_stride(twi_tensor *tensor) {
-    for (int i = 1; i < tensor->rank; i++) {
-        const int64_t stride = tensor->stride[i];
-        const uint8_t mode = tensor->mode[i];
-        int at = i;
-        for (; at > 0 && tensor->stride[at - 1] < stride; at--) {
-            tensor->stride[at] = tensor->stride[at - 1];
-            tensor->mode[at] = tensor->mode[at - 1];
-        }
-        tensor->stride[at] = stride;
-        tensor->mode[at] = mode;
-    }
-}
-
 /* A problem that folds to `folded`, good only for formatting. */
 static void unfold(const twi_folded *folded, tw_problem *problem) {
     *problem = (tw_problem){.op = folded->op,
@@ -50,14 +35,13 @@ static void unfold(const twi_folded *folded, tw_problem *problem) {
                                     .e_op = folded->e_op,
                                     .activation = folded->activation,
                                     .uses_alpha = folded->scaled},
-                            .d_count = folded->d_count,
-                            .range_mode = TWI_NO_RANGE};
+                            .d_count = folded->d_count};
     memcpy(problem->ops.step, folded->step, sizeof folded->step);
     for (twi_group_id group = TWI_G; group < TWI_GROUPS; group++) add_group(folded, group, problem);
     for (int t = 0; t < TWK_TENSORS; t++) {
         problem->tensor[t].dtype = folded->dtype[t];
         problem->tensor[t].conjugate = folded->conjugate >> t & 1;
-        order_by_stride(&problem->tensor[t]);
+        twi_order_by_stride(&problem->tensor[t]);
     }
     if (!twi_compares(folded)) return;
     problem->op = TW_REDUCE;

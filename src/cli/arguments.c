@@ -28,6 +28,7 @@ static const struct known_option {
     {'n', "nondeterministic", NULL, "allow sums whose order varies from run to run"},
     {'b', "budget", "SECONDS", "the longest to spend on timing"},
     {'r', "again", NULL, "time anew, and replace the times that the cache holds"},
+    {'x', "exact", NULL, "tune each problem of a file as it is, and merge none into ranges"},
     {'s', "shard", "I/N", "do only share I of N, counting from 0; Slurm and mpirun set this"},
     {'H', "html", "FILE", "also write a page with the ranking and the roofline"},
     {'j', "json", NULL, "print JSON"},
@@ -99,6 +100,7 @@ static const char *apply(char code, const char *value, cli_args *args) {
     case 'i': args->options.instance = args->instances[args->instance_count++] = value; break;
     case 'A': args->all = true; break;
     case 'q': args->quick = true; break;
+    case 'x': args->exact = true; break;
     case 'j': args->json = true; break;
     case 'n': args->options.flags |= TW_PLAN_NONDETERMINISTIC; break;
     case 'r': args->options.flags |= TW_PLAN_AGAIN; break;

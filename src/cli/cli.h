@@ -10,7 +10,7 @@ enum { PROBLEM_TEXT_BYTES = 8192 };
 
 /* What the command line asked for. */
 typedef struct cli_args {
-    bool json, all, quick;
+    bool json, all, quick, exact;
     const char *device, *arch, *layout, *html;
     tw_op op;
     tw_dtype dtype, b_dtype, accumulator;

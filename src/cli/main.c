@@ -11,7 +11,7 @@ static const cli_command commands[] = {
      run_explain},
     {"profile", "PROBLEM | FILE", "Verify and time every candidate, and show them fastest first.", "dtiAwgTnbqH",
      run_profile},
-    {"tune", "FILE | PROBLEM", "Tune a workload into the cache, skipping the problems that are finished.", "dtwgTnbrs",
+    {"tune", "FILE | PROBLEM", "Tune a workload into the cache, skipping the problems that are finished.", "dtwgTnbrxs",
      run_tune},
     {"calibrate", "", "Measure the device, so that the cost model picks well without tuning.", "d", run_calibrate},
     {"cache", "[show | export FILE | merge PATH... | clear]", "Manage the tuning cache.", "A", run_cache},

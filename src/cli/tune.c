@@ -156,9 +156,24 @@ static int tune(const cli_args *args, const shard *share, tuning_run *run) {
     return run->unsaved ? EXIT_FAILED : status;
 }
 
+static int merge_problems(problem_list *list) {
+    const size_t before = list->count;
+    if (tw_workload_merge(list->workload) != TW_OK) return library_error();
+    list->problems = tw_workload_problems(list->workload);
+    list->count = tw_workload_count(list->workload);
+    if (list->count < before)
+        fprintf(
+            stderr,
+            "tilewright: merging those that differ only in lengths into ranges leaves %zu of the %zu problems; for a "
+            "program that runs them one by one under TW_TUNE=frozen, give --exact\n",
+            list->count, before);
+    return 0;
+}
+
 int run_tune(const cli_args *args) {
     problem_list list;
     int status = read_problems(args, &list);
+    if (status == 0 && list.workload && !args->exact) status = merge_problems(&list);
     const shard share = find_shard(args);
     tuning_run run = {.jobs = allocate(list.count, sizeof(job)), .batch = allocate(list.count, sizeof(job *))};
     for (size_t i = 0; i < list.count; i++) {

@@ -31,8 +31,7 @@ static void set_strides(const twi_folded *folded, int tensor, twi_folded *typica
     }
 }
 
-/* A word at a time, since twi_hash would take longer than a small problem does. */
-static uint64_t hash_words(const void *bytes, size_t length) {
+uint64_t twi_hash_words(const void *bytes, size_t length) {
     uint64_t hash = 0;
     for (size_t at = 0; at < length; at += sizeof hash) {
         uint64_t word;
@@ -54,5 +53,5 @@ uint64_t twi_typify(const twi_folded *folded, int64_t longest, twi_folded *typic
     }
     for (int t = 0; t < TWK_TENSORS; t++)
         if (folded->dtype[t]) set_strides(folded, t, typical);
-    return hash_words(typical, offsetof(twi_folded, modes) + (size_t)twi_mode_count(folded) * sizeof(twi_mode));
+    return twi_hash_words(typical, offsetof(twi_folded, modes) + (size_t)twi_mode_count(folded) * sizeof(twi_mode));
 }

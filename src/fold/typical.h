@@ -9,4 +9,7 @@
  * continues the one before. Returns the hash. */
 uint64_t twi_typify(const twi_folded *folded, int64_t longest, twi_folded *typical);
 
+/* Of whole 8-byte words, for which twi_hash would take longer than a small problem does. */
+uint64_t twi_hash_words(const void *bytes, size_t length);
+
 #endif

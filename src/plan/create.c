@@ -1,11 +1,14 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/arith.h"
+#include "base/process.h"
 #include "base/scratch.h"
 #include "cache/silence.h"
 #include "plan/pick.h"
 #include "plan/plan.h"
 #include "plan/tuning.h"
+#include "plan/usual.h"
 #include "problem/layout.h"
 
 static tw_status add_variant(tw_plan *plan, const twi_folded *folded, const twi_pick *pick, twi_variant variant) {
@@ -16,48 +19,54 @@ static tw_status add_variant(tw_plan *plan, const twi_folded *folded, const twi_
     variant.calibration =
         pick->measured_seconds > 0 && candidate->seconds > 0 ? pick->measured_seconds / candidate->seconds : 1;
     TWI_TRY(twi_recipe_create(&plan->request, folded, candidate, &variant.recipe));
+    while (variant.way < plan->variant_count &&
+           !twi_is_same_way(twi_recipe_candidate(plan->variants[variant.way].recipe), candidate))
+        variant.way++;
     plan->variants[plan->variant_count++] = variant;
     if (candidate->workspace_bytes > plan->workspace_bytes) plan->workspace_bytes = candidate->workspace_bytes;
     return TW_OK;
 }
 
-static void fold_at(const tw_plan *plan, int64_t length, size_t alignment, twi_folded *folded) {
+static void fold_at(const tw_plan *plan, const twi_lengths *lengths, size_t alignment, twi_folded *folded) {
     tw_problem scratch;
-    twi_fold(twi_at_length(&plan->problem, length, &scratch), alignment, folded);
+    twi_fold(twi_at_lengths(&plan->problem, lengths, &scratch), alignment, folded);
 }
 
-static tw_status add_picks(tw_plan *plan, const tw_plan_options *options, const twi_folded *folded, int64_t length,
-                           int wanted) {
+static tw_status add_picks(tw_plan *plan, const tw_plan_options *options, const twi_folded *folded,
+                           const twi_lengths *lengths, int wanted) {
     twi_pick picks[TWI_MAX_PICKS];
     int count;
     TWI_TRY(twi_pick_candidates(&plan->request, options, folded, picks, wanted, &count));
     for (int i = 0; i < count; i++)
         TWI_TRY(add_variant(plan, folded, &picks[i],
-                            (twi_variant){.alignment = plan->request.alignment, .length = length}));
+                            (twi_variant){.alignment = plan->request.alignment, .lengths = *lengths}));
     return TW_OK;
 }
 
-/* Where the length sets a stride, an odd one may need other instances than the bucket's own. */
-static tw_status add_bucket(tw_plan *plan, const tw_plan_options *options, int64_t length) {
+/* Where a length sets a stride, an odd one may need other instances than the bucket's own. */
+static tw_status add_bucket(tw_plan *plan, const tw_plan_options *options, const twi_lengths *lengths) {
     const size_t first = plan->variant_count;
     twi_folded folded;
-    fold_at(plan, length, plan->request.alignment, &folded);
-    TWI_TRY(add_picks(plan, options, &folded, length, TWI_MAX_PICKS));
-    const int64_t odd = length - 1;
-    if (length % 2 || odd < plan->problem.range_shortest) return TW_OK;
-    fold_at(plan, odd, plan->request.alignment, &folded);
+    fold_at(plan, lengths, plan->request.alignment, &folded);
+    TWI_TRY(add_picks(plan, options, &folded, lengths, TWI_MAX_PICKS));
+    twi_lengths odd = *lengths;
+    for (int r = 0; r < plan->problem.range_count; r++)
+        odd.of[r] -= odd.of[r] % 2 == 0 && odd.of[r] > plan->problem.range[r].shortest;
+    if (memcmp(&odd, lengths, sizeof odd) == 0) return TW_OK;
+    fold_at(plan, &odd, plan->request.alignment, &folded);
     TWI_SCRATCH(twi_route, route);
     double seconds;
     if (twi_recipe_adapt(plan->variants[first].recipe, &plan->request, &folded, route, &seconds)) return TW_OK;
-    return add_picks(plan, options, &folded, length, 1);
+    return add_picks(plan, options, &folded, lengths, 1);
 }
 
 static tw_status add_buckets(tw_plan *plan, const tw_plan_options *options) {
-    for (int64_t length = twi_longest(&plan->problem); length >= 0; length = twi_next_bucket(&plan->problem, length)) {
-        const tw_status status = add_bucket(plan, options, length);
+    twi_lengths lengths = twi_longest(&plan->problem);
+    do {
+        const tw_status status = add_bucket(plan, options, &lengths);
         const bool named_but_declined = status == TW_ERROR_UNSUPPORTED && plan->variant_count > 0;
         if (status != TW_OK && !named_but_declined) return status;
-    }
+    } while (twi_next_bucket(&plan->problem, &lengths));
     return TW_OK;
 }
 
@@ -69,7 +78,7 @@ static tw_status add_fallback(tw_plan *plan, size_t alignment, bool general) {
     request.general_only = general;
     request.instance = tw_plan_instance(plan);
     twi_folded folded;
-    fold_at(plan, twi_longest(&plan->problem), alignment, &folded);
+    twi_fold(&plan->problem, alignment, &folded);
     twi_pick pick = {0};
     const bool keeps_instance = !general && twi_supports(request.instance, &folded, &request.target, NULL) &&
                                 twi_rank_best(&request, &folded, &pick.candidate) == TW_OK;
@@ -83,26 +92,42 @@ static tw_status bar_failures(tw_plan *plan) {
     const tw_problem *problem = &plan->problem;
     TWI_SCRATCH(twi_folded, shortest);
     twi_folded folded;
-    for (int64_t length = twi_longest(problem); length >= 0; length = twi_next_bucket(problem, length)) {
-        fold_at(plan, length, plan->request.alignment, &folded);
-        const int64_t below = twi_next_bucket(problem, length);
-        fold_at(plan, below < 0 ? twi_max(problem->range_shortest, 1) : below + 1, plan->request.alignment, shortest);
+    twi_lengths lengths = twi_longest(problem), least = lengths;
+    do {
+        for (int r = 0; r < problem->range_count; r++) {
+            const int64_t below = twi_length_below(problem, r, lengths.of[r]);
+            least.of[r] = below < 0 ? twi_max(problem->range[r].shortest, 1) : below + 1;
+        }
+        fold_at(plan, &lengths, plan->request.alignment, &folded);
+        fold_at(plan, &least, plan->request.alignment, shortest);
         TWI_TRY(twi_bar_failures(&plan->request, shortest, &folded));
-    }
+    } while (twi_next_bucket(problem, &lengths));
     return TW_OK;
+}
+
+static bool pick_usual(const tw_plan *plan, const twi_folded *folded, twi_pick *pick) {
+    twi_request request = plan->request;
+    request.instance = twi_usual_instance(&plan->request, folded);
+    return request.instance && twi_rank_best(&request, folded, &pick->candidate) == TW_OK;
 }
 
 static tw_status add_only_pick(tw_plan *plan, tw_plan_options options) {
     twi_folded folded;
     twi_fold(&plan->problem, plan->request.alignment, &folded);
-    if (twi_cache_is_silent(&plan->request, &folded)) options.tuning = TW_TUNING_MODEL;
-    else TWI_TRY(twi_bar_failures(&plan->request, NULL, &folded));
-    return add_picks(plan, &options, &folded, 0, 1);
+    if (twi_cache_is_silent(&plan->request, &folded)) {
+        twi_pick pick = {0};
+        if ((options.flags & TW_PLAN_QUICK) && !plan->request.instance && pick_usual(plan, &folded, &pick))
+            return add_variant(plan, &folded, &pick, (twi_variant){.alignment = plan->request.alignment});
+        options.tuning = TW_TUNING_MODEL;
+    } else {
+        TWI_TRY(twi_bar_failures(&plan->request, NULL, &folded));
+    }
+    return add_picks(plan, &options, &folded, &(twi_lengths){{0}}, 1);
 }
 
 static tw_status add_variants(tw_plan *plan, const tw_plan_options *options) {
     const size_t alignment = plan->request.alignment;
-    const bool ranged = plan->problem.range_mode != TWI_NO_RANGE;
+    const bool ranged = plan->problem.range_count > 0;
     if (ranged) {
         TWI_TRY(bar_failures(plan));
         TWI_TRY(twi_allocate_memos(plan));
@@ -110,7 +135,6 @@ static tw_status add_variants(tw_plan *plan, const tw_plan_options *options) {
     } else {
         TWI_TRY(add_only_pick(plan, *options));
     }
-    twi_format_choice(twi_recipe_candidate(plan->variants[0].recipe), plan->choice);
     if (!ranged && (options->flags & TW_PLAN_QUICK)) return TW_OK;
     const bool alignment_matters = alignment > 1 && plan->request.device->kind != TWI_CPU;
     if (plan->workspace_bytes > 0 && alignment_matters) TWI_TRY(add_fallback(plan, alignment, false));
@@ -160,7 +184,14 @@ const tw_instance *tw_plan_instance(const tw_plan *plan) {
     return plan && plan->variant_count ? twi_recipe_candidate(plan->variants[0].recipe)->instance : NULL;
 }
 
-const char *tw_plan_choice(const tw_plan *plan) { return plan ? plan->choice : NULL; }
+/* Few ask for it, and writing it takes a tenth of a quick plan's time. */
+const char *tw_plan_choice(const tw_plan *plan) {
+    if (!plan) return NULL;
+    TWI_LOCK(TWI_DEVICE_LOCK);
+    if (plan->variant_count && !*plan->choice)
+        twi_format_choice(twi_recipe_candidate(plan->variants[0].recipe), ((tw_plan *)plan)->choice);
+    return plan->choice;
+}
 
 void tw_plan_destroy(tw_plan *plan) {
     if (!plan) return;

@@ -5,12 +5,14 @@
 #include <stdatomic.h>
 
 #include "launch/recipe.h"
+#include "problem/ranges.h"
 
 typedef struct twi_variant {
     twi_recipe *recipe;
-    size_t alignment;   /* that it needs */
-    int64_t length;     /* of the range, that it was picked for */
-    double calibration; /* its measured time over its estimated one; 1 if it was not timed */
+    size_t alignment;    /* that it needs */
+    twi_lengths lengths; /* of the ranges, that it was picked for */
+    size_t way;          /* the index of the first variant with its instance and route */
+    double calibration;  /* its measured time over its estimated one; 1 if it was not timed */
     bool is_fallback;
 } twi_variant;
 
@@ -26,12 +28,12 @@ struct tw_plan {
     twi_variant *variants;
     size_t variant_count;
 
-    /* For a range: the variant that each recent length took. An entry is at its length modulo the count. */
+    /* For ranges: the variant that each recent set of lengths took. */
     _Atomic uint64_t *memos;
     size_t memo_count;
 };
 
-/* For a plan with a range. */
+/* For a plan with ranges. */
 tw_status twi_allocate_memos(tw_plan *plan);
 tw_status twi_run_ranged(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes);
 

@@ -30,8 +30,7 @@ static tw_status run_fixed(const tw_plan *plan, const twi_arguments *arguments, 
 tw_status twi_run_plan(const tw_plan *plan, const twi_arguments *arguments) {
     const size_t given = arguments->given.workspace_size;
     const size_t usable = given < plan->workspace_bytes ? given : plan->workspace_bytes;
-    return plan->problem.range_mode == TWI_NO_RANGE ? run_fixed(plan, arguments, usable)
-                                                    : twi_run_ranged(plan, arguments, usable);
+    return plan->problem.range_count ? twi_run_ranged(plan, arguments, usable) : run_fixed(plan, arguments, usable);
 }
 
 tw_status tw_plan_run(const tw_plan *plan, const tw_run_args *args) {

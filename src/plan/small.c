@@ -1,7 +1,6 @@
 /* Small problems on the CPU, which take less time to run than to plan. Each runs in the way that is best for its
  * typical problem, so the way depends on nothing that ran before. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/dtype.h"
 #include "base/parallel.h"
@@ -11,18 +10,11 @@
 #include "fold/typical.h"
 #include "plan/plan.h"
 #include "plan/tuning.h"
+#include "plan/usual.h"
 #include "problem/layout.h"
-
-enum { MEMOS = 2048, WAYS = 4, MOST_STEPS = 1 << 22 };
 
 /* Past this, a plan pays for itself. */
 static const double longest_seconds = 25e-6;
-
-/* TWI_CACHE_LOCK guards them. A candidate with no instance says to make a plan. */
-static struct memo {
-    uint64_t signature;
-    twi_candidate candidate;
-} memos[MEMOS][WAYS];
 
 typedef struct small_run {
     tw_problem problem;
@@ -63,14 +55,8 @@ static tw_status read_arrays(const tw_problem *like, const tw_array *const *arra
     return twi_read_arguments(&run->problem, &run->args, NULL, &run->arguments);
 }
 
-static bool has_few_steps(const tw_problem *problem) {
-    double steps = 1;
-    for (int mode = 0; mode < problem->mode_count; mode++)
-        steps *= problem->length[mode] ? (double)problem->length[mode] : 1;
-    return steps <= MOST_STEPS;
-}
-
-/* The cache is asked as a plan would ask it, with its threads and workspace. */
+/* The cache is asked as a plan would ask it, with its threads and workspace. No instance means that a plan is
+ * needed. */
 static tw_status choose(tw_device *device, size_t alignment, const twi_folded *typical, twi_candidate *candidate) {
     tw_plan_options options;
     twi_request request;
@@ -83,31 +69,14 @@ static tw_status choose(tw_device *device, size_t alignment, const twi_folded *t
     return TW_OK;
 }
 
-static bool recall(uint64_t signature, twi_candidate *candidate) {
-    TWI_LOCK(TWI_CACHE_LOCK);
-    for (const struct memo *set = memos[signature % MEMOS], *memo = set; memo < set + WAYS; memo++) {
-        if (memo->signature != signature) continue;
-        *candidate = memo->candidate;
-        return true;
-    }
-    return false;
-}
-
-static void remember(uint64_t signature, const twi_candidate *candidate) {
-    TWI_LOCK(TWI_CACHE_LOCK);
-    struct memo *set = memos[signature % MEMOS];
-    memmove(set + 1, set, (WAYS - 1) * sizeof *set);
-    set[0] = (struct memo){signature, *candidate};
-}
-
 static tw_status find_candidate(small_run *run, twi_candidate *candidate) {
     tw_device *device = run->request.device;
     const uint64_t signature = twi_typify(&run->folded, INT64_MAX, &run->typical) + (twi_cache_version() << 32) +
                                ((uint64_t)twi_default_threads() << 16) + (uint64_t)device->table_count +
                                (uintptr_t)device->tables[0];
-    if (recall(signature, candidate)) return TW_OK;
+    if (twi_recall_usual(signature, candidate)) return TW_OK;
     TWI_TRY(choose(device, run->request.alignment, &run->typical, candidate));
-    remember(signature, candidate);
+    twi_remember_usual(signature, candidate);
     return TW_OK;
 }
 
@@ -132,10 +101,12 @@ tw_status tw_run_small(tw_device *device, const tw_problem *like, const tw_array
     TWI_TRY(read_arrays(like, arrays, run));
     if (run->arguments.empty) return TW_OK;
     const char *tuning = getenv("TW_TUNE"), *log = getenv("TW_LOG");
-    if ((tuning && *tuning) || (log && *log) || !has_few_steps(&run->problem)) return needs_plan();
+    if ((tuning && *tuning) || (log && *log)) return needs_plan();
+    twi_add_new_tables(device);
     run->request =
         (twi_request){.device = device, .target = twi_target_of(device, 1), .alignment = run->arguments.alignment};
     twi_fold(&run->problem, run->arguments.alignment, &run->folded);
+    if (!twi_has_typical(&run->folded)) return needs_plan();
     twi_candidate candidate;
     TWI_TRY(find_candidate(run, &candidate));
     TWI_SCRATCH(twi_route, route);

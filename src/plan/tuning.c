@@ -8,6 +8,7 @@
 #include "base/arith.h"
 #include "base/process.h"
 #include "cache/figures.h"
+#include "problem/ranges.h"
 #include "tune/noise.h"
 
 /* Kept back from a budget, at most, for writing the record. */
@@ -27,15 +28,6 @@ tw_status twi_read_options(tw_device *device, const tw_plan_options *given, tw_p
     if (mode != TW_TUNING_FROZEN && options->tuning != TW_TUNING_FROZEN && !searches)
         twi_recall_figures(device, request->target.figures);
     return TW_OK;
-}
-
-/* ..., 192, 128, 96, 64, 48, 32, 16, 8, 4, 2, 1 */
-int64_t twi_next_bucket(const tw_problem *problem, int64_t length) {
-    if (problem->range_mode == TWI_NO_RANGE || length <= 1) return -1;
-    int64_t next = 1;
-    while (2 * next < length) next *= 2;
-    if (next >= 32 && next + next / 2 < length) next += next / 2;
-    return next >= problem->range_shortest ? next : -1;
 }
 
 tw_status twi_check_can_time(const twi_request *request, const tw_plan_options *options) {
@@ -148,13 +140,14 @@ static tw_status run_job(tuning_pass *pass, const tw_problem *problem) {
 static tw_status run_pass(tuning_pass *pass, const tw_problem *const *problems, size_t count, bool only_count) {
     for (size_t i = 0; i < count; i++) {
         pass->outline.progress.problem_index = i;
-        for (int64_t length = twi_longest(problems[i]); length >= 0; length = twi_next_bucket(problems[i], length)) {
+        twi_lengths lengths = twi_longest(problems[i]);
+        do {
             tw_problem scratch;
-            const tw_problem *problem = twi_at_length(problems[i], length, &scratch);
+            const tw_problem *problem = twi_at_lengths(problems[i], &lengths, &scratch);
             if (!is_job(pass, problem)) continue;
             if (only_count || pass->jobs_done == pass->jobs) pass->jobs++;
             if (!only_count) TWI_TRY(run_job(pass, problem));
-        }
+        } while (twi_next_bucket(problems[i], &lengths));
     }
     return TW_OK;
 }

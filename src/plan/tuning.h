@@ -1,4 +1,4 @@
-/* When and for how long to time: the tuning mode, the budget, and the buckets of a range. */
+/* When and for how long to time: the tuning mode and the budget. */
 #ifndef TWI_PLAN_TUNING_H
 #define TWI_PLAN_TUNING_H
 
@@ -9,10 +9,6 @@
  * a record must name only those that every machine of the model can find again. */
 tw_status twi_read_options(tw_device *device, const tw_plan_options *given, tw_plan_options *options,
                            twi_request *request);
-
-/* The lengths that a range is tuned at go down from its longest by this step, which gives -1 after the last. A problem
- * with no range has the one length 0. */
-int64_t twi_next_bucket(const tw_problem *problem, int64_t length);
 
 /* Refuses a stand-in device, or a stream that is being captured. */
 tw_status twi_check_can_time(const twi_request *request, const tw_plan_options *options);

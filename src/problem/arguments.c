@@ -6,16 +6,24 @@
 #include "base/dtype.h"
 #include "base/sized.h"
 #include "problem/overlap.h"
+#include "problem/ranges.h"
 
-static tw_status read_length(const tw_problem *problem, const int64_t *given, int64_t *length) {
-    *length = given ? *given : twi_longest(problem);
+static tw_status read_lengths(const tw_problem *problem, const int64_t *given, tw_problem *scratch,
+                              const tw_problem **at) {
+    *at = problem;
     if (!given) return TW_OK;
-    if (problem->range_mode == TWI_NO_RANGE)
+    if (problem->range_count == 0)
         return twi_fail(TW_ERROR_ARGUMENT, "a length is given, but no mode of the problem is a range");
-    if (*length < problem->range_shortest || *length > twi_longest(problem))
-        return twi_fail(TW_ERROR_ARGUMENT, "%s=%" PRId64 " is outside the range %" PRId64 "..%" PRId64,
-                        twi_label(problem->label[problem->range_mode]).text, *length, problem->range_shortest,
-                        twi_longest(problem));
+    twi_lengths lengths;
+    for (int r = 0; r < problem->range_count; r++) {
+        const twi_range *range = &problem->range[r];
+        lengths.of[r] = given[r];
+        if (given[r] < range->shortest || given[r] > problem->length[range->mode])
+            return twi_fail(TW_ERROR_ARGUMENT, "%s=%" PRId64 " is outside the range %" PRId64 "..%" PRId64,
+                            twi_label(problem->label[range->mode]).text, given[r], range->shortest,
+                            problem->length[range->mode]);
+    }
+    *at = twi_at_lengths(problem, &lengths, scratch);
     return TW_OK;
 }
 
@@ -136,9 +144,7 @@ tw_status twi_read_arguments(const tw_problem *problem, const tw_run_args *args,
                              twi_arguments *arguments) {
     if (!args) return twi_fail_null("args");
     TWI_TRY(twi_read_sized(&arguments->given, sizeof arguments->given, args, "tw_run_args"));
-    int64_t length;
-    TWI_TRY(read_length(problem, arguments->given.length, &length));
-    arguments->problem = twi_at_length(problem, length, scratch);
+    TWI_TRY(read_lengths(problem, arguments->given.length, scratch, &arguments->problem));
     arguments->empty = twi_is_empty(arguments->problem, TWK_E);
     if (arguments->empty) return TW_OK;
     TWI_TRY(read_scalars(arguments));

@@ -192,7 +192,7 @@ static tw_status build(const twi_draft *draft, tw_problem *problem) {
 }
 
 tw_status twi_create_from_draft(const twi_draft *draft, tw_problem **problem) {
-    tw_problem built = {.op = draft->op, .range_mode = TWI_NO_RANGE};
+    tw_problem built = {.op = draft->op};
     TWI_TRY(build(draft, &built));
     *problem = malloc(sizeof built);
     if (!*problem) return twi_fail_memory();

@@ -27,7 +27,8 @@ static void append_lengths(twi_text *text, const tw_problem *problem, const char
             if (written[mode] || (pass < TWK_TENSORS && !twi_has_mode(&problem->tensor[TWK_E], mode))) continue;
             written[mode] = true;
             twi_append(text, " %c=", letters[mode]);
-            if (mode == problem->range_mode) twi_append(text, "%" PRId64 "..", problem->range_shortest);
+            for (int r = 0; r < problem->range_count; r++)
+                if (problem->range[r].mode == mode) twi_append(text, "%" PRId64 "..", problem->range[r].shortest);
             twi_append(text, "%" PRId64, problem->length[mode]);
         }
     }
@@ -37,7 +38,7 @@ static void append_lengths(twi_text *text, const tw_problem *problem, const char
 static bool has_own_strides(const tw_problem *problem, const twi_tensor *tensor) {
     if (tensor->packed || tensor->is_e) return false;
     twi_tensor packed = *tensor;
-    return problem->range_mode != TWI_NO_RANGE || !twi_pack_strides(problem, &packed) ||
+    return problem->range_count > 0 || !twi_pack_strides(problem, &packed) ||
            memcmp(packed.stride, tensor->stride, (size_t)tensor->rank * sizeof(int64_t)) != 0;
 }
 

@@ -159,7 +159,7 @@ tw_status twi_check_groups(const tw_problem *problem, const tw_run_args *args) {
 void twi_product_problem(const tw_problem *problem, const int32_t sizes[3], tw_problem *product) {
     *product = *problem;
     product->groups = (twi_groups){0};
-    product->range_mode = TWI_NO_RANGE;
+    product->range_count = 0;
     for (twi_group_id id = TWI_G; id < TWI_GROUPS; id++)
         product->length[problem->groups.mode[id]] = id == TWI_G ? 1 : sizes[id - TWI_M];
     for (int t = 0; t < TWK_TENSORS; t++)

@@ -1,11 +1,22 @@
 #include "problem/layout.h"
 
+#include "base/arith.h"
 #include "base/error.h"
 #include "problem/precision.h"
 
 static tw_status refuse_length(const tw_problem *problem, int mode, int tensor, int64_t length) {
     return twi_fail(TW_ERROR_PROBLEM, "mode %s cannot have the length %" PRId64 " in %s",
                     twi_label(problem->label[mode]).text, length, twi_tensor_name(tensor));
+}
+
+/* Which spares E the search for elements that overlap. */
+static bool is_packed(const tw_problem *problem, const twi_tensor *tensor) {
+    int64_t stride = 1;
+    for (int i = tensor->rank - 1; i >= 0; i--)
+        if (tensor->stride[i] != stride ||
+            __builtin_mul_overflow(stride, twi_max(problem->length[tensor->mode[i]], 1), &stride))
+            return false;
+    return true;
 }
 
 /* Leaves out the modes that are broadcast. Those of a diagonal all are, or none. */
@@ -24,14 +35,14 @@ static tw_status lay_out_tensor(const twi_tensor *like, const twi_layout *layout
         t->mode[t->rank] = (uint8_t)mode;
         t->stride[t->rank++] = layout->strides ? layout->strides[i] : 0;
     }
-    t->packed = !layout->strides || t->rank == 0;
-    if (!t->packed || twi_pack_strides(problem, t)) return TW_OK;
+    t->packed = !layout->strides || is_packed(problem, t);
+    if (layout->strides || twi_pack_strides(problem, t)) return TW_OK;
     return twi_fail(TW_ERROR_PROBLEM, "%s's size overflows: a stride does not fit 64 bits", twi_tensor_name(tensor));
 }
 
 tw_status twi_lay_out(const tw_problem *like, const twi_layout layouts[TWK_TENSORS], tw_problem *problem) {
     _Static_assert(TW_MAX_MODES <= 64, "a word has a bit for each mode");
-    if (like->range_mode != TWI_NO_RANGE)
+    if (like->range_count > 0)
         return twi_fail(TW_ERROR_ARGUMENT, "a problem with a range cannot be given other lengths and strides");
     if (like->groups.kind)
         return twi_fail(TW_ERROR_UNSUPPORTED, "a grouped contraction cannot be given other lengths and strides");

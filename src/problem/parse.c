@@ -10,9 +10,7 @@ enum { MAX_TEXT_BYTES = 8192, MAX_WORDS = 128, ASCII = 128 };
 typedef struct parser {
     twi_draft draft;
     tw_dtype dtype;
-    int64_t length_of[ASCII]; /* by letter, or -1 */
-    char range_letter;
-    int64_t range_shortest;
+    int64_t length_of[ASCII], shortest_of[ASCII]; /* by letter, or -1; the second is for a range */
     int stride_count[TWK_TENSORS];
     int64_t lengths[TWK_TENSORS][TW_MAX_RANK], strides[TWK_TENSORS][TW_MAX_RANK];
 } parser;
@@ -68,12 +66,8 @@ static tw_status set_length(parser *p, char letter, const char *value) {
     int64_t shortest = 0, length = 0;
     bool valid = take_integer(&rest, &length);
     if (valid && strncmp(rest, "..", 2) == 0) {
-        if (p->range_letter)
-            return twi_fail(TW_ERROR_PROBLEM, "modes %c and %c are both ranges; a problem can have one",
-                            p->range_letter, letter);
         rest += 2;
-        p->range_letter = letter;
-        p->range_shortest = shortest = length;
+        p->shortest_of[(int)letter] = shortest = length;
         valid = take_integer(&rest, &length);
     }
     if (!valid || *rest || length < 0 || shortest < 0)
@@ -205,8 +199,9 @@ static tw_status finish(parser *p, tw_problem **problem) {
             return twi_fail(TW_ERROR_PROBLEM, "%c has a length, but no tensor has that mode", letter);
     if (p->dtype == TW_TF32 && twi_reduces(p->draft.op) && !p->draft.compute) p->draft.compute = TW_TF32;
     TWI_TRY(twi_create_from_draft(&p->draft, problem));
-    const tw_status status =
-        p->range_letter ? tw_problem_set_range(*problem, p->range_letter, p->range_shortest) : TW_OK;
+    tw_status status = TW_OK;
+    for (int letter = 0; letter < ASCII && status == TW_OK; letter++)
+        if (p->shortest_of[letter] >= 0) status = tw_problem_set_range(*problem, letter, p->shortest_of[letter]);
     if (status != TW_OK) {
         tw_problem_destroy(*problem);
         *problem = NULL;
@@ -224,6 +219,7 @@ tw_status tw_problem_parse_as(const char *text, tw_dtype dtype, tw_problem **pro
     TWI_TRY(split(text, copy, words, &count));
     parser p = {.dtype = dtype ? dtype : TW_F32};
     memset(p.length_of, -1, sizeof p.length_of);
+    memset(p.shortest_of, -1, sizeof p.shortest_of);
     if (count > 0 && tw_op_parse(words[0], &p.draft.op) != TW_OK) return TW_ERROR_PROBLEM;
     if (count < 2 || strchr(words[1], '='))
         return twi_fail(TW_ERROR_PROBLEM,

@@ -55,13 +55,18 @@ bool twi_pack_strides(const tw_problem *problem, twi_tensor *tensor) {
     return true;
 }
 
-const tw_problem *twi_at_length(const tw_problem *problem, int64_t length, tw_problem *scratch) {
-    if (problem->range_mode == TWI_NO_RANGE || length == twi_longest(problem)) return problem;
-    *scratch = *problem;
-    scratch->length[problem->range_mode] = length;
-    for (int t = 0; t < TWK_TENSORS; t++)
-        if (scratch->tensor[t].packed) twi_pack_strides(scratch, &scratch->tensor[t]);
-    return scratch;
+void twi_order_by_stride(twi_tensor *tensor) {
+    for (int i = 1; i < tensor->rank; i++) {
+        const int64_t stride = tensor->stride[i];
+        const uint8_t mode = tensor->mode[i];
+        int at = i;
+        for (; at > 0 && tensor->stride[at - 1] < stride; at--) {
+            tensor->stride[at] = tensor->stride[at - 1];
+            tensor->mode[at] = tensor->mode[at - 1];
+        }
+        tensor->stride[at] = stride;
+        tensor->mode[at] = mode;
+    }
 }
 
 twi_span twi_tensor_span(const tw_problem *problem, int tensor) {
@@ -86,10 +91,10 @@ static double distinct_elements(const tw_problem *problem, const twi_tensor *ten
 tw_status tw_problem_get_info(const tw_problem *problem, tw_problem_info *info) {
     if (!problem) return twi_fail_null("problem");
     tw_problem_info ours = {.op = problem->op, .compute = problem->compute, .d_count = problem->d_count};
-    if (problem->range_mode != TWI_NO_RANGE) {
-        ours.range_mode = problem->label[problem->range_mode];
-        ours.range_shortest = problem->range_shortest;
-        ours.range_longest = twi_longest(problem);
+    if (problem->range_count > 0) {
+        ours.range_mode = problem->label[problem->range->mode];
+        ours.range_shortest = problem->range->shortest;
+        ours.range_longest = problem->length[problem->range->mode];
     }
     const bool is_complex = twi_is_complex(problem->compute);
     if (twi_reduces(problem->op) && !problem->tensor[TWK_B].dtype) ours.flops = is_complex ? 2 : 1;
@@ -120,24 +125,6 @@ tw_status tw_problem_get_tensor(const tw_problem *problem, tw_tensor_id tensor, 
         ours.strides[i] = t->stride[i];
     }
     return twi_write_sized(info, &ours, sizeof ours, "tw_tensor_info");
-}
-
-tw_status tw_problem_set_range(tw_problem *problem, int32_t mode, int64_t shortest) {
-    if (!problem) return twi_fail_null("problem");
-    int index = 0;
-    while (index < problem->mode_count && problem->label[index] != mode) index++;
-    if (index == problem->mode_count)
-        return twi_fail(TW_ERROR_PROBLEM, "the problem has no mode %s", twi_label(mode).text);
-    if (problem->range_mode != TWI_NO_RANGE && problem->range_mode != index)
-        return twi_fail(TW_ERROR_PROBLEM, "modes %s and %s are both ranges; a problem can have one",
-                        twi_label(problem->label[problem->range_mode]).text, twi_label(mode).text);
-    if (shortest < 0 || shortest > problem->length[index] || problem->length[index] == 0)
-        return twi_fail(TW_ERROR_PROBLEM, "%s=%" PRId64 "..%" PRId64 " is not a range of lengths", twi_label(mode).text,
-                        shortest, problem->length[index]);
-    TWI_TRY(twi_check_has_terms(problem, index, shortest));
-    problem->range_mode = index;
-    problem->range_shortest = shortest;
-    return TW_OK;
 }
 
 void tw_problem_destroy(tw_problem *problem) { free(problem); }

@@ -22,7 +22,10 @@ typedef struct twi_tensor {
     int64_t stride[TW_MAX_RANK];
 } twi_tensor;
 
-enum { TWI_NO_RANGE = -1 };
+typedef struct twi_range {
+    int mode; /* an index; its length is the longest */
+    int64_t shortest;
+} twi_range;
 
 struct tw_problem {
     tw_op op;
@@ -33,8 +36,8 @@ struct tw_problem {
     int mode_count; /* E's modes come first, in its order */
     int32_t label[TW_MAX_MODES];
     int64_t length[TW_MAX_MODES];
-    int range_mode; /* an index, or TWI_NO_RANGE */
-    int64_t range_shortest;
+    int range_count, bucket_shift;
+    twi_range range[TW_MAX_RANGES]; /* in the order of their labels */
     twi_groups groups;
     twi_tensor tensor[TWK_TENSORS];
 };
@@ -62,14 +65,8 @@ twi_label_text twi_label(int32_t label);
 bool twi_has_mode(const twi_tensor *tensor, int mode);
 bool twi_is_empty(const tw_problem *problem, int tensor);
 
-/* The length of the problem's range at its longest, or 0 with none. */
-static inline int64_t twi_longest(const tw_problem *problem) {
-    return problem->range_mode == TWI_NO_RANGE ? 0 : problem->length[problem->range_mode];
-}
-
-/* `problem` itself unless it has a range and `length` is not its longest; then a copy with that length, in `scratch`.
- */
-const tw_problem *twi_at_length(const tw_problem *problem, int64_t length, tw_problem *scratch);
+/* Puts a tensor's modes in the order of its strides, so that packed strides need not be written. */
+void twi_order_by_stride(twi_tensor *tensor);
 
 /* Sets the strides of a packed tensor, or returns false if they overflow. */
 bool twi_pack_strides(const tw_problem *problem, twi_tensor *tensor);

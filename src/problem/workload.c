@@ -7,6 +7,7 @@
 #include "base/sized.h"
 #include "base/text.h"
 #include "problem/foreign/foreign.h"
+#include "problem/merge.h"
 
 enum { MAX_FILE_BYTES = 16 << 20, MAX_PROBLEMS = 100000 };
 
@@ -167,6 +168,48 @@ tw_status tw_workload_load(const char *path, tw_dtype dtype, tw_workload **workl
     free(text);
     if (status == TW_OK) *workload = made;
     else tw_workload_destroy(made);
+    return status;
+}
+
+static uint64_t tag_of(const line_options *options) {
+    const size_t words[] = {options->threads, options->alignment, options->workspace_limit, options->has_limit};
+    return twi_hash(words, sizeof words);
+}
+
+/* With no memory for a merged problem's text, its first line's stays. */
+static void restate_text(const tw_problem *problem, char **text) {
+    const size_t size = tw_problem_format(problem, NULL, 0) + 1;
+    char *resized = realloc(*text, size);
+    if (resized) tw_problem_format(problem, *text = resized, size);
+}
+
+static void drop_absorbed(tw_workload *workload, const bool *absorbed) {
+    size_t kept = 0;
+    for (size_t i = 0; i < workload->count; i++) {
+        if (absorbed[i]) {
+            tw_problem_destroy(workload->problems[i]);
+            free(workload->texts[i]);
+            continue;
+        }
+        if (workload->problems[i]->range_count && !strstr(workload->texts[i], ".."))
+            restate_text(workload->problems[i], &workload->texts[i]);
+        workload->problems[kept] = workload->problems[i];
+        workload->options[kept] = workload->options[i];
+        workload->texts[kept++] = workload->texts[i];
+    }
+    workload->count = kept;
+}
+
+tw_status tw_workload_merge(tw_workload *workload) {
+    if (!workload) return twi_fail_null("workload");
+    uint64_t *tags = calloc(workload->count + 1, sizeof *tags);
+    bool *absorbed = calloc(workload->count + 1, sizeof *absorbed);
+    for (size_t i = 0; tags && i < workload->count; i++) tags[i] = tag_of(&workload->options[i]);
+    const tw_status status =
+        tags && absorbed ? twi_merge_problems(workload->problems, tags, workload->count, absorbed) : twi_fail_memory();
+    if (status == TW_OK) drop_absorbed(workload, absorbed);
+    free(tags);
+    free(absorbed);
     return status;
 }
 

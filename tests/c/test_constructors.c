@@ -123,6 +123,10 @@ START_TEST(info_counts_work_and_spans) {
     ck_assert_double_eq(info.flops, 240);
     ck_assert_double_eq(info.bytes, 2 * (24 + 5 + 20));
     ck_assert(info.range_mode == 'm' && info.range_shortest == 1 && info.range_longest == 4);
+    tw_range ranges[TW_MAX_RANGES];
+    assert_ok(tw_problem_set_range(problem, 'k', 2));
+    ck_assert_uint_eq(tw_problem_get_ranges(problem, ranges), 2);
+    ck_assert(ranges[0].mode == 'k' && ranges[0].shortest == 2 && ranges[0].longest == 6 && ranges[1].mode == 'm');
     tw_tensor_info a = {.struct_size = sizeof a};
     assert_ok(tw_problem_get_tensor(problem, TW_TENSOR_A, &a));
     ck_assert(a.origin_bytes == 48 && a.span_bytes == 60);

@@ -1,0 +1,57 @@
+#include "plan/usual.h"
+
+#include <string.h>
+
+#include "base/process.h"
+#include "base/scratch.h"
+#include "fold/typical.h"
+
+enum { SETS = 1024, WAYS = 4, MOST_STEPS = 1 << 22 };
+
+/* The usual instance is some 3% slower than the best, which past this costs more than a few rankings do. */
+static const double longest_seconds = 60e-6;
+
+/* TWI_CACHE_LOCK guards them. In each set, the latest is first. */
+static struct memo {
+    uint64_t signature;
+    twi_candidate candidate;
+} memos[SETS][WAYS];
+
+bool twi_has_typical(const twi_folded *folded) {
+    double steps = 1;
+    for (const twi_group *group = folded->group; group < folded->group + TWI_GROUPS; group++)
+        steps *= group->size ? (double)group->size : 1;
+    return steps <= MOST_STEPS;
+}
+
+bool twi_recall_usual(uint64_t signature, twi_candidate *candidate) {
+    TWI_LOCK(TWI_CACHE_LOCK);
+    for (const struct memo *set = memos[signature % SETS], *memo = set; memo < set + WAYS; memo++) {
+        if (memo->signature != signature) continue;
+        *candidate = memo->candidate;
+        return true;
+    }
+    return false;
+}
+
+void twi_remember_usual(uint64_t signature, const twi_candidate *candidate) {
+    TWI_LOCK(TWI_CACHE_LOCK);
+    struct memo *set = memos[signature % SETS];
+    memmove(set + 1, set, (WAYS - 1) * sizeof *set);
+    set[0] = (struct memo){signature, *candidate};
+}
+
+const tw_instance *twi_usual_instance(const twi_request *request, const twi_folded *folded) {
+    if (request->device->kind != TWI_CPU || !twi_has_typical(folded)) return NULL;
+    TWI_SCRATCH(twi_folded, typical);
+    const uint64_t words[] = {(uintptr_t)request->device->tables[0], (uint64_t)request->device->table_count,
+                              (uint64_t)request->target.units, request->workspace_limit, request->nondeterministic};
+    const uint64_t signature = twi_typify(folded, INT64_MAX, typical) + twi_hash_words(words, sizeof words) +
+                               twi_hash_words(request->target.figures, sizeof request->target.figures);
+    twi_candidate usual;
+    if (!twi_recall_usual(signature, &usual)) {
+        if (twi_rank_best(request, typical, &usual) != TW_OK) return NULL;
+        twi_remember_usual(signature, &usual);
+    }
+    return usual.seconds <= longest_seconds ? usual.instance : NULL;
+}
