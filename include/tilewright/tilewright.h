@@ -22,5 +22,6 @@
 #include <tilewright/registry.h>
 #include <tilewright/tune.h>
 #include <tilewright/workload.h>
+#include <tilewright/xla.h>
 
 #endif

@@ -2,12 +2,14 @@
 
 import importlib
 from collections.abc import Callable, Sequence
+from sys import modules
 from typing import Any, overload
 
 from . import _functions
 from ._call import Array
 from ._conversion import as_arrays, check_casting, contract, is_fortran_ordered, permute
 from ._errors import ArgumentError
+from ._frameworks import DYNAMO, as_one_step, is_compiling
 from ._kinds import kind_of
 from ._paths import contract_many
 from ._spec import read_sublists, resolve
@@ -26,7 +28,7 @@ def einsum(spec: str, a: Array, b: Any = None, *more: Any, **keywords: Any) -> A
 def einsum(operand: Any, sublist: Sequence[Any], /, *more: Any, **keywords: Any) -> Any: ...
 
 
-def einsum(spec: Any = _ABSENT, a: Any = _ABSENT, b: Any = None, *more: Any, **keywords: Any) -> Any:  # type: ignore[misc]
+def einsum(spec: Any = _ABSENT, a: Any = _ABSENT, b: Any = None, *more: Any, **keywords: Any) -> Any:
     """numpy.einsum, fused: epilogue(sum of a_op(a) * b_op(b) * ..., *d).
 
     It takes NumPy's forms, and its keywords out, dtype, order, casting and optimize. `d` is up to four arrays, which
@@ -34,6 +36,8 @@ def einsum(spec: Any = _ABSENT, a: Any = _ABSENT, b: Any = None, *more: Any, **k
     keywords are scalars: alpha, beta, a_scale, b_scale and those of ops defined in instances.yaml. With no `d`, alpha
     and beta give alpha * sum + beta * out, as in BLAS.
     """
+    if DYNAMO in modules and is_compiling():  # as `compilable` would, in less time
+        return as_one_step(einsum, (spec, a, b, *more), keywords)
     if type(spec) is str and not more:
         if not keywords:
             shortcut = _shortcuts.get(type(a), _find_shortcut)

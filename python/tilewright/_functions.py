@@ -6,10 +6,9 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, Never, overload
 
-from ._call import Array, call, d_tensors, too_many_arguments
-from ._dispatch import prepare
-from ._dtypes import REAL_PART
+from ._call import Array, d_tensors, too_many_arguments
 from ._errors import ArgumentError
+from ._frameworks import apply, compilable
 from ._kinds import kind_of
 from ._ops import blas_epilogue, only_adds
 from ._spec import permutation_spec, sums_one_operand, tensordot_spec
@@ -53,10 +52,11 @@ def einsum(
     if b is None:
         if not (_sums_one_operand(spec) or ds or epilogue or b_op or compute):
             request = ("transpose", spec, None, a_op, None, tuple(conjugate), dtype, None)
-            return call(prepare, request, (a,), out, scalars)
-        spec, b = _times_a_scalar(spec), _one(a)
+            return apply(request, (a,), out, scalars)
+        if b_op:
+            raise ArgumentError("b_op is given, but there is no b")
     request = ("contraction", spec, epilogue, a_op, b_op, tuple(conjugate), dtype, compute)
-    return call(prepare, request, (a, b, *ds), out, scalars)
+    return apply(request, (a, b, *ds), out, scalars)
 
 
 def as_in_blas(
@@ -76,23 +76,6 @@ def _check_beta(op: str | None, input_ops: tuple[str | None, ...], added: Sequen
     """The library takes a beta of 1 for the factor of what is added, but the caller may mean to keep `out`."""
     if _only_adds(op, input_ops) and not any(array is out for array in added):
         raise ArgumentError("beta would not add out here; for that, make out the operand that bilinear scales")
-
-
-def _times_a_scalar(spec: str) -> str:
-    term, arrow, output = spec.partition("->")
-    return f"{term},{arrow}{output}"
-
-
-def _one(like: Any) -> Any:
-    """It is real, since a complex 1 would turn an infinite part into NaN."""
-    kind = kind_of(like.__class__)
-    return kind.one(like, _real_type(kind.view(like)[0]))
-
-
-@functools.lru_cache(maxsize=1024)
-def _real_type(signature: Any) -> str:
-    dtype: str = signature[0].layout(signature).dtype
-    return REAL_PART.get(dtype, dtype)
 
 
 @overload
@@ -122,7 +105,8 @@ def transpose(
 ) -> Array: ...
 
 
-def transpose(  # type: ignore[misc]
+@compilable  # type: ignore[misc]
+def transpose(
     spec: Any = None,
     a: Any = None,
     *extra: Never,
@@ -145,9 +129,10 @@ def transpose(  # type: ignore[misc]
     if ("alpha" in scalars or "beta" in scalars) and not _sums_one_operand(spec):
         keywords: dict[str, Any] = {"a_op": a_op, "conjugate": conjugate, "dtype": dtype, **scalars}
         return einsum(spec, a, out=out, **keywords)
-    return call(prepare, ("transpose", spec, None, a_op, None, tuple(conjugate), dtype, None), (a,), out, scalars)
+    return apply(("transpose", spec, None, a_op, None, tuple(conjugate), dtype, None), (a,), out, scalars)
 
 
+@compilable
 def elementwise(
     spec: str,
     a: Array,
@@ -168,9 +153,10 @@ def elementwise(
     if "beta" in scalars and out is not None:
         _check_beta(op or "add", (a_op, b_op), (a, b), out)
     request = ("elementwise", spec, op, a_op, b_op, tuple(conjugate), dtype, compute)
-    return call(prepare, request, (a, b), out, scalars)
+    return apply(request, (a, b), out, scalars)
 
 
+@compilable
 def reduce(
     spec: str,
     a: Array,
@@ -186,9 +172,10 @@ def reduce(
     """The "sum", "max" or "min" of a_op(a) over the modes that the output lacks, as in reduce("abc->b", a, "max")."""
     if extra or hasattr(op, "__dlpack__"):
         raise too_many_arguments()
-    return call(prepare, ("reduce", spec, op, a_op, None, tuple(conjugate), dtype, compute), (a,), out, scalars)
+    return apply(("reduce", spec, op, a_op, None, tuple(conjugate), dtype, compute), (a,), out, scalars)
 
 
+@compilable
 def tensordot(a: Array, b: Any, axes: int | Sequence[Axes] = 2, *extra: Never, **keywords: Any) -> Array:
     """numpy.tensordot: sums over the last `axes` modes of a and the first of b, or over a pair of lists of axes.
     The keywords are einsum's."""
@@ -208,8 +195,4 @@ def _as_axes(axes: Any) -> tuple[int, ...]:
 
 
 def _shape(array: Any) -> tuple[int, ...]:
-    try:
-        return tuple(array.shape)
-    except Exception:  # its kind knows the shape, or else why it has none
-        kind = kind_of(array.__class__)
-        return kind.layout(kind.view(array)[0]).shape
+    return kind_of(array.__class__).shape(array)

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, Never
 
-from ._call import Array, call, d_tensors, too_many_arguments, with_offsets
-from ._dispatch import prepare
+from ._call import Array, d_tensors, too_many_arguments, with_offsets
 from ._errors import ArgumentError
+from ._frameworks import apply, compilable
 from ._functions import _shape, as_in_blas, einsum
 
 _SPECS = {(2, 3): "mk,gkn->mn", (2, 2): "mk,kn->gmn", (3, 2): "gmk,kn->mn"}
 
 
+@compilable
 def grouped_mm(
     a: Array,
     b: Any,
@@ -52,4 +53,4 @@ def grouped_mm(
     if scalars:
         epilogue, ds = as_in_blas(epilogue, (a_op, b_op), ds, out, scalars)
     request = ("grouped_mm", _SPECS[ranks], epilogue, a_op, b_op, tuple(conjugate), dtype, compute)
-    return call(prepare, request, with_offsets((a, b, *ds), offs), out, scalars)
+    return apply(request, with_offsets((a, b, *ds), offs), out, scalars)

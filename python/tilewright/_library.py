@@ -64,6 +64,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tw_tune": (_status, _handle, _new_handle, c_size_t, POINTER(c.PlanOptions)),
     "tw_reference_run": (_status, _handle, POINTER(c.RunArgs)),
     "tw_reference_run_with_progress": (_status, _handle, POINTER(c.RunArgs), c.ProgressCallback, c_void_p),
+    "tw_xla_handler": (c_void_p, c_void_p),
 }
 
 

@@ -84,10 +84,9 @@ def test_torchs_lazy_conjugate_is_honoured(values, torch):
 
 def test_a_gradient_is_never_dropped_silently(torch):
     weights = torch.nn.Parameter(torch.ones(2, 2))
-    with pytest.raises(tw.ArgumentError, match="requires a gradient"):
-        tw.einsum("mk,kn", weights, weights)
+    assert tw.einsum("mk,kn", weights, weights).requires_grad
     with torch.no_grad():
-        assert tw.einsum("mk,kn", weights, weights).sum() == 8
+        assert not tw.einsum("mk,kn", weights, weights).requires_grad
 
 
 def test_autograd_notices_that_out_was_written(torch):
@@ -208,13 +207,13 @@ def test_each_jax_result_has_memory_of_its_own(jax_device):
     assert jax.numpy.zeros((), "float32", device=device) == 0
 
 
-def test_jax_refuses_out_and_tracers(jax_device):
+def test_jax_refuses_out(jax_device):
     jax, device = jax_device
     x = jax.device_put(np.ones((2, 2), np.float32), device)
     with pytest.raises(tw.ArgumentError, match="immutable"):
         tw.transpose(x, out=x + 1)
-    with pytest.raises(TypeError, match="outside jit"):
-        jax.jit(tw.transpose)(x)
+    with pytest.raises(tw.ArgumentError, match="immutable"):
+        jax.jit(lambda x: tw.transpose(x, out=x + 1))(x)
 
 
 def test_torch_types_are_promoted_as_torch_does(torch):

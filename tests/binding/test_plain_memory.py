@@ -11,10 +11,10 @@ import tilewright as tw
 GEMM = "contraction mk,kn->mn m=2 n=2 k=2"
 
 
-def assert_refused(bad, good, message, device="cpu"):
+def assert_refused(bad, good, message, device="cpu", *, by_plans_only=False):
     """Both are 2 x 2 arrays of f32, and `good` holds ones."""
     out, plan = good + 6, tw.Plan(GEMM, device)
-    for call in [
+    functions = [
         lambda: tw.einsum("mk,kn", bad, good, out=out),
         lambda: tw.einsum("mk,kn", good, bad, out=out),
         lambda: tw.einsum("mk,kn", good, good, d=bad, epilogue="add", out=out),
@@ -25,6 +25,9 @@ def assert_refused(bad, good, message, device="cpu"):
         lambda: tw.transpose(bad, out=out),
         lambda: tw.transpose(good, out=bad),
         lambda: tw.elementwise("mn,mn", good, bad, out=out),
+    ]
+    for call in [
+        *([] if by_plans_only else functions),
         lambda: tw.Problem.from_arrays("contraction", "mk,kn", good, bad),
         lambda: plan.run(bad, good, out=out),
         lambda: plan.run(good, good, out=bad),
@@ -46,7 +49,9 @@ class Metres(np.ndarray):
 def test_numpy_arrays_that_mean_more_are_refused():
     assert_refused(ones().view(Metres), ones(), "Metres is not a plain ndarray")
     assert_refused(np.ma.masked_array(ones()), ones(), "masked")
-    assert_refused(ones().astype(">f4"), ones(), "byte order")
+    assert_refused(ones().astype(">f4"), ones(), "byte order", by_plans_only=True)
+    with pytest.raises(TypeError, match="byte order"):
+        tw.transpose(ones().astype(">f4"))
 
 
 def test_a_quantity_keeps_its_unit():
@@ -87,8 +92,6 @@ def test_a_tensor_may_end_where_its_storage_does_or_have_no_elements(torch):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda torch, t: t.to("meta"), "meta tensor has no memory"),
-        (lambda torch, t: torch._subclasses.FakeTensorMode().from_tensor(t), "fake tensor has no memory"),
         (lambda torch, t: t.to_sparse(), "sparse_coo"),
         (lambda torch, t: t.to_sparse_csr(), "sparse_csr"),
         (lambda torch, t: torch.nested.nested_tensor(list(t)), "nested"),
@@ -98,11 +101,22 @@ def test_a_tensor_may_end_where_its_storage_does_or_have_no_elements(torch):
         (lambda torch, t: torch._efficientzerotensor(2, 2), "no memory of its own"),
         (lambda torch, t: torch._to_functional_tensor(t), "no memory of its own"),
         (lambda torch, t: torch._neg_view(t), "resolve_neg"),
-        (lambda torch, t: t.requires_grad_(), "requires a gradient"),
     ],
 )
 def test_a_tensor_that_is_not_plain_is_refused(torch, make, message):
     assert_refused(make(torch, torch.ones(2, 2)), torch.ones(2, 2), message)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda torch, t: t.to("meta"), "meta tensor has no memory"),
+        (lambda torch, t: torch._subclasses.FakeTensorMode().from_tensor(t), "fake tensor has no memory"),
+        (lambda torch, t: t.requires_grad_(), "requires a gradient"),
+    ],
+)
+def test_a_plan_refuses_a_tensor_that_only_an_operator_takes(torch, make, message):
+    assert_refused(make(torch, torch.ones(2, 2)), torch.ones(2, 2), message, by_plans_only=True)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -118,20 +132,22 @@ def test_a_tangent_is_not_dropped(torch, monkeypatch):
     forward_ad, good = torch.autograd.forward_ad, torch.ones(2, 2)
     with forward_ad.dual_level(), torch.no_grad():
         dual = forward_ad.make_dual(torch.ones(2, 2), torch.ones(2, 2))
-        assert_refused(dual, good, "tangent")
-        with pytest.raises(tw.ArgumentError, match="tangent"):
-            tw.einsum("mk,kn", good, good, alpha=dual[0, 0])
+        assert_refused(dual, good, "tangent", by_plans_only=True)
+        assert (forward_ad.unpack_dual(tw.einsum("mk,kn", good, good, alpha=dual[0, 0])).tangent == 2).all()
         assert (tw.einsum("mk,kn", good, good) == 2).all()
 
 
 def test_a_scalars_gradient_is_not_dropped(torch):
+    alpha = torch.tensor(2.0, requires_grad=True)
     with pytest.raises(tw.ArgumentError, match="requires a gradient"):
-        tw.einsum("mk,kn", ones(), ones(), alpha=torch.tensor(2.0, requires_grad=True))
+        tw.Plan(f"{GEMM} epilogue=scale", "cpu").run(ones(), ones(), alpha=alpha)
+    tw.einsum("mk,kn", ones(), ones(), alpha=alpha).sum().backward()
+    assert alpha.grad == 8
     assert (tw.einsum("mk,kn", ones(), ones(), alpha=torch.tensor(2.0)) == 4).all()
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_a_call_that_a_trace_or_a_transform_would_miss_is_refused(torch):
+def test_a_trace_or_a_transform_sees_a_function_and_refuses_a_plan(torch):
     from torch.fx.experimental.proxy_tensor import make_fx
 
     x, plan = torch.ones(2, 2), tw.Plan(GEMM, "cpu")
@@ -142,15 +158,11 @@ def test_a_call_that_a_trace_or_a_transform_would_miss_is_refused(torch):
         torch.func.functionalize,
         *[lambda f: lambda t: torch.jit.trace(f, t)] * hasattr(torch.jit, "trace"),
     ]:
-        for function in [
-            lambda t: tw.einsum("mk,kn", t, t),
-            lambda t: tw.einsum("mk->m", t),
-            lambda t: tw.elementwise("mn,mn", ones(), t),
-            lambda t: plan.run(t, t),
-        ]:
-            function(x)
-            with pytest.raises(tw.ArgumentError, match="tracing or transforming"):
-                transform(function)(x)
+        plan.run(x, x)
+        with pytest.raises(tw.ArgumentError, match="tracing or transforming"):
+            transform(lambda t: plan.run(t, t))(x)
+    for trace in [lambda f: make_fx(f)(x), lambda f: make_fx(f, pre_dispatch=True)(x), torch.func.functionalize]:
+        assert trace(lambda t: tw.einsum("mk->m", tw.einsum("mk,kn", t, t)))(3 * x).tolist() == [36, 36]
 
 
 def test_modes_that_leave_tensors_plain_are_taken(torch):
@@ -181,9 +193,9 @@ def test_jax_arrays_that_are_not_in_one_piece_of_memory_are_refused(jax):
     deleted.delete()
     rows = jax.sharding.NamedSharding(jax.sharding.Mesh(devices, "x"), jax.sharding.PartitionSpec("x"))
     assert_refused(deleted, ones(), "deleted|immutable")
-    assert_refused(jax.device_put(ones(), rows), ones(), "sharded|immutable")
+    assert_refused(jax.device_put(ones(), rows), ones(), "sharded|immutable", by_plans_only=True)
     assert_refused(jax.random.split(jax.random.key(0), (2, 2)), ones(), "not a plain jax.Array|immutable")
-    jax.make_jaxpr(lambda tracer: assert_refused(tracer, ones(), "tracers|immutable"))(ones())
+    jax.make_jaxpr(lambda tracer: assert_refused(tracer, ones(), "tracers|immutable", by_plans_only=True))(ones())
 
 
 def test_cupy_arrays_that_are_not_plain_are_refused(cupy):

@@ -16,7 +16,7 @@ INCLUDE = re.compile(r'(?:#\s*include|\{%-?\s*(?:include|import|from))\s+"([^"]+
 # Earliest first. Those that share a place may not use each other, and "families/*" is any one family.
 LIBRARY = (
     "base pack problem mma reference fold backend cpu,hip,cuda device registry families/common families/* "
-    "route rank launch tune cache plan calibrate"
+    "route rank launch tune cache plan calibrate,xla"
 )
 GENERATOR = (
     "paths,diagnostics hardware expression,kernel,output families/common families/* families load instance,schema "

@@ -60,11 +60,6 @@ class CuPy(Kind):
         ordinal, shape, dtype = _ordinal(layout.device), layout.shape, numpy_dtype(layout.dtype)
         return lambda _: _on(ordinal, cupy.ndarray, shape, dtype)
 
-    def one(self, like: Any, dtype: str) -> Any:
-        one = _on(like.data.device_id, cupy.ones, (), numpy_dtype(dtype))
-        _keep_if_captured(like.data.device_id, one)
-        return one
-
     def stream(self, device: str) -> int:
         return int(cupy.cuda.get_current_stream(_ordinal(device)).ptr)
 

@@ -121,9 +121,5 @@ class DLPack(Kind):
 
         return empty
 
-    def one(self, like: Any, dtype: str) -> Any:
-        namespace = _namespace(like)
-        return namespace.ones((), dtype=getattr(namespace, DTYPES[dtype].array_name), device=like.device)
-
 
 KIND = DLPack()

@@ -5,11 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from .._dtypes import of_array
-from .._errors import ArgumentError
+from .._errors import ArgumentError, traced
 from .dlpack import DLPack
 from .kind import Layout, View, Workspace
 
 jax = importlib.import_module("jax")
+
+
+def check_type_exists(dtype: str) -> None:
+    if dtype in ("f64", "c128", "i64") and not jax.config.jax_enable_x64:
+        raise ArgumentError(f"the result is {dtype}, which JAX has only with jax_enable_x64")
 
 
 class Jax(DLPack):
@@ -18,13 +23,13 @@ class Jax(DLPack):
 
     def view(self, array: Any) -> View:
         if isinstance(array, jax.core.Tracer):
-            raise TypeError("JAX tracers are not supported; call outside jit, grad and vmap")
+            raise traced("jax", "a plan does not take JAX tracers; call it outside jit, grad and vmap")
         if not (isinstance(array, jax.Array) and type(array).__module__.startswith("jaxlib")):
             raise TypeError(f"{type(array).__name__} is not a plain jax.Array")
         if array.is_deleted():
             raise ArgumentError("a JAX array was deleted or donated, so it has no memory")
         if len(array.devices()) != 1:
-            raise ArgumentError("a JAX array is sharded or replicated over several devices; use device_put()")
+            raise traced("jax", "a JAX array is sharded or replicated over several devices; use device_put()")
         signature, address, capsule = super().view(array.block_until_ready())
         return (*signature, jax.config.jax_enable_x64), address, capsule
 
@@ -38,8 +43,7 @@ class Jax(DLPack):
         return "f32"
 
     def allocator(self, layout: Layout) -> Callable[[Any], Any]:
-        if layout.dtype in ("f64", "c128") and not jax.config.jax_enable_x64:
-            raise ArgumentError(f"the result is {layout.dtype}, which JAX has only with jax_enable_x64")
+        check_type_exists(layout.dtype)
         return super().allocator(layout)
 
     def output_view(self, array: Any) -> View:

@@ -57,10 +57,6 @@ class Kind(ABC):
     def allocator(self, layout: Layout) -> Callable[[Any], Any]:
         """A function from an operand to a new packed array of its kind with this layout."""
 
-    @abstractmethod
-    def one(self, like: Any, dtype: str) -> Any:
-        """An array with no modes that holds 1, on the device of `like`."""
-
     def strides(self, signature: Any) -> Sequence[int]:
         """Those of `layout`, in less time."""
         strides: Sequence[int] = signature[3] or packed_strides(signature[2])

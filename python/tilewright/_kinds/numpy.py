@@ -39,11 +39,6 @@ def _plain(array: Any) -> Any:
     return numpy.asarray(array)
 
 
-@functools.cache
-def _one(dtype: str) -> Any:
-    return numpy.ones((), numpy_dtype(dtype))
-
-
 class NumPy(Kind):
     name = "NumPy"
 
@@ -72,9 +67,6 @@ class NumPy(Kind):
     def allocator(self, layout: Layout) -> Callable[[Any], Any]:
         empty, shape, dtype = numpy.empty, layout.shape, numpy_dtype(layout.dtype)
         return lambda _: empty(shape, dtype)
-
-    def one(self, like: Any, dtype: str) -> Any:
-        return _one(dtype)
 
 
 KIND = NumPy()

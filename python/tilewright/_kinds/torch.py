@@ -6,13 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from .._dtypes import DTYPES, of_array
-from .._errors import ArgumentError
+from .._errors import ArgumentError, traced
 from .kind import Kind, Layout, View, Workspace
 
 torch = importlib.import_module("torch")
 
 _GPU = "hip" if torch.version.hip else "cuda"
 _PLAIN_TYPES = frozenset((torch.Tensor, torch.nn.Parameter))
+_AUTOCAST_TYPES = (torch.float32, torch.float16, torch.bfloat16)
 _forward_ad = torch.autograd.forward_ad
 _has_names = getattr(torch.Tensor, "has_names", None)  # newer versions have no named tensors
 
@@ -51,21 +52,26 @@ def _check_eager() -> None:
     if _thread_keys() not in (_EAGER_KEYS, _INFERENCE_KEYS):
         keys = _thread_keys() - _EAGER_KEYS - torch._C._dispatch_tls_local_exclude_set()
         if keys.highestPriorityTypeId() != _Key.Undefined:
-            raise ArgumentError(
+            raise traced(
+                "torch",
                 "PyTorch is tracing or transforming operations, as in make_fx, jit.trace, torch.func or a dispatch "
-                f"mode, and would not see this one: {keys}"
+                f"mode, and would not see a plan's run: {keys}",
             )
 
 
-@functools.cache
-def _host_one(dtype: Any) -> Any:
-    _check_eager()
-    return torch.ones((), dtype=dtype, device="cpu")
+def autocast_type(array: Any) -> Any:
+    """The other type that autocast now gives an operand of a product, if any."""
+    if isinstance(array, torch.Tensor) and array.dtype in _AUTOCAST_TYPES:
+        device = "cuda" if array.is_cuda else "cpu"
+        if torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device) is not array.dtype:
+            return torch.get_autocast_dtype(device)
+    return None
 
 
 def _wrong_type(array: Any) -> Exception:
+    _check_eager()
     if isinstance(array, torch._subclasses.FakeTensor):
-        return ArgumentError("a fake tensor has no memory")
+        return traced("torch", "a fake tensor has no memory")
     return TypeError(
         f"{type(array).__name__} is not a plain torch.Tensor, and a subclass may mean more than its memory holds"
     )
@@ -75,7 +81,7 @@ def _no_memory(array: Any) -> ArgumentError:
     """Says why a tensor's elements are not all in a storage."""
     _check_eager()
     if array.is_meta:
-        return ArgumentError("a meta tensor has no memory")
+        return traced("torch", "a meta tensor has no memory")
     if array.is_nested:
         return ArgumentError("nested tensors are not supported; use unbind() or to_padded_tensor()")
     if array.layout != torch.strided:
@@ -107,9 +113,11 @@ class Torch(Kind):
         if span and (not base or offset + span > storage.nbytes()):
             raise _no_memory(array)
         if array.requires_grad and torch.is_grad_enabled():
-            raise ArgumentError("a tensor requires a gradient, which is not recorded; use torch.no_grad() or detach()")
+            raise traced(
+                "torch", "a tensor requires a gradient, which a plan does not record; use no_grad() or detach()"
+            )
         if _forward_ad._current_level >= 0 and _forward_ad.unpack_dual(array).tangent is not None:
-            raise ArgumentError("a dual tensor has a forward-mode tangent, which would be dropped; use detach()")
+            raise traced("torch", "a dual tensor has a forward-mode tangent, which a plan would drop; use detach()")
         if array.is_neg():
             raise ArgumentError("a tensor is a negated view; use resolve_neg()")
         if _has_names and _has_names(array):
@@ -145,11 +153,6 @@ class Torch(Kind):
     def allocator(self, layout: Layout) -> Callable[[Any], Any]:
         dtype, shape, strides = getattr(torch, DTYPES[layout.dtype].array_name), layout.shape, layout.strides
         return lambda like: like.new_empty_strided(shape, strides, dtype=dtype)
-
-    def one(self, like: Any, dtype: str) -> Any:
-        """On a GPU it is made anew, in the current stream or capture."""
-        torch_dtype = getattr(torch, DTYPES[dtype].array_name)
-        return _host_one(torch_dtype) if like.is_cpu else like.new_ones((), dtype=torch_dtype)
 
     def stream(self, device: str) -> int:
         return _current_stream(_torch_device(device).index)
