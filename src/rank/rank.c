@@ -26,8 +26,18 @@ typedef struct collector {
     size_t count, capacity;
 } collector;
 
+/* AMD's tiles are sized to fit their registers, so one that spills has met a compiler that ruins its main loop. */
+static bool spills(const tw_instance *instance) {
+    return instance->arch->backend == TWI_HIP && !instance->general && instance->resources &&
+           instance->resources->spills > 0;
+}
+
+static bool is_ahead(const twi_candidate *x, const twi_candidate *y) {
+    return spills(x->instance) == spills(y->instance) ? x->seconds < y->seconds : spills(y->instance);
+}
+
 static void collect(collector *c, const twi_candidate *candidate) {
-    if (!c->best.instance || candidate->seconds < c->best.seconds) c->best = *candidate;
+    if (!c->best.instance || is_ahead(candidate, &c->best)) c->best = *candidate;
     if (!c->keeps_all || c->out_of_memory) return;
     if (c->count == c->capacity) {
         c->capacity = c->capacity ? 2 * c->capacity : 64;
@@ -164,7 +174,7 @@ static double least_seconds(const twi_request *request, const twi_step *step) {
 }
 
 static bool could_matter(const collector *c, double least) {
-    return c->keeps_all || !c->best.instance || least < c->best.seconds;
+    return c->keeps_all || !c->best.instance || spills(c->best.instance) || least < c->best.seconds;
 }
 
 static void rank_route(const twi_request *request, const twi_folded *folded, unsigned parts, collector *c) {
@@ -229,7 +239,7 @@ bool twi_rank_direct(const twi_request *request, const twi_folded *folded, twi_c
 /* Ties go as they do in `collect`, where the first stays. */
 static int by_estimate(const void *left, const void *right) {
     const twi_candidate *x = left, *y = right;
-    if (x->seconds != y->seconds) return x->seconds < y->seconds ? -1 : 1;
+    if (is_ahead(x, y) != is_ahead(y, x)) return is_ahead(x, y) ? -1 : 1;
     return (x->order > y->order) - (x->order < y->order);
 }
 

@@ -6,6 +6,7 @@
 #include <tilewright/tilewright.h>
 
 #include "base/arith.h"
+#include "device/device.h"
 
 #define OK(call) ck_assert_msg((call) == TW_OK, "%s", tw_last_error())
 
@@ -159,6 +160,31 @@ START_TEST(with_no_workspace_no_candidate_splits_a_long_sum) {
 }
 END_TEST
 
+static const tw_instance *first_ranked(const tw_problem *problem) {
+    const tw_plan_options options = {.struct_size = sizeof options, .tuning = TW_TUNING_MODEL};
+    tw_candidate candidate = {.struct_size = sizeof candidate};
+    tw_ranking *ranking = NULL;
+    OK(tw_rank(device, problem, &options, &ranking));
+    OK(tw_ranking_get(ranking, 0, &candidate));
+    tw_ranking_destroy(ranking);
+    return candidate.instance;
+}
+
+START_TEST(an_instance_that_spills_is_not_the_pick) {
+    twi_arch_table table = *device->tables[0];
+    struct tw_instance *copies = malloc(table.count * sizeof *copies);
+    table.instances = memcpy(copies, table.instances, table.count * sizeof *copies);
+    device->tables[0] = &table;
+    tw_problem *problem = contraction("mk,nk->mn m=12000 n=12000 k=6000");
+    const tw_instance *fastest = first_ranked(problem);
+    copies[fastest - copies].resources = &(twi_resources){.spills = 1};
+    ck_assert_ptr_ne(first_ranked(problem), fastest);
+    ck_assert_str_eq(tw_instance_parameter(first_ranked(problem), "family"), "mfma");
+    tw_problem_destroy(problem);
+    free(copies);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("amd_gemm");
     TCase *tests = tcase_create("gfx942");
@@ -169,6 +195,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, few_rows_get_a_skinny_tile);
     tcase_add_test(tests, a_long_sum_is_split_through_workspace);
     tcase_add_test(tests, with_no_workspace_no_candidate_splits_a_long_sum);
+    tcase_add_test(tests, an_instance_that_spills_is_not_the_pick);
     suite_add_tcase(suite, tests);
     return suite;
 }
