@@ -12,6 +12,7 @@ from codegen.diagnostics import InputError, joined, unknown
 from codegen.hardware import ARCHES, amd, cpu, nvidia
 from codegen.hardware.arch import Arch
 from codegen.load.keys import arch_names
+from codegen.toolchain.rocm import rocm_programs
 
 
 @dataclass
@@ -64,11 +65,34 @@ def _native_gpus(notes: list[str]) -> Iterator[str]:
 
 
 def amd_gpus(nodes: Path = Path("/sys/class/kfd/kfd/topology/nodes")) -> Iterator[str]:
+    """As the runtime will see them. WSL2 has no such files, so there the runtime is asked."""
+    if not nodes.is_dir():
+        yield from _rocminfo_gpus()
     for properties in nodes.glob("*/properties"):
-        match = re.search(r"^gfx_target_version ([1-9]\d*)$", _read(properties), re.MULTILINE)
-        if match:
+        if match := re.search(r"^gfx_target_version ([1-9]\d*)$", _read(properties), re.MULTILINE):
             version = int(match[1])
-            yield f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
+            major, minor, step = _override(properties.parent.name) or (
+                version // 10000,
+                version // 100 % 100,
+                version % 100,
+            )
+            yield f"gfx{major}{minor:x}{step:x}"
+
+
+def _override(node: str) -> tuple[int, ...]:
+    for variable in (f"HSA_OVERRIDE_GFX_VERSION_{node}", "HSA_OVERRIDE_GFX_VERSION"):
+        if text := os.environ.get(variable):
+            if not re.fullmatch(r"\d+\.\d+\.\d+", text):
+                raise InputError(None, f"{variable} is {text!r}, but the runtime needs three numbers, such as 11.0.0")
+            return tuple(map(int, text.split(".")))
+    return ()
+
+
+def _rocminfo_gpus() -> list[str]:
+    if not (program := next(iter(rocm_programs("rocminfo")), None)):
+        return []
+    listing = subprocess.run([program], capture_output=True, text=True, errors="replace", check=False).stdout
+    return re.findall(r"^ +Name: +(gfx\w+) *$", listing, re.MULTILINE)
 
 
 def nvidia_gpus() -> Iterator[str]:

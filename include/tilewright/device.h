@@ -25,6 +25,9 @@ typedef struct tw_device_info {
 TW_API size_t tw_device_count(void);
 TW_API tw_status tw_device_query(size_t index, tw_device_info *info);
 
+/* Loads the HIP runtime if need be, and says which one it is: its version, its file, and why that one was taken. */
+TW_API tw_status tw_hip_runtime(const char **description);
+
 /* Opens "cpu", "hip:N" or "cuda:N". A null `id` means the first usable GPU, or else the CPU. Opening a device again
  * gives the same handle, with the code that it has loaded; close it once for each open. */
 TW_API tw_status tw_device_open(const char *id, tw_device **device);

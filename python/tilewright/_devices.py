@@ -4,6 +4,7 @@ import functools
 from ctypes import c_void_p
 from dataclasses import dataclass
 
+from . import _rocm
 from . import _structs as c
 from ._library import Handle, check, decode, encode, lib
 
@@ -24,6 +25,7 @@ class Device:
 
 def devices() -> list[Device]:
     """The CPU, then every GPU, usable or not."""
+    _rocm.preload()
     return [_query(index) for index in range(lib.tw_device_count())]
 
 
@@ -39,6 +41,8 @@ def open_device(name: str | None) -> c_void_p:
     """Opens an id, or an arch's stand-in. It is never closed, since a captured graph may use its code at any time."""
     handle = c_void_p()
     is_id = name is None or name.partition(":")[0] in ("cpu", "cuda", "hip") or ":" in name
+    if name is None or name.lower().startswith("hip"):
+        _rocm.preload()
     check((lib.tw_device_open if is_id else lib.tw_device_open_arch)(encode(name), handle))
     return handle
 

@@ -22,6 +22,8 @@ int run_devices(const cli_args *args) {
             print_device(&device);
         }
     }
+    const char *runtime;
     if (args->json) json_close(']');
+    else printf("\nAMD's runtime: %s\n", tw_hip_runtime(&runtime) == TW_OK ? runtime : tw_last_error());
     return 0;
 }

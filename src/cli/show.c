@@ -80,4 +80,6 @@ void json_device(const tw_device_info *device) {
     json_integer("cache_bytes", device->cache_bytes);
     json_bool("usable", !device->unusable);
     json_string("unusable", device->unusable);
+    const char *runtime;
+    if (strncmp(device->id, "hip:", 4) == 0 && tw_hip_runtime(&runtime) == TW_OK) json_string("runtime", runtime);
 }

@@ -15,9 +15,10 @@ static tw_status count_devices(int *count) {
     TWI_TRY(twi_hip_load());
     const int error = twi_hip.hipGetDeviceCount(count);
     if (twi_hip_succeeded(error)) return TW_OK;
-    if (error == TWI_HIP_NO_DEVICE) return twi_fail(TW_ERROR_NO_DEVICE, "the HIP runtime finds no AMD GPU");
-    return twi_fail(TW_ERROR_NO_DEVICE, "the HIP runtime could not start: %s (%d)", twi_hip.hipGetErrorName(error),
-                    error);
+    if (error == TWI_HIP_NO_DEVICE)
+        return twi_fail(TW_ERROR_NO_DEVICE, "the HIP runtime finds no AMD GPU; it is %s", twi_hip.description);
+    return twi_fail(TW_ERROR_NO_DEVICE, "the HIP runtime could not start: %s (%d); it is %s",
+                    twi_hip.hipGetErrorName(error), error, twi_hip.description);
 }
 
 static tw_status describe_names(int ordinal, twi_target *target) {

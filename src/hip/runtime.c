@@ -1,53 +1,19 @@
 #include "hip/runtime.h"
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <link.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <tilewright/device.h>
 
 #include "base/arith.h"
-#include "base/error.h"
+#include "base/text.h"
+#include "hip/locate.h"
 
-#define LIBRARY_STEM "libamdhip64"
+#ifndef TWI_ROCM_ROOT /* a test names its own */
+#define TWI_ROCM_ROOT "/opt/rocm"
+#endif
 
 twi_hip_runtime twi_hip;
-
-static int copy_path_if_runtime(struct dl_phdr_info *object, size_t size, void *path) {
-    (void)size;
-    const char *slash = strrchr(object->dlpi_name, '/');
-    const char *file = slash ? slash + 1 : object->dlpi_name;
-    if (strncmp(file, LIBRARY_STEM, strlen(LIBRARY_STEM)) != 0) return 0;
-    (void)snprintf(path, PATH_MAX, "%s", object->dlpi_name);
-    return 1;
-}
-
-/* The host program's streams and buffers mean nothing to a second copy of the runtime. */
-static void *open_loaded_copy(void) {
-    char path[PATH_MAX];
-    return dl_iterate_phdr(copy_path_if_runtime, path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-}
-
-static void *open_newest(const char *folder) {
-    static const char *const versions[] = {".7", ".6", ".5", ""};
-    void *library = NULL;
-    for (size_t i = 0; i < TWI_COUNT(versions) && !library; i++) {
-        char path[PATH_MAX];
-        (void)snprintf(path, sizeof path, "%s%s" LIBRARY_STEM ".so%s", folder, *folder ? "/lib/" : "", versions[i]);
-        library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-    }
-    return library;
-}
-
-static void *open_library(void) {
-    const char *rocm = secure_getenv("ROCM_PATH");
-    void *library = open_loaded_copy();
-    if (!library) library = open_newest("");
-    if (!library) library = open_newest(rocm && *rocm ? rocm : "/opt/rocm");
-    return library;
-}
 
 /* ISO C has no cast from an object pointer to a function pointer, so the address is copied. */
 static bool bind_function(void *library, const char *name, void *function_pointer) {
@@ -75,13 +41,26 @@ static tw_status bind_all(void *library) {
     return TW_OK;
 }
 
+static void describe(const twi_hip_search *search) {
+    int version = 0;
+    Dl_info file = {0};
+    (void)twi_hip_succeeded(twi_hip.hipRuntimeGetVersion(&version));
+    dladdr(dlsym(search->library, "hipGetDeviceCount"), &file);
+    twi_text text = twi_text_in(twi_hip.description, sizeof twi_hip.description);
+    twi_append(&text, "HIP %d.%d, %s, taken because %s", version / TWI_HIP_VERSION_MAJOR_UNIT,
+               version % TWI_HIP_VERSION_MAJOR_UNIT / TWI_HIP_VERSION_MINOR_UNIT, file.dli_fname, search->reason);
+    if (search->broken.text[0]) twi_append(&text, "; %s", search->broken.text);
+}
+
 static tw_status open_and_bind(void) {
-    void *library = open_library();
-    if (!library)
-        return twi_fail(TW_ERROR_NO_DEVICE, "the HIP runtime (" LIBRARY_STEM ".so.7, .6 or .5) could not be loaded; "
+    const twi_hip_search search = twi_hip_locate(TWI_ROCM_ROOT);
+    if (!search.library && search.broken.text[0]) return twi_fail(TW_ERROR_NO_DEVICE, "%s", search.broken.text);
+    if (!search.library)
+        return twi_fail(TW_ERROR_NO_DEVICE, "the HIP runtime (" TWI_HIP_LIBRARY ".so.7, .6 or .5) could not be loaded; "
                                             "install ROCm, or set ROCM_PATH to its folder");
-    const tw_status status = bind_all(library);
-    if (status != TW_OK) dlclose(library);
+    const tw_status status = bind_all(search.library);
+    if (status == TW_OK) describe(&search);
+    else dlclose(search.library);
     return status;
 }
 
@@ -93,6 +72,13 @@ tw_status twi_hip_load(void) {
     loaded = status == TW_OK;
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+tw_status tw_hip_runtime(const char **description) {
+    TWI_CLEAR_RESULT(description);
+    TWI_TRY(twi_hip_load());
+    *description = twi_hip.description;
+    return TW_OK;
 }
 
 bool twi_hip_succeeded(int error) {

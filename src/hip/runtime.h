@@ -14,6 +14,7 @@ typedef struct twi_hip_runtime {
     int (*hipGetDeviceProperties)(void *properties, int ordinal);
     int (*hipThreadExchangeStreamCaptureMode)(int *mode); /* null in early releases of ROCm 5 */
     size_t arch_offset;                                   /* of gcnArchName in the properties */
+    char description[1024];                               /* what tw_hip_runtime gives */
 } twi_hip_runtime;
 
 /* Valid once twi_hip_load has succeeded. */

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from codegen.diagnostics import InputError
 from codegen.toolchain import arches
 
 
@@ -67,6 +68,24 @@ def test_amd_gpus_are_read_from_the_drivers_topology(tmp_path):
         (tmp_path / str(node)).mkdir()
         (tmp_path / str(node) / "properties").write_text(f"simd_count 4\ngfx_target_version {version}\n")
     assert sorted(arches.amd_gpus(tmp_path)) == ["gfx1151", "gfx90a", "gfx942"]
+
+
+def test_an_override_changes_the_arch_as_it_does_for_the_runtime(tmp_path, monkeypatch):
+    for node, version in enumerate((0, 100302, 110003)):
+        (tmp_path / str(node)).mkdir()
+        (tmp_path / str(node) / "properties").write_text(f"gfx_target_version {version}\n")
+    monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION", "11.0.0")
+    monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION_1", "9.0.10")
+    assert sorted(arches.amd_gpus(tmp_path)) == ["gfx1100", "gfx90a"]
+    monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION", "gfx1100")
+    with pytest.raises(InputError, match="HSA_OVERRIDE_GFX_VERSION is 'gfx1100'"):
+        list(arches.amd_gpus(tmp_path))
+
+
+def test_with_no_topology_the_runtime_is_asked(program, tmp_path):
+    lines = ["  Name:    AMD Ryzen 9", "  Name:    gfx1201   ", "      Name:    amdgcn-amd-amdhsa--gfx12-generic"]
+    program("rocminfo", "\n".join(f"echo '{line}'" for line in lines))
+    assert list(arches.amd_gpus(tmp_path / "absent")) == ["gfx1201"]
 
 
 def test_an_nvidia_gpu_gets_the_newest_arch_that_runs_on_it(program):
