@@ -100,11 +100,19 @@ ARCHES: tuple[AmdArch, ...] = (
     _chip("gfx950", CDNA4, units=256, ghz=2.4, cache_mib=256, gb_per_second=8000, chiplets=8),  # MI355X
     _chip("gfx1030", RDNA2, units=80, ghz=2.25, cache_mib=128, gb_per_second=512),  # RX 6900 XT
     _chip("gfx1031", RDNA2, units=40, ghz=2.58, cache_mib=96, gb_per_second=384, sibling=True),  # RX 6700 XT
+    _chip("gfx1032", RDNA2, units=32, ghz=2.59, cache_mib=32, gb_per_second=256, sibling=True),  # RX 6600 XT
+    _chip("gfx1033", RDNA2, units=8, ghz=1.6, cache_mib=1, gb_per_second=88, sibling=True),  # Steam Deck
+    _chip("gfx1034", RDNA2, units=16, ghz=2.81, cache_mib=16, gb_per_second=144, sibling=True),  # RX 6500 XT
+    _chip("gfx1035", RDNA2, units=12, ghz=2.4, cache_mib=2, gb_per_second=77, sibling=True),  # Radeon 680M
+    _chip("gfx1036", RDNA2, units=2, ghz=2.2, cache_mib=2, gb_per_second=83, sibling=True),  # in Ryzen 7000
     _chip("gfx1100", RDNA3, units=96, ghz=2.5, cache_mib=96, gb_per_second=960),  # RX 7900 XTX
     _chip("gfx1101", RDNA3, units=60, ghz=2.43, cache_mib=64, gb_per_second=624, sibling=True),  # RX 7800 XT
     _chip("gfx1102", RDNA3_SMALL, units=32, ghz=2.65, cache_mib=32, gb_per_second=288, sibling=True),  # RX 7600
+    _chip("gfx1103", RDNA3_SMALL, units=12, ghz=2.7, cache_mib=2, gb_per_second=90, sibling=True),  # Radeon 780M
     _chip("gfx1150", RDNA3_SMALL, units=16, ghz=2.9, cache_mib=2, gb_per_second=120, sibling=True),  # Radeon 890M
     _chip("gfx1151", RDNA3, units=40, ghz=2.9, cache_mib=32, gb_per_second=256),  # Radeon 8060S
+    _chip("gfx1152", RDNA3_SMALL, units=8, ghz=3.0, cache_mib=1, gb_per_second=120, sibling=True),  # Radeon 860M
+    _chip("gfx1153", RDNA3_SMALL, units=2, ghz=2.8, cache_mib=1, gb_per_second=90, sibling=True),  # Radeon 820M
     _chip("gfx1200", RDNA4, units=32, ghz=3.13, cache_mib=32, gb_per_second=320, sibling=True),  # RX 9060 XT
     _chip("gfx1201", RDNA4, units=64, ghz=2.97, cache_mib=64, gb_per_second=640),  # RX 9070 XT
 )

@@ -16,12 +16,15 @@ from codegen.hardware import cpu
 from codegen.hardware.arch import Arch
 from codegen.output import replace_file
 from codegen.render import short_hash
+from codegen.toolchain.rocm import rocm_programs
 
 # Older ROCm runtimes reject clang's default code object version, and a compilation unit's id varies with its path.
 HIP_FLAGS = (
     *("-x", "hip", "--cuda-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", "-O3", "-std=c++17", "-c"),
     *("-mcode-object-version=4", "-fuse-cuid=none"),
 )
+# Clang 23 would otherwise keep MFMA results in ordinary registers, and large tiles would spill. Old ones reject it.
+ACCUMULATOR_FLAGS = ("-mllvm", "-amdgpu-mfma-vgpr-form=0")
 # Beside an arch's -cubin, the -c only tells ccache that nothing is linked. The macros are include guards. They leave
 # the C and C++ libraries out of the implicit cuda_runtime.h, since no kernel uses them and they take 0.2 s to parse.
 CUDA_FLAGS = ("-O3", "-std=c++17", "-c", "-D__COMMON_FUNCTIONS_H__", "-D__DEVICE_FUNCTIONS_HPP__")
@@ -91,6 +94,8 @@ class Compilers:
             flags = (f"--offload-arch={arch}", *HIP_FLAGS) if arch.backend == "hip" else CUDA_FLAGS
             command = (program, *flags, *arch.flags)
             if not (failure := self._failure(command, arch)):
+                if "cdna" in arch.groups and not self._failure((*command, *ACCUMULATOR_FLAGS), arch):
+                    command += ACCUMULATOR_FLAGS
                 return Compiler(command, self._version(program, arch))
             failures.append(f"\n    {program}: {failure}")
         raise InputError(None, f"cannot build {arch}: {_REMEDIES[arch.backend]}{''.join(failures)}")
@@ -101,11 +106,14 @@ class Compilers:
         if arch.backend == "cuda":
             toolkit = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda"
             return _installed([os.environ.get("CUDACXX", "nvcc"), f"{toolkit}/bin/nvcc"])
-        rocm = os.environ.get("ROCM_PATH", "/opt/rocm")
-        hipcc = _installed(["hipcc", f"{rocm}/bin/hipcc"])
         versioned = [f"clang-{version}" for version in range(_NEWEST_CLANG, _OLDEST_CLANG - 1, -1)]
-        clangs = _installed([*versioned, f"{rocm}/llvm/bin/clang", "clang"])
-        return sorted([*hipcc, *clangs], key=lambda program: self._clang_version(program, arch) < TUNED_CLANG)
+        found = [
+            *rocm_programs("hipcc"),
+            *_installed(versioned),
+            *rocm_programs("llvm/bin/clang"),
+            *_installed(["clang"]),
+        ]
+        return sorted(found, key=lambda program: self._clang_version(program, arch) < TUNED_CLANG)
 
     def _clang_version(self, program: str, arch: Arch) -> int:
         match = re.search(r"clang version (\d+)", self._version(program, arch))

@@ -12,7 +12,7 @@ from codegen.load import Catalog
 from codegen.output import Output, is_generated
 from codegen.render import render
 from codegen.schema import schema_text
-from codegen.subset import sample
+from codegen.subset import representatives
 from codegen.toolchain.compilers import Compiler
 from codegen.toolchain.resources import REPORT_SUFFIX
 
@@ -52,7 +52,8 @@ def write_rules(catalog: Catalog, arches: Sequence[BuiltArch], sources: Path, fo
 
 
 def _manifest(arches: Sequence[BuiltArch], sources: Path) -> str:
-    sampled = {instance.name for instance in sample([kernel.instance for built in arches for kernel in built.kernels])}
+    instances = [kernel.instance for built in arches for kernel in built.kernels]
+    sampled = {instance.name for instance in representatives(instances)}
     records = (
         {
             "name": kernel.instance.name,
@@ -60,7 +61,7 @@ def _manifest(arches: Sequence[BuiltArch], sources: Path) -> str:
             "arch": built.arch.name,
             "family": kernel.instance.kernel.family,
             "dtype": kernel.instance.kernel.dtype_name,
-            "in_sample": kernel.instance.always_built or kernel.instance.name in sampled,
+            "in_sample": kernel.instance.name in sampled,
             "template": kernel.instance.kernel.template,
             "source": f"{sources}/{built.arch.name}/{kernel.instance.file_name}",
             "entry_points": kernel.instance.entry_points,

@@ -1,18 +1,21 @@
 """Compiles AMD kernels, and reads code objects with LLVM's tools."""
 
+import os
 import re
 import shutil
 import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 from codegen import paths
 from codegen.instance import Instance
 from codegen.render import render_source
-from codegen.toolchain.compilers import HIP_FLAGS
+from codegen.toolchain.compilers import Compilers, Preferences
 
 CLANG, READELF, OBJDUMP = "clang-22", "llvm-readelf-22", "llvm-objdump-22"
+CLANGS = ("clang-19", CLANG, "clang-23")
 FILES_AT_ONCE = 200
 
 
@@ -31,16 +34,23 @@ class Compiled:
     report: str
 
 
-def compile_kernel(kernel, folder):
-    instance = Instance.of(kernel)
-    source, code = folder / instance.file_name, folder / f"{instance.name}.co"
-    source.write_text(render_source(instance, {}).text)
-    command = [CLANG, f"--offload-arch={kernel.spec.arch}", *HIP_FLAGS, *kernel.flags, f"-I{paths.HEADERS}"]
-    command += ["-Wall", "-Werror", "-Rpass-analysis=kernel-resource-usage", source, "-o", code]
-    result = subprocess.run(command, capture_output=True, text=True)
+def compile_source(source, arch, flags=(), program=CLANG):
+    """With the build's own flags. A clang that brings no linker, as conda-forge's does not, finds clang 22's."""
+    code = source.with_suffix(".co")
+    with mock.patch.dict(os.environ, PATH=f"{Path(shutil.which(CLANG)).resolve().parent}:{os.environ['PATH']}"):
+        compiler = Compilers(Preferences("", hip_compiler=program), source.with_name("compilers.json")).for_arch(arch)
+        command = [*compiler.command, *flags, "-Rpass-analysis=kernel-resource-usage", source, "-o", code]
+        result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     remarks = re.findall(r"remark: +([A-Za-z ]+?)(?: \[[^]]*\])?: (\d+)", result.stderr)
     return Compiled(code, {name: int(value) for name, value in remarks}, result.stderr)
+
+
+def compile_kernel(kernel, folder, program=CLANG):
+    instance = Instance.of(kernel)
+    (source := folder / instance.file_name).write_text(render_source(instance, {}).text)
+    warnings = () if program == "hipcc" else ("-Wall", "-Werror")  # hipcc passes arguments that go unused
+    return compile_source(source, kernel.spec.arch, [*kernel.flags, f"-I{paths.HEADERS}", *warnings], program)
 
 
 def headers_and_notes(files):

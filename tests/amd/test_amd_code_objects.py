@@ -1,7 +1,9 @@
-"""What real code objects hold: those of a sample compiled here, and every AMD one in TW_BUILD_DIR."""
+"""What real code objects hold: a sample compiled by each supported clang, and every AMD one in TW_BUILD_DIR."""
 
+import functools
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,8 +15,8 @@ from codegen.hardware import ARCHES
 from codegen.hardware.dtypes import DTYPES
 from codegen.kernel import Spec
 from codegen.toolchain.resources import read_report
-from tests.amd import code_objects
-from tests.amd.code_objects import compile_kernel, count, figures, main_loop
+from tests.amd import code_objects, real_rocm
+from tests.amd.code_objects import CLANGS, compile_kernel, count, figures, main_loop
 from tests.amd.shipped import kernel
 
 pytestmark = pytest.mark.skipif(bool(code_objects.missing_tools()), reason="needs clang-22, lld-22 and llvm-22")
@@ -34,18 +36,53 @@ SAMPLE = {
 }
 
 
-@pytest.fixture(scope="module")
-def sample(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sample")
-    return {name: compile_kernel(each, folder) for name, each in SAMPLE.items()}
+class Sample(dict):
+    def __missing__(self, name):
+        pytest.skip(f"this clang is older than {name}")
 
 
 @pytest.fixture(scope="module")
-def metadata(sample):
-    built = (
-        Path(os.environ["TW_BUILD_DIR"]).glob("tilewright_kernels/gfx*/*.co") if "TW_BUILD_DIR" in os.environ else ()
-    )
-    return code_objects.headers_and_notes([*(each.path for each in sample.values()), *built])
+def compiled_by(tmp_path_factory):
+    @functools.cache
+    def compile_sample(clang):
+        if not shutil.which(clang):
+            pytest.skip(f"needs {clang}")
+        folder = tmp_path_factory.mktemp(clang)
+        known = {name: each for name, each in SAMPLE.items() if (clang, each.spec.arch.name) != ("clang-19", "gfx950")}
+        return Sample({name: compile_kernel(each, folder, clang) for name, each in known.items()})
+
+    return compile_sample
+
+
+@pytest.fixture(scope="module", params=CLANGS)
+def sample(request, compiled_by):
+    return compiled_by(request.param)
+
+
+@pytest.fixture(scope="module", params=[*CLANGS, "built"])
+def metadata(request, compiled_by):
+    if request.param in CLANGS:
+        return code_objects.headers_and_notes([each.path for each in compiled_by(request.param).values()])
+    if not (built := list(Path(os.environ.get("TW_BUILD_DIR", "")).glob("tilewright_kernels/gfx*/*.co"))):
+        pytest.skip("TW_BUILD_DIR names no build for an AMD arch")
+    return code_objects.headers_and_notes(built)
+
+
+def test_amds_own_reader_finds_each_kernel(metadata):
+    comgr = real_rocm.Comgr()
+    for file, text in metadata.items():
+        kernels = comgr.kernels(file, (".name", ".symbol", ".kernarg_segment_size", ".wavefront_size"))
+        assert kernels and all(name.startswith(file.stem) and symbol == f"{name}.kd" for name, symbol, *_ in kernels)
+        assert [int(size) for _, _, size, _ in kernels] == figures(text, ".kernarg_segment_size")
+        assert {int(size) for *_, size in kernels} == {ARCHES[file.stem.split("_")[1]].wave_size}
+
+
+@pytest.mark.skipif(not shutil.which("hipcc"), reason="needs hipcc")
+def test_hipcc_builds_kernels(tmp_path):
+    built = {name: compile_kernel(SAMPLE[name], tmp_path, "hipcc") for name in ("gfx90a", "gfx1030")}
+    assert count(main_loop(built["gfx90a"].path), "v_mfma") == 32
+    for text in code_objects.headers_and_notes([each.path for each in built.values()]).values():
+        assert (figures(text, "ABI Version"), set(figures(text, ".vgpr_spill_count"))) == ([CODE_OBJECT_V4], {0})
 
 
 def test_no_kernel_uses_scratch_or_spills_vector_registers(metadata):
@@ -61,7 +98,7 @@ def test_code_objects_have_the_version_that_old_runtimes_load(metadata):
 
 def test_contraction_kernels_take_one_argument_of_the_hosts_size(metadata, host_layout):
     contractions = [text for file, text in metadata.items() if re.search("_(mfma|wmma|fma)_", file.name)]
-    assert len(contractions) >= len(SAMPLE)
+    assert len(contractions) >= len(SAMPLE) - 1
     for text in contractions:
         assert re.findall(r"\.value_kind: +(?!hidden)(\w+)", text) == ["by_value"]
         assert (figures(text, ".offset")[0], figures(text, ".size")[0]) == (0, host_layout["sizeof(twk_amd_gemm_args)"])
@@ -78,6 +115,8 @@ def host_layout(tmp_path_factory):
     for name, body in re.findall(
         r"typedef struct (\w+) \{(.*?)\}", re.sub(r"/\*.*?\*/|\[.*?\]", "", text, flags=re.S), re.S
     ):
+        if "(*" in body:  # functions, which only the CPU's kernels are given
+            continue
         expressions += [
             f"sizeof({name})",
             *(f"__builtin_offsetof({name}, {each})" for each in re.findall(r"(\w+)[,;]", body)),
@@ -115,7 +154,8 @@ def test_main_loops_use_the_selected_instruction_and_move_no_sums(sample, name):
     assert count(loop, "v_accvgpr", "v_readfirstlane") == 0
 
 
-def test_a_kernel_compiles_to_the_same_bytes_in_another_folder(sample, tmp_path):
+def test_a_kernel_compiles_to_the_same_bytes_in_another_folder(compiled_by, tmp_path):
+    sample = compiled_by(code_objects.CLANG)
     assert compile_kernel(SAMPLE["gfx1201"], tmp_path).path.read_bytes() == sample["gfx1201"].path.read_bytes()
 
 

@@ -1,12 +1,11 @@
-"""The library declares the HIP runtime's interface itself. These tests hold that against the real header."""
+"""The library declares HIP's interface itself. These tests hold that against the headers of ROCm 5, 6 and 7."""
 
-import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from tests.amd import real_rocm
 from tests.emulator.toolchain import ROOT
 
 CONSTANTS = {
@@ -37,15 +36,26 @@ template <class... Parameters> auto erased(hipError_t (*)(Parameters...)) -> int
     static_assert(std::is_same_v<decltype(erased(&function)), int(*) parameters>, #function);
 TWI_HIP_FUNCTIONS(CHECK)
 CHECK(hipGetDeviceProperties, (void *, int))
+CHECK(hipThreadExchangeStreamCaptureMode, (int *))
+static_assert(std::is_same_v<decltype(&hipGetErrorName), const char *(*)(hipError_t)>);
+#if HIP_VERSION_MAJOR >= 6
+CHECK(hipGetDevicePropertiesR0600, (void *, int))
+#endif
+#if HIP_VERSION_MAJOR >= 7
+static_assert(TWI_HIP_CHIPLETS == (int)hipDeviceAttributeNumberOfXccs);
+#endif
 static_assert(sizeof(hipError_t) == sizeof(int));
 """
 
 
-def run_with_header(statements, tmp_path):
-    folders = (Path(os.environ.get("ROCM_PATH", "/opt/rocm"), "include"), Path("/usr/include"))
-    include = next((folder for folder in folders if (folder / "hip/hip_runtime_api.h").exists()), None)
-    if not include or not shutil.which("c++"):
-        pytest.skip("needs HIP's headers (Debian: libamdhip64-dev) and a C++ compiler")
+pytestmark = [
+    pytest.mark.parametrize("major", [5, 6, 7]),
+    pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler"),
+]
+
+
+def run_with_header(major, statements, tmp_path):
+    include = real_rocm.headers(major)
     headers = (
         "#include <hip/hip_runtime_api.h>\n#include <hip/hip_version.h>\n#include <cassert>\n#include <type_traits>"
     )
@@ -55,11 +65,11 @@ def run_with_header(statements, tmp_path):
     subprocess.run([tmp_path / "check"], check=True)
 
 
-def test_functions_take_the_arguments_of_the_header(tmp_path):
-    run_with_header(SIGNATURES + "int main() {}", tmp_path)
+def test_functions_take_the_arguments_of_the_header(major, tmp_path):
+    run_with_header(major, SIGNATURES + "int main() {}", tmp_path)
 
 
-def test_constants_and_offsets_have_the_values_of_the_header(tmp_path):
+def test_constants_and_offsets_have_the_values_of_the_header(major, tmp_path):
     checks = [f"(long)TWI_HIP_{ours} == (long){theirs}" for ours, theirs in CONSTANTS.items()] + [
         "sizeof(hipDeviceProp_t) <= TWI_HIP_PROPERTIES_ROOM",
         "offsetof(hipDeviceProp_t, name) == 0",
@@ -68,4 +78,4 @@ def test_constants_and_offsets_have_the_values_of_the_header(tmp_path):
         "HIP_VERSION / TWI_HIP_VERSION_MAJOR_UNIT == HIP_VERSION_MAJOR",
         "HIP_VERSION % TWI_HIP_VERSION_MAJOR_UNIT / TWI_HIP_VERSION_MINOR_UNIT == HIP_VERSION_MINOR",
     ]
-    run_with_header("int main() {" + "".join(f"assert({check});\n" for check in checks) + "}", tmp_path)
+    run_with_header(major, "int main() {" + "".join(f"assert({check});\n" for check in checks) + "}", tmp_path)

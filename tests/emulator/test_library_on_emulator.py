@@ -1,7 +1,6 @@
 """The library's own path to its AMD kernels."""
 
 import json
-import re
 import subprocess
 from pathlib import Path
 
@@ -11,13 +10,7 @@ from tests.emulator import machine, sweep
 
 
 def test_a_sample_of_every_template_type_and_arch_passes(amd_build):
-    """The portable contractions differ only in their wave size, so one arch of each size stands for the rest."""
-    sample = [
-        instance
-        for instance in sweep.select(sweep.amd_instances(amd_build), sample=True)
-        if instance.source.arch in {"gfx942", "gfx1100"}
-        or not re.match("contraction_.*_(general|matvec)_", instance.name)
-    ]
+    sample = sweep.select(sweep.amd_instances(amd_build), sample=True)
     assert {instance.source.arch for instance in sample} == set(machine.ARCHES.split(","))
     assert sweep.Sweep(amd_build, ["--quick"]).run(sample, jobs=2) == []
 
