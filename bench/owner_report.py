@@ -49,7 +49,7 @@ def _run(title: str, command: Sequence[str | Path], seconds: float, environment:
 def _build(folder: Path) -> Section:
     log = (folder / "build.log").read_text(errors="replace") if (folder / "build.log").exists() else ""
     lines = [line for line in log.splitlines() if not line.startswith("[")][-_BUILD_LOG_LINES:]
-    for memo in folder.glob("tilewright_kernels/compilers.json"):
+    for memo in folder.glob("*/tilewright-compilers.json"):
         lines += sorted({answer for key, answer in json.loads(memo.read_text()).items() if " --version " in key})
     return Section("Build", "\n".join(lines), (folder / "tilewright").exists())
 
