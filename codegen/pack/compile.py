@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -51,11 +52,12 @@ class _Step:
     report: str = ""  # where to keep what the compiler says
 
     def run(self, folder: Path) -> None:
-        command = [*self.command, "-o", self.output]
+        program, *arguments = self.command
+        command = [os.path.abspath(shutil.which(program) or program), *arguments, "-o", self.output]
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
         if result.returncode != 0:
             said = "".join(f"\n    {line}" for line in result.stderr.splitlines()[:_LINES_SHOWN])
-            raise InputError(None, f"{command[0]} could not build {Path(self.output).stem}:{said}")
+            raise InputError(None, f"{program} could not build {Path(self.output).stem}:{said}")
         if self.report:
             (folder / self.report).write_text(result.stderr, encoding="utf-8")
 

@@ -20,6 +20,14 @@ static bool has_op(const char *compiled, int code, const char *role, twi_reason 
     return (wanted && strcmp(compiled, wanted->name) == 0) || twi_decline(why, "its %s is always %s", role, compiled);
 }
 
+/* A GPU's general instance has only the ops that were known when it was built. */
+static bool lists_op(const tw_instance *instance, int code, twi_reason *why) {
+    if (code < TWK_YAML_OP || !instance->yaml_ops) return true;
+    for (const twk_i32 *listed = instance->yaml_ops; *listed; listed++)
+        if (*listed == code) return true;
+    return twi_decline(why, "it was built without the op %s", twi_yaml_op_of(code)->name);
+}
+
 /* To compute with i64 takes the conversions that only a general instance is sure to have. */
 static bool computes_with_i64(const twi_folded *folded) {
     for (int t = 0; t < TWK_TENSORS; t++)
@@ -40,7 +48,9 @@ bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reas
     if (!twi_may_serve(instance, folded))
         return twi_decline(why, "its type is %s, not %s", tw_instance_parameter(instance, "dtype"),
                            tw_dtype_name(folded->compute));
-    if (instance->general) return true;
+    if (instance->general)
+        return lists_op(instance, folded->a_op, why) && lists_op(instance, folded->b_op, why) &&
+               lists_op(instance, folded->e_op, why);
     if (computes_with_i64(folded) && !instance->family->converts_i64)
         return twi_decline(why, "it does not compute with i64");
     return has_op(instance->a_op, folded->a_op, "a_op", why) && has_op(instance->b_op, folded->b_op, "b_op", why) &&

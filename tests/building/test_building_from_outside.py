@@ -72,8 +72,11 @@ def test_pip_installs_the_binding_the_command_and_the_generator(run, request, ch
     run(sys.executable, "-m", "pip", "install", *offline, "--target", site, wheel)
 
     installed = {"cwd": tmp_path, "env": {"PYTHONPATH": str(site)}}
-    script = "import numpy, tilewright; print(tilewright.einsum('i,i->', *[numpy.arange(4.0)] * 2))"
-    assert run(sys.executable, "-c", script, **installed) == "14.0\n"
+    (tmp_path / "mine.yaml").write_text("element_ops: {shift: {inputs: x, expr: x + 100}}")
+    run(site / "bin/tilewright-codegen", "build", "mine.yaml", "--arch=generic", **installed)
+    script = "import numpy, tilewright as tw; tw.load('mine.twpack'); x = numpy.arange(4.0); "
+    script += "print(tw.einsum('i,i->', x, x, epilogue='shift'))"
+    assert run(sys.executable, "-c", script, **installed) == "114.0\n"
     assert "generic" in run(site / "bin/tilewright", "list", **installed)
     assert "gfx942" in run(site / "bin/tilewright-codegen", "check", "--arch=gfx942", **installed)
     assert (site / "tilewright/py.typed").exists()

@@ -44,7 +44,7 @@ def run_on(device, plan, wanted, *inputs, **scalars):
 
 
 def ops_run(pack, device, *dtypes):
-    """In every role, beside a shipped op, and with any types. The pack arrives while the device is open, if it can be."""
+    """In every role, and beside a shipped op. The pack arrives while the device is open, if it can be opened."""
     with contextlib.suppress(tw.Error):
         tw.Plan(GEMM, device)
     assert "'shift' is not an input op" in refusal(tw.Problem, f"{GEMM} a.op=shift")
@@ -70,7 +70,7 @@ def gpu_pack_runs(pack, other, device, *dtypes):
     run_on(device, tw.Plan(problem, device, instance=fast), *arrays)
     assert {candidate.instance for candidate in tw.rank(problem, device)} <= set(from_packs())
     tw.load(other)
-    assert "pack" in refusal(tw.Plan, f"{GEMM} a.op=halve", device)
+    assert "no contraction instance" in refusal(tw.Plan, f"{GEMM} a.op=halve", device)
     if device.startswith("cuda"):
         large = "contraction mk,nk->mn m=1024 n=1024 k=1024 dtype=f16 d0=n epilogue=twice_less"
         tw.tune(large, device, verify=True)

@@ -1,24 +1,31 @@
-/* Threads that share a device, plans and the cache. Each plan has one thread, so ThreadSanitizer can judge this. */
+/* Threads that share a device, plans and the cache, and load a pack meanwhile. Each plan has one thread, so
+ * ThreadSanitizer can judge this. */
 #include <pthread.h>
 
 #include "base/error.h"
 #include "support/support.h"
 
-enum { THREADS = 8, ROUNDS = 40, SIZE = 24 };
+#ifndef TW_TEST_PACK
+#define TW_TEST_PACK "mine.twpack"
+#endif
+
+enum { THREADS = 8, ROUNDS = 40, SIZE = 24, PACK_ROUND = 9 };
 
 static tw_plan *shared_plan;
 
-static tw_status multiply_ones(const tw_plan *plan, const int64_t *rows) {
+static tw_status multiply_ones(const tw_plan *plan, const int64_t *rows, float wanted) {
     float ones[SIZE * SIZE], e[SIZE * SIZE] = {0};
     for (int i = 0; i < SIZE * SIZE; i++) ones[i] = 1;
     TWI_TRY(tw_plan_run(
         plan, &(tw_run_args){.struct_size = sizeof(tw_run_args), .a = ones, .b = ones, .e = e, .length = rows}));
-    return e[0] == SIZE ? TW_OK : twi_fail(TW_ERROR_WRONG_RESULT, "E[0] is %g", e[0]);
+    return e[0] == wanted ? TW_OK : twi_fail(TW_ERROR_WRONG_RESULT, "E[0] is %g", e[0]);
 }
 
 static tw_status plan_and_run(int round) {
-    char text[64];
-    snprintf(text, sizeof text, "contraction mk,kn->mn m=%d n=%d k=%d", 1 + round % 5, SIZE, SIZE);
+    const bool is_shifted = round > PACK_ROUND && round % 2;
+    char text[96];
+    snprintf(text, sizeof text, "contraction mk,kn->mn m=%d n=%d k=%d%s", 1 + round % 5, SIZE, SIZE,
+             is_shifted ? " a.op=shift" : "");
     const tw_plan_options options = {
         .struct_size = sizeof options, .threads = 1, .tuning = round % 8 ? TW_TUNING_AUTO : TW_TUNING_ON};
     tw_device *cpu = NULL;
@@ -28,7 +35,7 @@ static tw_status plan_and_run(int round) {
     if (status == TW_OK) status = tw_problem_parse(text, &problem);
     if (status == TW_OK) status = tw_plan_create(cpu, problem, &options, &plan);
     tw_device_close(cpu);
-    if (status == TW_OK) status = multiply_ones(plan, NULL);
+    if (status == TW_OK) status = multiply_ones(plan, NULL, is_shifted ? 4 * SIZE : SIZE);
     tw_plan_destroy(plan);
     tw_problem_destroy(problem);
     return status;
@@ -38,8 +45,10 @@ static void *work(void *fault) {
     for (int round = 0; round < ROUNDS; round++) {
         tw_device_info info = {.struct_size = sizeof info};
         tw_status status = plan_and_run(round);
-        if (status == TW_OK) status = multiply_ones(shared_plan, &(int64_t){1 + round % SIZE});
+        if (status == TW_OK) status = multiply_ones(shared_plan, &(int64_t){1 + round % SIZE}, SIZE);
         if (status == TW_OK) status = tw_device_query(0, &info);
+        if (status == TW_OK && round == PACK_ROUND) status = tw_pack_load(TW_TEST_PACK);
+        if (status == TW_OK && !tw_instance_at(tw_instance_count() - 1)) status = TW_ERROR_NOT_FOUND;
         if (status == TW_OK && round == ROUNDS / 2) status = tw_cache_clear(NULL);
         if (status != TW_OK) twi_set_reason(fault, "%s", tw_last_error());
     }
