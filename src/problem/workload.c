@@ -118,22 +118,23 @@ static tw_status add_gemm(reader *r, const twi_gemm *gemm) {
 /* Files may be joined, so each line is recognised by itself. */
 static tw_status add_foreign_line(reader *r, char *line) {
     if (!line[strspn(line, ",;\t \"")] || twi_read_aiter_header(line, &r->header)) return TW_OK;
-    twi_gemm gemm = {0};
-    if (twi_is_hipblaslt_line(line)) TWI_TRY(twi_read_hipblaslt_line(line, &gemm));
-    else if (twi_is_tunableop_line(line)) TWI_TRY(twi_read_tunableop_line(line, &gemm));
+    twi_gemm gemms[TWI_GEMMS_IN_A_LINE] = {0};
+    if (twi_is_hipblaslt_line(line)) TWI_TRY(twi_read_hipblaslt_line(line, gemms));
+    else if (twi_is_tunableop_line(line)) TWI_TRY(twi_read_tunableop_line(line, gemms));
     else if (strstr(line, "->")) return add_problem(r, line);
-    else if (r->header.count > 0) TWI_TRY(twi_read_aiter_row(line, &r->header, r->dtype, &gemm));
+    else if (r->header.count > 0) TWI_TRY(twi_read_aiter_row(line, &r->header, r->dtype, gemms));
     else return twi_fail(TW_ERROR_PROBLEM, "it does not describe a GEMM");
-    return gemm.a.modes ? add_gemm(r, &gemm) : TW_OK;
+    for (int i = 0; i < TWI_GEMMS_IN_A_LINE && gemms[i].a.modes; i++) TWI_TRY(add_gemm(r, &gemms[i]));
+    return TW_OK;
 }
 
 static tw_status read_lines(reader *r) {
     tw_workload *workload = r->workload;
     size_t lines = 1;
     for (const char *at = r->rest; *at && lines < MAX_PROBLEMS; at++) lines += strchr(line_ends, *at) != NULL;
-    workload->problems = calloc(lines, sizeof(tw_problem *));
-    workload->options = calloc(lines, sizeof(line_options));
-    workload->texts = calloc(lines, sizeof(char *));
+    workload->problems = calloc(TWI_GEMMS_IN_A_LINE * lines, sizeof(tw_problem *));
+    workload->options = calloc(TWI_GEMMS_IN_A_LINE * lines, sizeof(line_options));
+    workload->texts = calloc(TWI_GEMMS_IN_A_LINE * lines, sizeof(char *));
     workload->skipped = calloc(lines, sizeof(char *));
     if (!workload->problems || !workload->options || !workload->texts || !workload->skipped) return twi_fail_memory();
     bool is_foreign = false;

@@ -10,6 +10,7 @@ SCALED = "ScaledGemmTunableOp_Float8_e4m3fn_Float8_e5m2_BFloat16_TN,tn_24_8_16_l
 NN, TN = "km,nk->nm m=24 n=8 k=16", "mk,nk->nm m=24 n=8 k=16"
 ROWS = "d0=m d0.dtype=f32 d1=n d1.dtype=f32"
 SCALARS = "d0= d0.dtype=f32 d1= d1.dtype=f32"
+EXPERTS = "token,model_dim,inter_dim,expert,topk,dtype,q_dtype_w,q_type,use_g1u1\n"
 
 TRANSLATIONS = {
     "Validator,PT_VERSION,2.9.0\nGemmTunableOp_Half_TN,tn_24_8_16_ld_16_16_24,Gemm_Rocblas_7,0.01": f"{TN} dtype=f16",
@@ -71,7 +72,7 @@ REFUSALS = {
     f"{BENCH} -m {10**17} --lda {10**17} -k {10**17} --batch_count 2": "overflows",
     "8,1.000,16,half": "N is '1.000'",
     "8,1,280,16,half": "more cells than the header's 4",
-    "8,24": "K is ''",
+    "8,24,,half": "K is ''",
     "8,24,16,torch.float4_e2m1fn_x2": "not one of Tilewright's types",
 }
 
@@ -119,10 +120,15 @@ def test_a_tuned_line_serves_the_row_major_problem_that_it_came_from(tilewright,
     assert [row["status"] for row in tilewright.tune(linear, "--device=cpu")] == ["cached"]
 
 
+def test_a_layer_of_experts_is_two_grouped_products(read):
+    rows = "4,64,24,8,2,torch.float16,torch.float16,QuantType.No,0\n3,64,24,8,2,half,torch.int8,QuantType.per_Token,1"
+    plain, scaled = "m=8 dtype=f16", f"m=6 dtype=i8 e.dtype=f16 {ROWS.replace('=n', '=gn')} epilogue=multiply_multiply"
+    wanted = (f"n=24 k=64 {plain}", f"n=64 k=24 {plain}", f"n=48 k=64 {scaled}", f"n=64 k=24 {scaled}")
+    assert read(EXPERTS + rows) == [str(tw.Problem(f"contraction mk,gnk->mn g=8 offsets=g {each}")) for each in wanted]
+
+
 def test_profile_fails_only_if_no_line_can_run(tilewright, tmp_path):
-    (file := tmp_path / "moe.csv").write_text(
-        "token,model_dim,inter_dim,expert,topk,dtype\n4,64,32,8,2,torch.bfloat16\n"
-    )
-    assert "moe.csv:2: it is a fused mixture of experts" in tilewright("profile", file, status=1).stderr
+    (file := tmp_path / "moe.csv").write_text(f"{EXPERTS}4,64,32,8,2,half,fp8,QuantType.per_1x128,1\n")
+    assert "moe.csv:2: q_type is 'QuantType.per_1x128'" in tilewright("profile", file, status=1).stderr
     file.write_text(file.read_text() + BENCH)
     assert {row["verified"] for row in tilewright.json("profile", file, "--device=cpu", "--quick")} >= {True}

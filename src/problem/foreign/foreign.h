@@ -22,6 +22,7 @@ typedef struct twi_gemm {
     tw_dtype compute, bias;
     twi_scaling a_scaling, b_scaling;
     bool has_alpha, has_alpha_vector, has_e_scale, c_is_e;
+    bool is_grouped; /* only B has the batch, and offsets cut M among its members */
     const char *activation;
 } twi_gemm;
 
@@ -44,11 +45,12 @@ tw_status twi_read_tunableop_line(char *line, twi_gemm *gemm);
 bool twi_is_hipblaslt_line(const char *line);
 tw_status twi_read_hipblaslt_line(char *line, twi_gemm *gemm);
 
-enum { TWI_MAX_CSV_COLUMNS = 64 };
+enum { TWI_MAX_CSV_COLUMNS = 64, TWI_GEMMS_IN_A_LINE = 2 };
 
 typedef struct twi_aiter_header {
     char separator[2];
     int count; /* of its columns; 0 until there is one */
+    bool has_experts;
     int8_t meaning[TWI_MAX_CSV_COLUMNS];
 } twi_aiter_header;
 
@@ -56,6 +58,7 @@ typedef struct twi_aiter_header {
 bool twi_read_aiter_header(const char *line, twi_aiter_header *header);
 
 /* `dtype` is for a file that has no column of types. */
-tw_status twi_read_aiter_row(char *line, const twi_aiter_header *header, tw_dtype dtype, twi_gemm *gemm);
+tw_status twi_read_aiter_row(char *line, const twi_aiter_header *header, tw_dtype dtype,
+                             twi_gemm gemms[TWI_GEMMS_IN_A_LINE]);
 
 #endif

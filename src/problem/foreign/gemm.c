@@ -68,7 +68,9 @@ static void append_epilogue(twi_text *text, const twi_gemm *gemm) {
     if (is_bilinear) add_c(&e, gemm, "bilinear");
     else if (gemm->has_alpha) add_step(&e, "scale");
     if (gemm->a_scaling) add_vector(&e, "multiply", gemm->a_scaling == TWI_VECTOR_SCALE ? "m" : "", TW_F32);
-    if (gemm->b_scaling) add_vector(&e, "multiply", gemm->b_scaling == TWI_VECTOR_SCALE ? "n" : "", TW_F32);
+    const char *const b_scale_modes[2][2] = {{"", "n"}, {"g", "gn"}};
+    if (gemm->b_scaling)
+        add_vector(&e, "multiply", b_scale_modes[gemm->is_grouped][gemm->b_scaling == TWI_VECTOR_SCALE], TW_F32);
     if (gemm->has_alpha_vector) add_vector(&e, "multiply", gemm->e.modes + 1, TW_F32);
     if (gemm->c.modes && !is_bilinear) add_c(&e, gemm, "add");
     if (gemm->bias) add_vector(&e, "add", gemm->e.modes + 1, gemm->bias);
@@ -78,9 +80,10 @@ static void append_epilogue(twi_text *text, const twi_gemm *gemm) {
 }
 
 void twi_append_gemm(twi_text *text, const twi_gemm *gemm) {
-    const char *batch = gemm->batch == 1 ? "" : "b";
-    twi_append(text, "contraction %s%s,%s%s->%s%s", batch, gemm->a.modes, batch, gemm->b.modes, batch, gemm->e.modes);
-    if (*batch) twi_append(text, " b=%" PRId64, gemm->batch);
+    const char *batch = gemm->batch == 1 || gemm->is_grouped ? "" : "b", *b_batch = gemm->is_grouped ? "g" : batch;
+    twi_append(text, "contraction %s%s,%s%s->%s%s", batch, gemm->a.modes, b_batch, gemm->b.modes, batch, gemm->e.modes);
+    if (*b_batch) twi_append(text, " %s=%" PRId64, b_batch, gemm->batch);
+    if (gemm->is_grouped) twi_append(text, " offsets=g");
     twi_append(text, " m=%" PRId64 " n=%" PRId64 " k=%" PRId64 " dtype=%s", gemm->m, gemm->n, gemm->k,
                tw_dtype_name(gemm->a.dtype));
     if (gemm->compute) twi_append(text, " compute=%s", tw_dtype_name(gemm->compute));
