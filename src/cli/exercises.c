@@ -125,6 +125,7 @@ static const struct {
 } own_lists[] = {
     {"reduction", reduction_exercises},
     {"gram", gram_exercises},
+    {"small", small_product_exercises},
     {"transposed_dot", transposed_dot_exercises},
 };
 

@@ -37,6 +37,7 @@ typedef struct exercise {
 
 /* Each list ends with an exercise that has no modes. */
 extern const exercise reduction_exercises[], gram_exercises[], transposed_dot_exercises[];
+extern const exercise small_product_exercises[];
 
 /* Null past the last. */
 const exercise *exercise_at(const tw_instance *instance, size_t index);
