@@ -60,7 +60,7 @@ def numpy_loops(count: int) -> None:
 
     for dtype, longest in itertools.product((np.float32, np.float64), (22, 32, 64)):
         calls = list(products(np.ones(longest**2, dtype), longest, count))
-        functions = {"np.einsum": np.einsum, "tw.einsum": tw.einsum}
+        functions: dict[str, Callable[..., Any]] = {"np.einsum": np.einsum, "tw.einsum": tw.einsum}
         title = f"NumPy {dtype.__name__}, m, n and k up to {longest}"
         report(title, microseconds(functions, calls, lambda: None, host_only=True))
     calls = list(products(np.ones(32**2, np.float32), 32, count))

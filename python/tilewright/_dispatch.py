@@ -1,9 +1,9 @@
 """The plans behind the NumPy-like functions."""
 
 import functools
-import os
-from array import array
-from ctypes import byref, c_void_p
+import struct
+from collections.abc import Callable
+from ctypes import byref, c_char_p, c_size_t, c_void_p
 from typing import Any
 
 from . import _structs as c
@@ -11,7 +11,7 @@ from ._call import Arrays, Prepared, read_key
 from ._describe import Request, describe
 from ._devices import open_device
 from ._errors import ArgumentError
-from ._forms import Form, form_of, outline
+from ._forms import CACHED_FORMS, form_of, outline
 from ._kinds.kind import Layout, packed_strides
 from ._library import check, lib, untyped
 from ._options import call_with_options
@@ -24,8 +24,10 @@ CACHED_PLANS = 1024
 class _PlanHandle(c_void_p):
     """A Handle that is quicker to make."""
 
-    def __del__(self, functions: Any = lib) -> None:
-        functions.tw_plan_destroy(self)
+    destroy: Any
+
+    def __del__(self) -> None:
+        self.destroy(self)
 
 
 @functools.lru_cache(maxsize=CACHED_PLANS)
@@ -34,7 +36,7 @@ def prepare(request: tuple[Any, ...], alignment: int, *key: Any) -> Prepared:
     if request[0] == "grouped_mm":
         return _prepare_grouped(Request(*request), read_key(key), alignment)
     try:
-        return _prepare(form_of(request, *[one and outline(one) for one in key]), alignment, key)
+        return _planner(request, *[one and outline(one) for one in key])(alignment, key)
     except ArgumentError as error:
         cause = error
     arrays = read_key(key)
@@ -51,37 +53,52 @@ def _prepare_grouped(request: Request, arrays: Arrays, alignment: int) -> Prepar
     return Prepared(*target, kind, new_result, arrays.check_mode, whole_only)
 
 
-def _prepare(form: Form, alignment: int, key: tuple[Any, ...]) -> Prepared:
-    """This is what a new shape costs."""
-    arrays, kind, device = form.arrays, form.arrays.kind, form.arrays.device
-    layouts: list[int] = []
-    lengths: tuple[int, ...] = ()
-    for signature in key:
-        if signature:
-            lengths += tuple(signature[2])
-            layouts += signature[2]
-            layouts += signature[0].strides(signature)
-    shape, new_result = form.result_shape(lengths), None
-    if not key[-1]:
-        layouts += shape
-        new_result = kind.allocator(Layout(form.dtype, shape, packed_strides(shape), device))
-    elif key[-1][2] != shape:
-        raise ArgumentError("out lacks the result's shape")
-    plan = _plan(form, array("q", layouts).tobytes(), alignment, None if device == "cpu" else kind.stream(device))
-    size = lib.tw_plan_workspace_size(plan)
-    return Prepared(lib.tw_plan_run, plan, size, device, kind, new_result, arrays.check_mode, form.whole_only)
+@functools.lru_cache(maxsize=CACHED_FORMS)
+def _planner(request: tuple[Any, ...], *outlines: Any) -> Callable[[int, tuple[Any, ...]], Prepared]:
+    """A function from the alignment and the key. It is what a new shape costs, so all that can be is done before."""
+    like, arrays, dtype, whole_only, first_lengths, last_lengths = form_of(request, *outlines)
+    kind, device, check_mode, opened = arrays.kind, arrays.device, arrays.check_mode, open_device(arrays.device)
+    count = sum(2 * one[2] for one in outlines if one) + (
+        0 if arrays.out else len(first_lengths(range(2 * c.MAX_RANK)))
+    )
+    pack, new_tuple, run = struct.Struct(f"{count}q").pack, tuple.__new__, lib.tw_plan_run
+    create, workspace_size, getenv = (
+        untyped("tw_plan_create_like"),
+        untyped("tw_plan_workspace_size"),
+        untyped("getenv", holds_gil=True),
+    )
+    workspace_size.restype, getenv.restype = c_size_t, c_char_p  # os.environ takes ten times as long
+    _PlanHandle.destroy = untyped("tw_plan_destroy")
 
-
-def _plan(form: Form, layouts: bytes, alignment: int, stream: int | None) -> c_void_p:
-    plan, device, create = _PlanHandle(), open_device(form.arrays.device), untyped("tw_plan_create_like")
-    if os.environ.get("TW_TUNE"):  # which may take long
-        call_with_options(
-            {"alignment": alignment, "stream": stream, "quick": True},
-            lambda native: create(device, form.like, layouts, byref(native), byref(plan)),
+    def prepare_shape(alignment: int, key: tuple[Any, ...]) -> Prepared:
+        lengths: list[int] = []
+        layouts: list[int] = []
+        for signature in key:
+            if signature:
+                lengths += signature[2]
+                layouts += signature[2]
+                layouts += signature[0].strides(signature)
+        shape, last, new_result = tuple(first_lengths(lengths)), tuple(last_lengths(lengths)), None
+        if shape != last:  # the library checks that they differ only by broadcasting
+            shape = tuple(y if x == 1 else x for x, y in zip(shape, last, strict=True))
+        if not key[-1]:
+            layouts += shape
+            new_result = kind.allocator(new_tuple(Layout, (dtype, shape, packed_strides(shape), device, False)))
+        elif key[-1][2] != shape:
+            raise ArgumentError("out lacks the result's shape")
+        plan, stream = _PlanHandle(), None if device == "cpu" else kind.stream(device)
+        if getenv(b"TW_TUNE"):  # which may take long
+            call_with_options(
+                {"alignment": alignment, "stream": stream, "quick": True},
+                lambda native: create(opened, like, pack(*layouts), byref(native), byref(plan)),
+            )
+        elif status := create(opened, like, pack(*layouts), _quick_options(alignment, stream), byref(plan)):
+            check(status)
+        return new_tuple(
+            Prepared, (run, plan, workspace_size(plan), device, kind, new_result, check_mode, whole_only, None)
         )
-    elif status := create(device, form.like, layouts, _quick_options(alignment, stream), byref(plan)):
-        check(status)
-    return plan
+
+    return prepare_shape
 
 
 @functools.lru_cache(maxsize=CACHED_PLANS)

@@ -1,7 +1,6 @@
 """A form is all of a call but the lengths and strides of its arrays. Calls that differ only in those share the work
 of reading the spec and choosing the types."""
 
-import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from ._problem import from_desc
 
 CACHED_FORMS = 1024
 
-Shape = tuple[int, ...]
+Shape = Sequence[int]
 
 
 class Form(NamedTuple):
@@ -25,11 +24,6 @@ class Form(NamedTuple):
     # From the lengths of A, B and so on: those of the result's modes, where each is first met and last met.
     first_lengths: Callable[[Shape], Shape]
     last_lengths: Callable[[Shape], Shape]
-
-    def result_shape(self, lengths: Shape) -> Shape:
-        """Whether the operands agree on it is for the library to check."""
-        first, last = self.first_lengths(lengths), self.last_lengths(lengths)
-        return first if first == last else tuple(y if x == 1 else x for x, y in zip(first, last, strict=True))
 
 
 def _getter(places: Sequence[int]) -> Callable[[Shape], Shape]:
@@ -43,7 +37,6 @@ def outline(signature: Any) -> Any:
     return signature[0], signature[1], len(signature[2]), signature[4:]
 
 
-@functools.lru_cache(maxsize=CACHED_FORMS)
 def form_of(request: tuple[Any, ...], *outlines: Any) -> Form:
     """`request` has the fields of a Request. The outlines are those of the inputs and `out`, or None."""
     arrays = read_key([one and (*one[:2], (1,) * one[2], (0,) * one[2], *one[3]) for one in outlines])

@@ -8,8 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import tilewright as tw
-from tilewright._dispatch import prepare
-from tilewright._forms import form_of
+from tilewright._dispatch import _planner, prepare
 
 SPECS = [
     "mk,kn->mn",
@@ -60,11 +59,11 @@ def test_only_a_large_plain_product_is_given_a_plan(values):
 
 def test_shapes_share_a_form_and_each_is_still_checked(values):
     tw.einsum("pq,qr", values(2, 3), values(3, 4), alpha=2)
-    before = form_of.cache_info().misses
+    before = _planner.cache_info().misses
     assert tw.einsum("pq,qr", values(5, 6), values(6, 7), alpha=2).shape == (5, 7)
     with pytest.raises(tw.ArgumentError, match="mode 'q' has length 6 in a and 3 in b"):
         tw.einsum("pq,qr", values(5, 6), values(3, 7), alpha=2)
-    assert form_of.cache_info().misses == before
+    assert _planner.cache_info().misses == before
 
 
 def test_each_shape_has_the_precision_that_its_sum_needs():
