@@ -11,6 +11,7 @@ import pytest
 
 from codegen import paths
 from codegen.families.matvec.family import MatrixVector
+from codegen.families.small_product.family import SmallProduct
 from codegen.hardware import ARCHES
 from codegen.hardware.dtypes import DTYPES
 from codegen.kernel import Spec
@@ -187,3 +188,9 @@ def test_matrix_vector_kernels_use_no_scratch(tmp_path):
     kernels = [MatrixVector(Spec("contraction", ARCHES[arch], DTYPES[dtype], tile)) for arch, dtype, tile in tiles]
     notes = code_objects.headers_and_notes([compile_kernel(each, tmp_path).path for each in kernels])
     assert [figures(text, ".private_segment_fixed_size") for text in notes.values()] == [[0]] * len(tiles)
+
+
+def test_small_products_use_no_scratch(tmp_path):
+    small = SmallProduct(Spec("contraction", ARCHES["gfx942"], DTYPES["c64"], (2, 2, 1)))
+    (notes,) = code_objects.headers_and_notes([compile_kernel(small, tmp_path).path]).values()
+    assert figures(notes, ".private_segment_fixed_size") == [0]

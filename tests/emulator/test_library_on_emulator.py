@@ -41,6 +41,13 @@ def test_hard_cases(amd_build, run_inside):
         run_inside({**environment, **settings}, "tests/properties", "-k", "hard")
 
 
+def test_small_products(amd_build, run_inside):
+    """With two compute units, even persistent blocks take several boxes."""
+    settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_CANDIDATES": "1", "TW_TEST_SEEDS": "8"}
+    with machine.emulate_build("gfx942/2", amd_build) as environment:
+        run_inside({**environment, **settings}, "tests/properties/test_small_products.py")
+
+
 def test_several_devices_and_failing_driver_calls(amd_build, run_inside):
     with machine.emulate_build("gfx1102,gfx942,gfx942/38", amd_build) as environment:
         run_inside(environment, "tests/emulator/inside/devices.py")

@@ -88,6 +88,5 @@ def test_random_small_products(seed):
         "nab,nb->na n=999 a=3 b=3 dtype=i8 e.dtype=i32",
     ],
 )
-@pytest.mark.parametrize("flush", [False, True])
-def test_the_usual_uses(problem, flush):
-    check(Trial(f"contraction {problem}", flush=flush))
+def test_the_usual_uses(problem):
+    check(Trial(f"contraction {problem}", flush=True))

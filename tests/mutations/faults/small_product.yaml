@@ -29,6 +29,6 @@
   faults:
     a conjugated A: 'return conjugate_if([-args.ops.conjugate-]{+0+}, sum);'
     a conjugated B: 'conjugate_if(args.ops.conjugate[- ^ args.ops.conjugate >> TWK_B-], b)'
-    a conjugated D: '[-twk_conjugate_c64(&args.ops, TWK_D0 + i, d[v])-]{+d[v]+}'
+    a conjugated D: '[-twk_conjugate_##T(ops, TWK_D0 + i, d)-]{+d+}'
     the product of the imaginary parts: '{twk_mad([--a.im-]{+a.im+}, b.im,'
     an element's second part: 'at[i].far[- + part * BYTES-]);'
