@@ -1,5 +1,7 @@
 #include "rank/grouped.h"
 
+#include <math.h>
+
 #include "base/arith.h"
 #include "base/scratch.h"
 
@@ -30,14 +32,13 @@ int twi_grouped_choices(const twi_request *request, const twi_folded *folded, co
     const int threads = request->target.units;
     const int teams = typical.of[TWI_G] >= (int64_t)TWI_PRODUCTS_FOR_A_THREAD * threads ? threads : 1;
     const twi_request team = twi_team_request(request, teams);
-    const twi_choice *best = NULL;
+    twi_choice best = {.seconds = INFINITY};
     for (int i = product_choices(&team, folded, &largest, instance, choices) - 1; i >= 0; i--)
-        if (!best || choices[i].seconds <= best->seconds) best = &choices[i];
-    const int64_t least_bytes = best ? (int64_t)best->workspace_bytes : 0;
+        if (choices[i].seconds <= best.seconds) best = choices[i];
 
     const int count = product_choices(&team, folded, &typical, instance, choices);
     for (int i = 0; i < count; i++) {
-        const int64_t bytes = twi_max(least_bytes, (int64_t)choices[i].workspace_bytes);
+        const int64_t bytes = twi_max((int64_t)best.workspace_bytes, (int64_t)choices[i].workspace_bytes);
         choices[i].workspace_bytes = (size_t)(teams * twi_round_up(bytes, TWI_WORKSPACE_ALIGNMENT));
         choices[i].seconds *= (double)twi_ceil_div(typical.of[TWI_G], teams);
     }

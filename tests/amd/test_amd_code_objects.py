@@ -98,11 +98,12 @@ def test_code_objects_have_the_version_that_old_runtimes_load(metadata):
 
 
 def test_contraction_kernels_take_one_argument_of_the_hosts_size(metadata, host_layout):
-    contractions = [text for file, text in metadata.items() if re.search("_(mfma|wmma|fma)_", file.name)]
+    contractions = {file: text for file, text in metadata.items() if re.search("_(mfma|wmma|fma)_", file.name)}
     assert len(contractions) >= len(SAMPLE) - 1
-    for text in contractions:
+    for file, text in contractions.items():
+        struct = "twk_amd_gemm_grouped_args" if "_grouped_" in file.name else "twk_amd_gemm_args"
         assert re.findall(r"\.value_kind: +(?!hidden)(\w+)", text) == ["by_value"]
-        assert (figures(text, ".offset")[0], figures(text, ".size")[0]) == (0, host_layout["sizeof(twk_amd_gemm_args)"])
+        assert (figures(text, ".offset")[0], figures(text, ".size")[0]) == (0, host_layout[f"sizeof({struct})"])
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +111,13 @@ def host_layout(tmp_path_factory):
     """What the host's C compiler makes of every field of the kernel's argument."""
     text = "".join(
         (paths.HEADERS / name).read_text().split("#ifdef __cplusplus")[0]
-        for name in ("amd_gemm/args.h", "common/abi/ops.h", "common/divisor.h", "common/tile_scheduler.h")
+        for name in (
+            "amd_gemm/args.h",
+            "common/abi/ops.h",
+            "common/divisor.h",
+            "common/grouped.h",
+            "common/tile_scheduler.h",
+        )
     )
     expressions = []
     for name, body in re.findall(

@@ -14,3 +14,6 @@ instances:
   - {op: contraction, arch: sm_90a, family: fma, dtype: f32, layout: mk_kn, tile: 64x32x8, stages: 2}
   - {op: contraction, arch: sm_90a, family: wgmma, dtype: f16, warpgroups: 1, tile: 64x128x64}
   - {op: contraction, arch: sm_90a, family: wgmma, dtype: f16, swap: true, tile: 80x128x64}
+  - {op: contraction, arch: gfx942, family: mfma_grouped, dtype: f16, layout: [mk_nk, km_kn], tile: 64x64x32}
+  - {op: contraction, arch: sm_90a, family: wgmma_grouped, dtype: f16, warpgroups: 1, swap: true, tile: 64x128x64}
+  - {op: contraction, arch: sm_90a, family: wgmma_grouped, dtype: f16, warpgroups: 1, tile: 64x64x64}
