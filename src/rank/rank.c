@@ -102,15 +102,17 @@ bool twi_adapt_choice(const twi_request *request, const twi_folded *folded, size
     return best;
 }
 
-/* `around` has the route, and the workspace and time of all but the step being ranked. Returns whether the
- * instance has a way to run. */
+/* `around` has the route, its scratch as `workspace_bytes`, and the time of all but the step being ranked. Its choice
+ * has the most workspace that one of those needs, which the steps use in turn. Returns whether the instance has a way
+ * to run. */
 static bool rank_instance(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                           const twi_candidate *around, collector *c) {
     twi_choice choices[TWI_MAX_CHOICES];
     const int count = twi_step_choices(request, folded, instance, around->workspace_bytes, choices);
     for (int i = 0; i < count; i++) {
         if (twi_is_barred(request, instance, around->route, &choices[i])) continue;
-        const size_t bytes = around->workspace_bytes + choices[i].workspace_bytes;
+        const size_t own = choices[i].workspace_bytes, helpers = around->choice.workspace_bytes;
+        const size_t bytes = around->workspace_bytes + (own > helpers ? own : helpers);
         collect(c, &(twi_candidate){.instance = instance,
                                     .route = around->route,
                                     .choice = choices[i],
@@ -147,13 +149,13 @@ static void rank_step(const twi_request *request, const twi_folded *folded, cons
     }
 }
 
-/* Gives each step but the main one the model's pick among those that need no workspace, and sums their times. */
-static bool assign_helpers(const twi_request *request, twi_route *route, double *seconds) {
-    *seconds = 0;
+/* Gives each step but the main one the model's pick, and adds their times and workspace to `around`. */
+static bool assign_helpers(const twi_request *request, twi_route *route, twi_candidate *around) {
     if (route->step_count == 1) return true;
     twi_request bare = *request;
     bare.instance = NULL;
-    bare.workspace_limit = 0;
+    bare.workspace_limit =
+        request->workspace_limit > route->scratch_bytes ? request->workspace_limit - route->scratch_bytes : 0;
     for (int i = 0; i < route->step_count; i++) {
         if (i == route->main) continue;
         collector c = {0};
@@ -161,7 +163,8 @@ static bool assign_helpers(const twi_request *request, twi_route *route, double 
         if (!c.best.instance) return false;
         route->steps[i].instance = c.best.instance;
         route->steps[i].choice = c.best.choice;
-        *seconds += c.best.seconds;
+        around->seconds += c.best.seconds;
+        if (c.best.choice.workspace_bytes > around->choice.workspace_bytes) around->choice = c.best.choice;
     }
     return true;
 }
@@ -188,7 +191,7 @@ static void rank_route(const twi_request *request, const twi_folded *folded, uns
     double least = 0;
     for (int i = 0; i < route->step_count; i++) least += least_seconds(request, &route->steps[i]);
     const double launches = request->is_quick ? route->step_count * step_seconds : 0;
-    if (!could_matter(c, least + launches) || !assign_helpers(request, route, &around.seconds)) return;
+    if (!could_matter(c, least + launches) || !assign_helpers(request, route, &around)) return;
     if (!could_matter(c, around.seconds + least_seconds(request, &route->steps[route->main]))) return;
     around.workspace_bytes = route->scratch_bytes;
     rank_step(request, &route->steps[route->main].folded, &around, c);
@@ -211,7 +214,8 @@ static tw_status explain_refusal(const twi_request *request, const twi_folded *f
 
 static tw_status rank_routes(const twi_request *request, const twi_folded *folded, collector *c) {
     unsigned routes[TWI_MAX_ROUTES] = {0};
-    const int count = request->workspace_limit ? twi_list_routes(folded, request->device->kind, routes) : 1;
+    const bool only_direct = request->general_only && !request->workspace_limit; /* it must serve every length */
+    const int count = only_direct ? 1 : twi_list_routes(folded, request->device->kind, routes);
     for (int i = 0; i < count; i++) rank_route(request, folded, routes[i], c);
     if (c->out_of_memory) return twi_fail_memory();
     return c->best.instance ? TW_OK : explain_refusal(request, folded);
@@ -312,8 +316,10 @@ tw_status twi_find_candidate(const twi_request *request, const twi_folded *folde
 
 bool twi_expand_candidate(const twi_request *request, const twi_folded *folded, const twi_candidate *candidate,
                           twi_route *route) {
-    double seconds;
-    if (!twi_build_route(folded, candidate->route, route) || !assign_helpers(request, route, &seconds)) return false;
+    twi_request within = *request;
+    within.workspace_limit = candidate->workspace_bytes;
+    if (!twi_build_route(folded, candidate->route, route) || !assign_helpers(&within, route, &(twi_candidate){0}))
+        return false;
     route->steps[route->main].instance = candidate->instance;
     route->steps[route->main].choice = candidate->choice;
     return true;

@@ -44,7 +44,7 @@ static bool sum_input(twi_route *route, int input) {
     *op = TWK_IDENTITY;
     sum->folded.compute = folded->compute;
     sum->folded.math = accumulator == TW_I32 ? TW_F64 : accumulator;
-    twi_multiply_by_one(sum, twi_accumulator(folded->compute));
+    twi_multiply_by_one(sum, twi_storage(folded->compute));
     twi_pass_tensor(sum, TWK_A, main, input);
     if (!twi_make_scratch(route, main, input, accumulator, elements)) return false;
     twi_pass_tensor(sum, TWK_E, main, input);

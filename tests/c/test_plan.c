@@ -25,11 +25,11 @@ static tw_status make_plan(const char *text, tw_plan_options options) {
 
 static const tw_instance *first_instance(tw_op op, tw_dtype dtype) {
     const tw_instance_filter filter = {sizeof filter, op, dtype, "generic", NULL};
-    const tw_instance *instance;
+    const tw_instance *instances[2];
     size_t count;
-    assert_ok(tw_instance_list(&filter, &instance, 1, &count));
-    ck_assert_uint_gt(count, 0);
-    return instance;
+    assert_ok(tw_instance_list(&filter, instances, 2, &count));
+    ck_assert_uint_gt(count, 1);
+    return instances[strcmp(tw_instance_parameter(instances[0], "family"), "extremum") == 0]; /* which sums nothing */
 }
 
 START_TEST(every_instance_is_found_by_its_own_name) {

@@ -40,7 +40,12 @@ static bool pick_on_route(const twi_request *request, const twi_folded *folded, 
     twi_request bare = *request;
     bare.workspace_limit = 0;
     if (!twi_build_route(folded, parts, &route)) return false;
-    assert_ok(twi_rank_best(&bare, &route.steps[route.main].folded, candidate));
+    twi_candidate *all;
+    size_t count, direct = 0;
+    assert_ok(twi_rank_all(&bare, &route.steps[route.main].folded, &all, &count));
+    while (all[direct].route) direct++;
+    *candidate = all[direct];
+    free(all);
     candidate->route = parts;
     return true;
 }
@@ -102,12 +107,13 @@ static const struct {
     {"contraction mk,kn->mn m=500 n=500 k=500 dtype=c64 a.dtype=f32", "route=by_parts"},
 };
 
-START_TEST(a_problem_that_is_really_a_simpler_one_runs_as_that) {
+START_TEST(a_problem_that_is_really_a_simpler_one_runs_as_that_with_no_workspace) {
     tw_device *cpu;
     tw_plan *plan;
     assert_ok(tw_device_open("cpu", &cpu));
     tw_problem *problem = parsed(recognised[_i].text);
-    assert_ok(tw_plan_create(cpu, problem, NULL, &plan));
+    const tw_plan_options options = {.struct_size = sizeof options, .workspace_limit = &(size_t){0}};
+    assert_ok(tw_plan_create(cpu, problem, &options, &plan));
     ck_assert_ptr_nonnull(strstr(tw_plan_choice(plan), recognised[_i].route));
     tw_plan_destroy(plan);
     tw_problem_destroy(problem);
@@ -141,7 +147,7 @@ Suite *test_suite(void) {
     Suite *suite = scratch_suite("routes", &tests);
     add_table_test(tests, every_route_agrees_with_the_reference, problems);
     tcase_add_test(tests, a_mode_of_one_input_is_summed_first);
-    add_table_test(tests, a_problem_that_is_really_a_simpler_one_runs_as_that, recognised);
+    add_table_test(tests, a_problem_that_is_really_a_simpler_one_runs_as_that_with_no_workspace, recognised);
     tcase_add_test(tests, a_special_operand_is_offered_only_to_a_family_that_lists_it);
     return suite;
 }
