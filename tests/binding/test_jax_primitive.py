@@ -118,7 +118,7 @@ def test_faults_are_raised_while_tracing_or_by_xla(jax):
     ]:
         with pytest.raises(tw.ArgumentError, match=message):
             jax.eval_shape(call, x)
-    with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match="tilewright: the offsets?"):
+    with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match="tilewright: offset 1 is 1"):
         jax.jit(tw.grouped_mm)(x, x.T, np.array([2, 1], np.int32)).block_until_ready()
 
 
