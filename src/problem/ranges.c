@@ -70,6 +70,7 @@ tw_status tw_problem_set_range(tw_problem *problem, int32_t mode, int64_t shorte
     if (shortest < 0 || shortest > problem->length[index] || problem->length[index] == 0)
         return twi_fail(TW_ERROR_PROBLEM, "%s=%" PRId64 "..%" PRId64 " is not a range of lengths", twi_label(mode).text,
                         shortest, problem->length[index]);
+    TWI_TRY(twi_check_has_terms(problem, index, shortest));
     twi_range *ranges = problem->range;
     while (at < problem->range_count && problem->label[ranges[at].mode] < mode) at++;
     if (at == problem->range_count || ranges[at].mode != index) {
