@@ -109,7 +109,7 @@ static const exercise elementwise[] = {
     {"bm,bmn->bmn", "bmn", {3, 5, 300}, PADDED, .multiple = 16, .ops = "op=subtract"},
     {"mc,c->mc", "mc", {1031, 3}, .ops = "op=subtract a.op=square"},
     {"ia,jb->ijab", "ijab", {3, 2, 5, 37}, .ops = "op=subtract"},
-    {"bmn,bm->bmn", "bmn", {3, 17, 49}, .skew = 1, .ops = "op=subtract"},
+    {"bm,bn->bmn", "bmn", {3, 5, 21}, .ops = "op=subtract e.strides=107,21,1"},
     {"n,n->n", "n", {5003}, .ops = "op=divide"},
     {"m,n->mn", "mn", {19, 21}, PADDED, .ops = "op=max a.op=relu b.op=negate"},
     {"nm,mn->mn", "mn", {19, 21}, .ops = "op=min a.op=negate b.op=abs", .e_dtype = "f32"},

@@ -25,7 +25,7 @@
     runs, the length of a segment: 'end_y - job.y[s] - y{+ - 1+}) <<'
     runs, the last segment: 'table.segments[s] = segment[- + 1-];'
     runs, the ends: 'if (single{+ + RUN_BYTES+} < end)'
-    runs, the vector before a sector: 'at += team_size * [-16-]{+32+}; TWK_ROLLED'
+    runs, the vector before a sector: 'if ([-at < (int)head-]{+false+}) at +='
     alpha: 'x[v] *= [-scalars->alpha[0]-]{+1+};'
     beta: '[-twk_scalars(ops, Real{})->beta[0]-]{+1+} : 1'
     the steps: 'twk_apply_step<COUNT>(ops, [-i-]{+0+},'
