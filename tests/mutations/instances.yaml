@@ -5,6 +5,9 @@ instances:
   - {op: contraction, arch: gfx942, dtype: c64, layout: mk_nk, tile: 32x32x16}
   - {op: contraction, arch: gfx1030, dtype: f32, layout: mk_kn, tile: 64x64x16, stages: 1}
   - {op: contraction, arch: gfx942, family: matvec, dtype: f32, tile: 4x4x4}
+  - {op: contraction, arch: gfx942, family: reduction, dtype: f32, tile: 4x1x4}
+  - {op: contraction, arch: gfx942, family: gram, dtype: f32, tile: 4x4x16}
+  - {op: contraction, arch: gfx942, family: transposed_dot, dtype: f32, tile: 64x1x64}
   - {op: contraction, arch: gfx942, family: small, dtype: [f16, c64], tile: 4x4x1}
   - {op: transpose, arch: gfx942, family: turn, dtype: f16, tile: 128x128}
   - {op: elementwise, arch: gfx942, family: flat, dtype: f32, tile: 1024, threads: 256}
