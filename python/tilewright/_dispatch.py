@@ -48,7 +48,8 @@ def _prepare_grouped(request: Request, arrays: Arrays, alignment: int) -> Prepar
     kind, device = arrays.kind, arrays.device
     desc, result, whole_only = describe(request, arrays)
     new_result = None if arrays.out else kind.allocator(result)
-    plan = Plan(from_desc(desc, device), alignment=alignment, stream=None if device == "cpu" else kind.stream(device))
+    stream = None if device == "cpu" else kind.stream(device)
+    plan = Plan(from_desc(desc, device), alignment=alignment, stream=stream, quick=True)
     target = lib.tw_plan_run, plan._handle, plan.workspace_size, device
     return Prepared(*target, kind, new_result, arrays.check_mode, whole_only)
 

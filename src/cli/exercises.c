@@ -69,7 +69,7 @@ static const exercise contractions[] = {
     {"mk,gnk->mn", "gmnk", {7, 4 * TILE + 5, TILE + 3, TILE + 3}, OFFSETS | PADDED | EACH_CHOICE,
      .ops = "offsets.strides=-2 epilogue=add_multiply_add_relu", .d = {"gn", "m", "mn"}},
     {"mk,gkn->mn", "gmnk", {150, 300, 19, 17}, OFFSETS | EACH_TYPE, .ops = "tail=keep", .e_dtype = "f32"},
-    {"mk,gkn->mn", "gmnk", {7, 13 * TILE + 5, TILE + 3, 3}, OFFSETS | PADDED, .multiple = 8},
+    {"mk,gkn->mn", "gmnk", {7, 18 * TILE + 5, TILE + 3, 3}, OFFSETS | PADDED, .multiple = 8},
     {"gmk,nk->mn", "gmnk", {7, TILE + 5, 3 * TILE + 3, 17}, OFFSETS | PADDED, .ops = "epilogue=add", .d = {"gm"}},
     {"km,kn->gmn", "gmnk", {7, TILE + 5, TILE + 3, 5 * TILE + 3}, OFFSETS | PADDED | EACH_CHOICE,
      .ops = "epilogue=add", .d = {"gn"}},

@@ -48,6 +48,13 @@ def test_small_products(amd_build, run_inside):
         run_inside({**environment, **settings}, "tests/properties/test_small_products.py")
 
 
+def test_bad_offsets_and_arrays_of_pointers(amd_build, run_inside):
+    with machine.emulate_build("gfx942", amd_build) as environment:
+        run_inside(
+            {**environment, "TW_TEST_DEVICE": "hip:0"}, "tests/properties/test_grouped.py", "-k", "gpu or pointers"
+        )
+
+
 def test_several_devices_and_failing_driver_calls(amd_build, run_inside):
     with machine.emulate_build("gfx1102,gfx942,gfx942/38", amd_build) as environment:
         run_inside(environment, "tests/emulator/inside/devices.py")

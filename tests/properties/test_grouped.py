@@ -135,7 +135,7 @@ def test_a_nan_stays_in_its_group(spec):
 @pytest.mark.parametrize("spec", ["mk,gnk->mn", "km,kn->gmn", "gmk,nk->mn"])
 def test_a_gpu_keeps_each_offset_between_the_one_before_and_the_end(spec, offsets):
     ends = list(np.maximum.accumulate(np.clip(offsets, 0, 48)))
-    check_offsets(f"contraction {spec} g=4 m=48 n=48 k=48 dtype=bf16 offsets=g", offsets, ends)
+    check_offsets(f"contraction {spec} g=4 m=48 n=48 k=48 dtype=f16 offsets=g", offsets, ends)
 
 
 @on_cpu

@@ -62,7 +62,7 @@
     the wait for rows to realign: '[-twk_mbarrier_wait(twk_raw_full(state), state->phase ^ 1);-]'
     the wait for a cluster's sums: '[-twk_mbarrier_wait(reduction.landed, 0);-]'
 
-- instance: contraction_sm_90a_wgmma_*_swap*
+- instance: contraction_sm_90a_wgmma_f16_*_swap*
   guard: *trap
   faults:
     a warpgroup's rows: 'tile->row + [-first_atom-]{+0+} *'
