@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -117,6 +118,16 @@ def test_the_abi_follows_every_kind_of_source(tmp_path, monkeypatch):
         example.write_text(example.read_text() + "\n")
         hashes.append(abi.abi_hash())
     assert len(set(hashes)) == len(hashes) > 4
+
+
+def test_the_library_exports_all_that_a_cpu_kernel_takes_from_another():
+    """Or a pack of that kernel would not link."""
+    build = Path(os.environ["TW_BUILD_DIR"])
+    names = {f"{row['name']}.c.o" for row in tw.instances()}
+    objects = [path for path in (build / "CMakeFiles/tilewright_kernels.dir").rglob("*.o") if path.name in names]
+    used = set(re.findall(r"\btw[ik]?_\w+", subprocess.check_output(["nm", "-uj", *objects], text=True)))
+    assert len(used) > 2
+    assert used <= set(re.findall(r'\{"(\w+)", &', (build / "tilewright_kernels/abi.c").read_text()))
 
 
 @pytest.mark.parametrize(("arch", "compiler"), [("gfx942", "hipcc"), ("sm_90a", "nvcc")])
