@@ -59,12 +59,13 @@ static tw_status open_cpu(tw_device **device) {
 
 /* With no memory for a workspace, the plan takes a slower way. */
 static tw_status plan_and_run(const char *spec, const tw_problem_desc *desc, tw_run_args args) {
+    const tw_plan_options options = {.struct_size = sizeof options, .flags = TW_PLAN_QUICK};
     tw_device *cpu = NULL;
     tw_problem *problem = NULL;
     tw_plan *plan = NULL;
     tw_status status = open_cpu(&cpu);
     if (status == TW_OK) status = tw_problem_create_einsum(spec, desc, &problem);
-    if (status == TW_OK) status = tw_plan_create(cpu, problem, NULL, &plan);
+    if (status == TW_OK) status = tw_plan_create(cpu, problem, &options, &plan);
     const size_t bytes = tw_plan_workspace_size(plan);
     args.workspace = bytes ? malloc(bytes) : NULL;
     args.workspace_size = args.workspace ? bytes : 0;

@@ -101,7 +101,7 @@ def a_pack_arrives_late(pack, other, clashing):
 
 def a_pack_arrives_during_tuning(pack):
     """The search never saw the new instance, so it must not count as finished."""
-    tw.tune(GEMM, "cpu", threads=1, progress=lambda _: tw.load(pack))
+    tw.tune(GEMM, "cpu", threads=1, progress=lambda _: tw.load(pack) or tw.Plan(GEMM, "cpu"))
     timed = set()
     for _ in range(20):  # other work may disturb one
         tw.tune(GEMM, "cpu", threads=1)
