@@ -42,7 +42,8 @@ class CCompiler:
         except (OSError, ValueError, subprocess.CalledProcessError) as error:
             cause = f"a pack needs a C compiler, for GPUs too; install gcc or clang, or name one in CC ({error})"
             raise InputError(None, cause) from None
-        return cls((*program, *_C_FLAGS, *flags), target.split("-")[0], " ".join([version.split("\n")[0], *flags]))
+        machine = target.split("-")[0].replace("powerpc", "ppc")  # as uname names it
+        return cls((*program, *_C_FLAGS, *flags), machine, " ".join([version.split("\n")[0], *flags]))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 
+from ._devices import open_device
 from ._dispatch import prepare
 from ._library import check, encode_path, lib
 
@@ -11,4 +12,5 @@ def load(path: str | os.PathLike[str]) -> None:
 
     A pack is code, so load only one that you trust. Loading it again does nothing."""
     check(lib.tw_pack_load(encode_path(path)))
+    open_device.cache_clear()  # the default may now be a GPU
     prepare.cache_clear()  # so that the functions plan again, with the new instances
