@@ -19,7 +19,7 @@ static uint64_t signature_of(const twi_request *request, const twi_folded *folde
     TWI_SCRATCH(twi_folded, typical);
     const uint64_t words[] = {(uintptr_t)request->device->tables[0], (uint64_t)request->device->ordinal,
                               (uint64_t)request->target.units, request->alignment, request->workspace_limit};
-    return twi_typify(folded, 2, typical) + twi_hash(words, sizeof words);
+    return twi_typify(folded, TWI_BY_LAYOUT, typical) + twi_hash(words, sizeof words);
 }
 
 static double least_volume(const twi_request *request, const twi_folded *folded) {

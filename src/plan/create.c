@@ -105,18 +105,13 @@ static tw_status bar_failures(tw_plan *plan) {
     return TW_OK;
 }
 
-static bool pick_usual(const tw_plan *plan, const twi_folded *folded, twi_pick *pick) {
-    twi_request request = plan->request;
-    request.instance = twi_usual_instance(&plan->request, folded);
-    return request.instance && twi_rank_best(&request, folded, &pick->candidate) == TW_OK;
-}
-
 static tw_status add_only_pick(tw_plan *plan, tw_plan_options options) {
     twi_folded folded;
     twi_fold(&plan->problem, plan->request.alignment, &folded);
     if (twi_cache_is_silent(&plan->request, &folded)) {
         twi_pick pick = {0};
-        if ((options.flags & TW_PLAN_QUICK) && !plan->request.instance && pick_usual(plan, &folded, &pick))
+        if ((options.flags & TW_PLAN_QUICK) && !plan->request.instance &&
+            twi_pick_as_usual(&plan->request, &folded, &pick.candidate))
             return add_variant(plan, &folded, &pick, (twi_variant){.alignment = plan->request.alignment});
         options.tuning = TW_TUNING_MODEL;
     } else {

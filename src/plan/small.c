@@ -1,6 +1,7 @@
 /* Small problems on the CPU, which take less time to run than to plan. Each runs in the way that is best for its
  * typical problem, so the way depends on nothing that ran before. */
-#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/dtype.h"
 #include "base/parallel.h"
@@ -26,6 +27,15 @@ typedef struct small_run {
 } small_run;
 
 static tw_status needs_plan(void) { return twi_fail(TW_ERROR_UNSUPPORTED, "this problem needs a plan"); }
+
+/* In one pass, since two of getenv's would take a tenth of the time. */
+static bool is_tuning_or_logging(void) {
+    for (char **entry = environ; entry && *entry; entry++)
+        if (**entry == 'T' && (strncmp(*entry, "TW_TUNE=", 8) == 0 || strncmp(*entry, "TW_LOG=", 7) == 0) &&
+            strchr(*entry, '=')[1])
+            return true;
+    return false;
+}
 
 static tw_status read_array(const tw_problem *like, int tensor, const tw_array *array, small_run *run) {
     const twi_tensor *t = &like->tensor[tensor];
@@ -71,7 +81,7 @@ static tw_status choose(tw_device *device, size_t alignment, const twi_folded *t
 
 static tw_status find_candidate(small_run *run, twi_candidate *candidate) {
     tw_device *device = run->request.device;
-    const uint64_t signature = twi_typify(&run->folded, INT64_MAX, &run->typical) + (twi_cache_version() << 32) +
+    const uint64_t signature = twi_typify(&run->folded, TWI_BY_SIZE, &run->typical) + (twi_cache_version() << 32) +
                                ((uint64_t)twi_default_threads() << 16) + (uint64_t)device->table_count +
                                (uintptr_t)device->tables[0];
     if (twi_recall_usual(signature, candidate)) return TW_OK;
@@ -100,13 +110,12 @@ tw_status tw_run_small(tw_device *device, const tw_problem *like, const tw_array
     TWI_SCRATCH(small_run, run);
     TWI_TRY(read_arrays(like, arrays, run));
     if (run->arguments.empty) return TW_OK;
-    const char *tuning = getenv("TW_TUNE"), *log = getenv("TW_LOG");
-    if ((tuning && *tuning) || (log && *log)) return needs_plan();
+    if (is_tuning_or_logging()) return needs_plan();
     twi_add_new_tables(device);
     run->request =
         (twi_request){.device = device, .target = twi_target_of(device, 1), .alignment = run->arguments.alignment};
     twi_fold(&run->problem, run->arguments.alignment, &run->folded);
-    if (!twi_has_typical(&run->folded)) return needs_plan();
+    if (!twi_has_typical(&run->request, &run->folded)) return needs_plan();
     twi_candidate candidate;
     TWI_TRY(find_candidate(run, &candidate));
     TWI_SCRATCH(twi_route, route);

@@ -12,11 +12,14 @@
 enum { WORKSPACE_SLACK = TWI_WORKSPACE_ALIGNMENT };
 
 /* A quick ranking takes this many instances from each family, unless that leaves a GPU this long at work, in which
- * time the host can rank them all. Each step of a route must gain more than its launch costs the host. */
+ * time the host can rank them all. Each further step of a route must gain more than its launch costs the host. */
 enum { SHORTLISTED = 5 };
-static const double long_seconds = 150e-6, step_seconds = 4e-6;
+static const double long_seconds = 150e-6, step_seconds = 6e-6;
 
 static const double own_choice_credit = 0.75;
+
+/* A CPU's usual instance is some 3% slower than the best, which past this costs more than a ranking does. */
+static const double long_cpu_seconds = 60e-6;
 
 /* Gathers every candidate, or keeps only the best. */
 typedef struct collector {
@@ -126,6 +129,10 @@ static void rank_shortlists(const twi_request *request, const twi_folded *folded
                             const twi_candidate *around, collector *c) {
     twi_shortlist list;
     for (const tw_instance *next = table->instances, *end = next + table->count; next < end;) {
+        if (request->family && next->family != request->family) {
+            next++;
+            continue;
+        }
         next = twi_start_shortlist(&list, next, end, folded, &request->target);
         for (int ranked = 0; list.count > 0 && ranked < SHORTLISTED;)
             ranked += rank_instance(request, folded, twi_take_from_shortlist(&list), around, c);
@@ -154,6 +161,7 @@ static bool assign_helpers(const twi_request *request, twi_route *route, twi_can
     if (route->step_count == 1) return true;
     twi_request bare = *request;
     bare.instance = NULL;
+    bare.family = NULL;
     bare.workspace_limit =
         request->workspace_limit > route->scratch_bytes ? request->workspace_limit - route->scratch_bytes : 0;
     for (int i = 0; i < route->step_count; i++) {
@@ -190,7 +198,7 @@ static void rank_route(const twi_request *request, const twi_folded *folded, uns
     if (!twi_build_route(folded, parts, route) || !scratch_fits(request, route->scratch_bytes)) return;
     double least = 0;
     for (int i = 0; i < route->step_count; i++) least += least_seconds(request, &route->steps[i]);
-    const double launches = request->is_quick ? route->step_count * step_seconds : 0;
+    const double launches = request->is_quick ? (route->step_count - 1) * step_seconds : 0;
     if (!could_matter(c, least + launches) || !assign_helpers(request, route, &around)) return;
     if (!could_matter(c, around.seconds + least_seconds(request, &route->steps[route->main]))) return;
     around.workspace_bytes = route->scratch_bytes;
@@ -238,6 +246,17 @@ bool twi_rank_direct(const twi_request *request, const twi_folded *folded, twi_c
     rank_route(request, folded, 0, &c);
     *best = c.best;
     return best->instance;
+}
+
+bool twi_rank_like(const twi_request *request, const twi_folded *folded, const twi_candidate *usual,
+                   twi_candidate *best) {
+    twi_request narrow = *request;
+    if (request->device->kind == TWI_CPU) narrow.instance = usual->instance;
+    else narrow.family = usual->instance->family;
+    collector c = {0};
+    rank_route(&narrow, folded, usual->route, &c);
+    *best = c.best;
+    return best->instance && best->seconds <= (narrow.instance ? long_cpu_seconds : long_seconds);
 }
 
 /* Ties go as they do in `collect`, where the first stays. */

@@ -15,6 +15,7 @@ typedef struct twi_request {
     bool general_only;
     bool is_quick;                /* twi_rank_best may pass over candidates that are unlikely to gain much */
     const tw_instance *instance;  /* if set, no other is the main step */
+    const twi_family *family;     /* if set, no other family's is, in a quick ranking */
     struct twi_candidate *barred; /* those found faulty, which are never ranked */
     size_t barred_count;
 } twi_request;
@@ -44,6 +45,11 @@ tw_status twi_rank_best(const twi_request *request, const twi_folded *folded, tw
 
 /* The same among those with no route; false if there is none. */
 bool twi_rank_direct(const twi_request *request, const twi_folded *folded, twi_candidate *best);
+
+/* The best on the route of `usual`, with its instance or, on a GPU, with one of its family. False if there is none, or
+ * if that takes so long that more ranking would pay. */
+bool twi_rank_like(const twi_request *request, const twi_folded *folded, const twi_candidate *usual,
+                   twi_candidate *best);
 
 /* Every candidate, best first, in memory that the caller frees. There is at least one. */
 tw_status twi_rank_all(const twi_request *request, const twi_folded *folded, twi_candidate **candidates, size_t *count);
