@@ -211,6 +211,12 @@ static tw_status explain_refusal(const twi_request *request, const twi_folded *f
         (!request->instance || twi_supports(request->instance, folded, &request->target, NULL)))
         return twi_fail(TW_ERROR_UNSUPPORTED, "the candidates that could run it failed when it was tuned; tilewright "
                                               "profile shows how, and tilewright cache clear forgets that");
+    if (!request->instance &&
+        (folded->a_op >= TWK_YAML_OP || folded->b_op >= TWK_YAML_OP || folded->e_op >= TWK_YAML_OP))
+        return twi_fail(TW_ERROR_UNSUPPORTED,
+                        "no instance on %s has all of this problem's element ops; build one pack that defines them "
+                        "all, with --arch %s",
+                        request->device->id, request->target.best_built->name);
     if (!request->instance)
         return twi_fail(TW_ERROR_UNSUPPORTED, "no %s instance in this build takes this %s problem on %s",
                         tw_op_name(folded->op), tw_dtype_name(folded->compute), request->device->id);

@@ -70,7 +70,7 @@ def gpu_pack_runs(pack, other, device, *dtypes):
     run_on(device, tw.Plan(problem, device, instance=fast), *arrays)
     assert {candidate.instance for candidate in tw.rank(problem, device)} <= set(from_packs())
     tw.load(other)
-    assert "no contraction instance" in refusal(tw.Plan, f"{GEMM} a.op=halve", device)
+    assert "build one pack that defines them all, with --arch" in refusal(tw.Plan, f"{GEMM} a.op=halve", device)
     if device.startswith("cuda"):
         large = "contraction mk,nk->mn m=1024 n=1024 k=1024 dtype=f16 d0=n epilogue=twice_less"
         tw.tune(large, device, verify=True)
