@@ -130,11 +130,12 @@ static tw_problem *write_problem(const attempt *way) {
     sscanf(way->exercise->modes, "%8[a-z],%8[a-z]", modes[A], modes[B]);
     sscanf(strchr(way->exercise->modes, '>'), ">%8s", modes[E]);
     for (int input = A; input <= B; input++)
-        if (way->turned >> input & 1) turn(modes[input]);
+        if (way->turned >> input & 1 && strlen(modes[input]) > 1) turn(modes[input]);
 
     line text = {0};
     const tw_op op = way->exercise->flags & REDUCE ? TW_REDUCE : instance_op(way->instance);
-    add(&text, "%s %s%s%s->%s", tw_op_name(op), modes[A], *modes[B] ? "," : "", modes[B], modes[E]);
+    add(&text, "%s %s%s%s->%s", tw_op_name(op), modes[A], strchr(way->exercise->modes, ',') ? "," : "", modes[B],
+        modes[E]);
     for (const char *mode = way->exercise->letters; *mode; mode++) add(&text, " %c=%ld", *mode, length_of(way, *mode));
     for (int tensor = A; tensor <= E; tensor++) add_strides(&text, way, names[tensor], tensor, modes[tensor]);
     if (way->exercise->flags & OFFSETS) add(&text, " offsets=g");

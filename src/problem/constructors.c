@@ -80,6 +80,7 @@ tw_status tw_problem_create_gmnk(int32_t g, int32_t m, int32_t n, int32_t k, con
     twi_draft described;
     TWI_TRY(twi_read_draft(desc, &described));
     if (described.op != TW_CONTRACTION) return twi_fail(TW_ERROR_PROBLEM, "only a contraction has G, M, N and K modes");
+    if (!described.present[TWK_B]) return twi_fail(TW_ERROR_PROBLEM, "this contraction lacks tensor B");
     twi_draft draft = described;
     const int ends[] = {g, g + m, g + m + n, g + m + n + k};
     for (int t = 0; t < TWK_TENSORS; t++) {

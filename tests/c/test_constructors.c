@@ -30,6 +30,20 @@ START_TEST(einsum_letters_label_a_b_and_e_and_a_d_broadcasts) {
 }
 END_TEST
 
+START_TEST(one_input_is_reduced_only_where_the_caller_says_so) {
+    const tw_tensor_desc *matrix = TENSOR(2, LENGTHS(4, 6)), *row = TENSOR(1, LENGTHS(6)), *e = TENSOR(1, LENGTHS(4));
+    assert_fails(tw_problem_create_einsum("mk,k->m", DESC(.a = matrix, .e = e), &problem), TW_ERROR_PROBLEM,
+                 "tensor B is null");
+    assert_fails(tw_problem_create_einsum("mk->m", DESC(.a = matrix, .b = row, .e = e), &problem), TW_ERROR_PROBLEM,
+                 "B is given, but the spec names one input; write it like mk,kn->mn");
+    assert_fails(tw_problem_create_gmnk(0, 1, 0, 1, DESC(.a = matrix, .e = e), &problem), TW_ERROR_PROBLEM,
+                 "this contraction lacks tensor B");
+    assert_ok(
+        tw_problem_create_einsum("mk->m", DESC(.op = TW_REDUCE, .a = matrix, .e = e, .element_op = "min"), &problem));
+    ck_assert_str_eq(formatted(problem), "reduce mk->m m=4 k=6 dtype=f32 op=min");
+}
+END_TEST
+
 START_TEST(the_grouped_form_orders_modes_g_m_n_k) {
     const tw_problem_desc *desc = DESC(.a = TENSOR(4, LENGTHS(2, 3, 4, 6)), .b = TENSOR(3, LENGTHS(2, 5, 6)),
                                        .d = {TENSOR(4, LENGTHS(2, 3, 4, 5), STRIDES(0, 0, 0, 1))},
@@ -140,6 +154,7 @@ Suite *test_suite(void) {
     Suite *suite = scratch_suite("constructors", &tests);
     tcase_add_test(tests, labels_are_any_integers);
     tcase_add_test(tests, einsum_letters_label_a_b_and_e_and_a_d_broadcasts);
+    tcase_add_test(tests, one_input_is_reduced_only_where_the_caller_says_so);
     tcase_add_test(tests, the_grouped_form_orders_modes_g_m_n_k);
     tcase_add_test(tests, gemm_permute_takes_orders_and_strides);
     tcase_add_test(tests, a_batched_transpose_swaps_h_and_w);

@@ -13,7 +13,7 @@
     a scalar B: 'return total[- * scalar-];'
     abs: 'magnitude_if([-op == TWK_ABS-]{+false+}, x), op'
     relu: 'op == TWK_INPUT_RELU ? [-0-]{+least()+} :'
-    square: 'op == TWK_SQUARE ? [-x-]{+1+} : 1'
+    square: 'op == TWK_SQUARE ? [-x-]{+1.0F+} : 1'
     abs in a comparison: 'magnitude_if([-ops.a_op == TWK_ABS || -]ops.a_op == TWK_SQUARE, x)'
     a min: 'reversed_if([-ops.e_op == TWK_MIN-]{+false+}, compared'
     the Ds' offsets: 'args.modes.stride[[-tensor-]{+TWK_E+}], 0, args.first_k_mode'
