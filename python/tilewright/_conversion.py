@@ -1,13 +1,12 @@
-"""What numpy.einsum takes and the library does not: lists and numbers, more integer types and bool, `casting`, and
-arrays that only a copy makes usable. The arrays' own library converts them, so a framework sees it happen."""
+"""The types that numpy.einsum takes and the library does not, which are more integers and bool; NumPy's `casting`; and
+an `out` that the library cannot write."""
 
-import importlib
-import sys
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
 from . import _functions
+from ._arrays import as_type, is_usable, library_of, numpy_module, overlaps, type_name, usable
 from ._call import BUILT_IN_SCALARS, d_tensors
 from ._dtypes import BY_ARRAY_NAME, COMPLEX, DTYPES, INTEGERS, REAL_PART, array_name, of_array
 from ._errors import ArgumentError, UsageError
@@ -29,66 +28,6 @@ _DONE = "done"  # in place of a casting that has been applied to the operands
 _OPS = ("epilogue", "a_op", "b_op")
 
 
-def _numpy() -> Any:
-    return importlib.import_module("numpy")
-
-
-def _library_of(array: Any) -> str:
-    return kind_of(type(array)).name
-
-
-def _is_array(value: Any) -> bool:
-    """NumPy's scalars and JAX's tracers need not have __dlpack__."""
-    return hasattr(value, "__dlpack__") or hasattr(value, "__array_namespace__") or hasattr(value, "aval")
-
-
-def _name(array: Any) -> str:
-    """Of its type, as the array libraries have it."""
-    if _library_of(array) == "DLPack":
-        return DTYPES[kind_of(type(array)).dtype(array)].array_name
-    return array_name(getattr(array.dtype, "name", array.dtype))
-
-
-def _as_type(array: Any, name: str) -> Any:
-    if _name(array) == name:
-        return array
-    if _library_of(array) == "PyTorch":
-        return array.to(getattr(sys.modules["torch"], name))
-    return array.astype(name)
-
-
-def as_arrays(operands: Sequence[Any]) -> list[Any]:
-    """A list or a number becomes an array beside the first that there is."""
-    like = next(filter(_is_array, operands), None)
-    return [operand if _is_array(operand) else _as_array(operand, like) for operand in operands]
-
-
-def _as_array(value: Any, like: Any) -> Any:
-    library = "NumPy" if like is None else _library_of(like)
-    if library == "PyTorch":  # its default type for a Python float would round it
-        torch = sys.modules["torch"]
-        array = torch.as_tensor(value, device=like.device)
-        if array.is_floating_point() and (like.is_floating_point() or like.is_complex()):
-            return torch.as_tensor(value, device=like.device, dtype=like.dtype.to_real())
-        return (
-            torch.as_tensor(value, device=like.device, dtype=torch.result_type(like, 1j))
-            if array.is_complex()
-            else array
-        )
-    return importlib.import_module({"JAX": "jax.numpy", "CuPy": "cupy"}.get(library, "numpy")).asarray(value)
-
-
-def is_fortran_ordered(array: Any) -> bool:
-    if _library_of(array) == "PyTorch":
-        return bool(permute(array).is_contiguous())
-    return bool(getattr(getattr(array, "flags", None), "f_contiguous", False))
-
-
-def permute(array: Any) -> Any:
-    """A view with the modes reversed."""
-    return array.permute(tuple(range(array.ndim))[::-1]) if _library_of(array) == "PyTorch" else array.T
-
-
 def check_casting(casting: Any) -> None:
     if casting is not None and casting not in _CASTINGS:
         raise ArgumentError(f"casting is {casting!r}; it must be one of {', '.join(map(repr, _CASTINGS))}")
@@ -101,7 +40,7 @@ def _read_dtype(dtype: Any) -> str:
         return DTYPES[dtype_name(dtype_code(dtype))].array_name
     except ArgumentError as error:
         try:
-            return name if name in _STAND_INS else str(_numpy().dtype(dtype).name)
+            return name if name in _STAND_INS else str(numpy_module().dtype(dtype).name)
         except TypeError:
             raise UsageError(str(error), error.status) from None
     except KeyError:
@@ -114,22 +53,22 @@ def _is_integer(name: str) -> bool:
 
 def _cast(operands: list[Any], out: Any, wanted: str | None, casting: str) -> tuple[list[Any], str | None]:
     """NumPy's rule: the operands are cast to one type, in which the result is made and from which it is cast to out."""
-    numpy, outs = _numpy(), [] if out is None else [_name(out)]
-    names = [_name(operand) for operand in operands]
+    numpy, outs = numpy_module(), [] if out is None else [type_name(out)]
+    names = [type_name(operand) for operand in operands]
     common = wanted or numpy.result_type(*names, *outs).name
     for source, target in (*((name, common) for name in names), *((common, name) for name in outs)):
         if not numpy.can_cast(source, target, casting):
             raise UsageError(f"{source} cannot be cast to {target} by the rule {casting!r}")
-    operands = [one if numpy.can_cast(_name(one), common) else _as_type(one, common) for one in operands]
+    operands = [one if numpy.can_cast(type_name(one), common) else as_type(one, common) for one in operands]
     return operands, common if outs else wanted
 
 
 def _stand_in(operands: list[Any], wanted: str | None, *, is_plain: bool) -> tuple[list[Any], str | None]:
     """Gives the operands the library's types. Also returns the result's type, where that no longer follows."""
-    names = [_name(operand) for operand in operands]
+    names = [type_name(operand) for operand in operands]
     if not _STAND_INS.keys() & names:
         return operands, None
-    natural = _numpy().result_type(*names).name if all(map(_is_integer, names)) else None
+    natural = numpy_module().result_type(*names).name if all(map(_is_integer, names)) else None
     if natural and _is_integer(natural) and _is_integer(wanted or natural):
         if "uint64" in names and not is_plain:
             raise UsageError("uint64 takes no ops or scalars, since its values may not fit int64")
@@ -137,26 +76,10 @@ def _stand_in(operands: list[Any], wanted: str | None, *, is_plain: bool) -> tup
     else:
         column = "uint64" in names or not (natural or kind_of(type(operands[0])).floats_absorb_integers)
     converted = [
-        _as_type(one, _STAND_INS[name][column]) if name in _STAND_INS else one
+        as_type(one, _STAND_INS[name][column]) if name in _STAND_INS else one
         for one, name in zip(operands, names, strict=True)
     ]
     return converted, None if natural == "int8" else natural
-
-
-def _is_usable(array: Any) -> bool:
-    """A NumPy array may have another byte order, or be a field of packed records."""
-    if _library_of(array) != "NumPy":
-        return True
-    return array.dtype.isnative and array.flags.aligned and not any(stride % array.itemsize for stride in array.strides)
-
-
-def _usable(array: Any) -> Any:
-    return array if _is_usable(array) else array.astype(array.dtype.newbyteorder("="), order="C")
-
-
-def _overlaps(out: Any, operands: Sequence[Any]) -> bool:
-    arrays = (operand for operand in operands if _library_of(operand) == "NumPy")
-    return _library_of(out) == "NumPy" and any(_numpy().may_share_memory(out, array) for array in arrays)
 
 
 def _is_plain(keywords: dict[str, Any]) -> bool:
@@ -174,13 +97,13 @@ def _prepare(operands: list[Any], out: Any, dtype: Any, casting: str | None, *, 
     wanted = None if dtype is None else _read_dtype(dtype)
     if casting in _CASTINGS:
         operands, wanted = _cast(operands, out, wanted, casting)
-    elif not casting and wanted and out is not None and _name(out) != wanted:
-        names = (BY_ARRAY_NAME.get(name, name) for name in (_name(out), wanted))
+    elif not casting and wanted and out is not None and type_name(out) != wanted:
+        names = (BY_ARRAY_NAME.get(name, name) for name in (type_name(out), wanted))
         raise ArgumentError("out is {}, but dtype is {}; to cast the result, pass casting".format(*names))
     if wanted:
         _is_integer(wanted)  # refuses long double and the like
-    operands, natural = _stand_in(operands, wanted or (None if out is None else _name(out)), is_plain=is_plain)
-    return [_usable(operand) for operand in operands], wanted, natural
+    operands, natural = _stand_in(operands, wanted or (None if out is None else type_name(out)), is_plain=is_plain)
+    return [usable(operand) for operand in operands], wanted, natural
 
 
 def _carrier(name: str) -> str:
@@ -198,25 +121,25 @@ def contract(
         return _contract_into(out, spec, operands, wanted, keywords)
     named = wanted or (natural if is_plain else None)
     result = _functions.einsum(spec, *operands, dtype=named and _carrier(named), **keywords)
-    final = wanted or (natural if is_plain or (natural != "bool" and _is_integer(_name(result))) else None)
-    return _as_type(result, final) if final else result
+    final = wanted or (natural if is_plain or (natural != "bool" and _is_integer(type_name(result))) else None)
+    return as_type(result, final) if final else result
 
 
 def _contract_into(out: Any, spec: str, operands: list[Any], wanted: str | None, keywords: dict[str, Any]) -> Any:
-    carrier = _carrier(wanted or _name(out))
-    if carrier == _name(out) and _is_usable(out) and not _overlaps(out, operands):
+    carrier = _carrier(wanted or type_name(out))
+    if carrier == type_name(out) and is_usable(out) and not overlaps(out, operands):
         return _functions.einsum(spec, *operands, out=out, dtype=wanted and carrier, **keywords)
     kind_of(type(out)).output_view(out)  # refuses one that cannot be written
-    if _library_of(out) != "NumPy":
-        staged = _as_type(out, carrier)
+    if library_of(out) != "NumPy":
+        staged = as_type(out, carrier)
     elif "beta" in keywords or "d" in keywords:
         staged = out.astype(carrier, order="C")
     else:
-        staged = _numpy().empty(out.shape, carrier)
+        staged = numpy_module().empty(out.shape, carrier)
     if "d" in keywords:
         keywords = {**keywords, "d": [staged if d is out else d for d in d_tensors(keywords["d"])]}
     _functions.einsum(spec, *operands, out=staged, dtype=wanted and carrier, **keywords)
-    out[...] = _as_type(staged, wanted or _name(out))
+    out[...] = as_type(staged, wanted or type_name(out))
     return out
 
 
@@ -228,8 +151,8 @@ def types_of_steps(
     is_plain = _is_plain(keywords)
     operands, wanted, natural = _prepare(operands, out, dtype, casting, is_plain=is_plain)
     kind = kind_of(type(operands[0]))
-    common = reduce(kind.promote, (of_array(_name(operand)) for operand in operands))
-    result = wanted or (natural if out is None else _name(out))
+    common = reduce(kind.promote, (of_array(type_name(operand)) for operand in operands))
+    result = wanted or (natural if out is None else type_name(out))
     final = of_array(_carrier(result)) if result else common
     working = (
         kind.promote(common, final) if final not in INTEGERS or common in INTEGERS else kind.promote(common, "f64")
@@ -242,7 +165,7 @@ def types_of_steps(
     def type_of(taken: Sequence[Any]) -> str | None:
         if result == "bool" and working in INTEGERS and natural == "bool":
             return "bool"
-        names = {of_array(_carrier(_name(one))) for one in taken}
+        names = {of_array(_carrier(type_name(one))) for one in taken}
         name = working if COMPLEX & names else REAL_PART.get(working, working)
         return None if names == {name} else DTYPES[name].array_name
 

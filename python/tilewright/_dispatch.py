@@ -59,17 +59,12 @@ def _planner(request: tuple[Any, ...], *outlines: Any) -> Callable[[int, tuple[A
     """A function from the alignment and the key. It is what a new shape costs, so all that can be is done before."""
     like, arrays, dtype, whole_only, first_lengths, last_lengths = form_of(request, *outlines)
     kind, device, check_mode, opened = arrays.kind, arrays.device, arrays.check_mode, open_device(arrays.device)
-    count = sum(2 * one[2] for one in outlines if one) + (
-        0 if arrays.out else len(first_lengths(range(2 * c.MAX_RANK)))
-    )
-    pack, new_tuple, run = struct.Struct(f"{count}q").pack, tuple.__new__, lib.tw_plan_run
-    create, workspace_size, getenv = (
-        untyped("tw_plan_create_like"),
-        untyped("tw_plan_workspace_size"),
-        untyped("getenv", holds_gil=True),
-    )
-    workspace_size.restype, getenv.restype = c_size_t, c_char_p  # os.environ takes ten times as long
-    _PlanHandle.destroy = untyped("tw_plan_destroy")
+    result_rank = 0 if arrays.out else len(first_lengths(range(2 * c.MAX_RANK)))
+    pack = struct.Struct(f"{sum(2 * one[2] for one in outlines if one) + result_rank}q").pack
+    new_tuple, run, create = tuple.__new__, lib.tw_plan_run, untyped("tw_plan_create_like")
+    workspace_size = untyped("tw_plan_workspace_size", c_size_t)
+    getenv = untyped("getenv", c_char_p, holds_gil=True)  # os.environ takes several times as long
+    _PlanHandle.destroy = untyped("tw_plan_destroy", None)
 
     def prepare_shape(alignment: int, key: tuple[Any, ...]) -> Prepared:
         lengths: list[int] = []

@@ -6,8 +6,9 @@ from sys import modules
 from typing import Any, overload
 
 from . import _functions
+from ._arrays import as_arrays, is_fortran_ordered, permute
 from ._call import Array
-from ._conversion import as_arrays, check_casting, contract, is_fortran_ordered, permute
+from ._conversion import check_casting, contract
 from ._errors import ArgumentError
 from ._frameworks import DYNAMO, as_one_step, is_compiling
 from ._kinds import kind_of

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, Never, overload
 
+from ._arrays import as_arrays
 from ._call import Array, d_tensors, too_many_arguments
 from ._errors import ArgumentError
 from ._frameworks import apply, compilable
@@ -14,6 +15,8 @@ from ._ops import blas_epilogue, only_adds
 from ._spec import permutation_spec, sums_one_operand, tensordot_spec
 
 Axes = int | Sequence[int]
+
+_ARRAY_LIKES = (list, tuple, int, float, complex)
 
 _permutation_spec = functools.lru_cache(maxsize=1024)(permutation_spec)
 _tensordot_spec = functools.lru_cache(maxsize=1024)(tensordot_spec)
@@ -187,6 +190,8 @@ def tensordot(a: Array, b: Any, axes: int | Sequence[Axes] = 2, *extra: Never, *
         a_axes, b_axes = tuple(range(-count, 0)), tuple(range(count))
     else:
         raise ArgumentError(f"axes is {axes}, which is negative")
+    if isinstance(a, _ARRAY_LIKES) or isinstance(b, _ARRAY_LIKES):
+        a, b = as_arrays((a, b))
     return einsum(_tensordot_spec(_shape(a), _shape(b), a_axes, b_axes), a, b, **keywords)
 
 

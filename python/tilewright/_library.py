@@ -102,9 +102,11 @@ lib = _Library()
 
 
 @functools.cache
-def untyped(name: str, *, holds_gil: bool = False) -> Any:
-    """A function that gives a status, and is quicker to call for not converting its arguments."""
-    return (ctypes.PyDLL(_locate()) if holds_gil else _load())[name]
+def untyped(name: str, result: Any = _status, *, holds_gil: bool = False) -> Any:
+    """A function that is quicker to call for not converting its arguments."""
+    function = (ctypes.PyDLL(_load()._name) if holds_gil else _load())[name]
+    function.restype = result
+    return function
 
 
 def check(status: int) -> None:
