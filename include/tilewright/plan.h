@@ -105,7 +105,7 @@ typedef struct tw_array {
 
 /* Runs a problem like `like` on the CPU, with no plan and with its scalars' defaults. `arrays` has the tensors that
  * tw_plan_create_like would list. It writes nothing and gives TW_ERROR_UNSUPPORTED where a plan would do better: if the
- * problem takes more than some microseconds, if the tuning cache may know it, or if TW_TUNE or TW_LOG is set. */
+ * problem is long or gains from a workspace, if the tuning cache may know it, or if TW_TUNE or TW_LOG is set. */
 TW_API tw_status tw_run_small(tw_device *device, const tw_problem *like, const tw_array *const *arrays);
 
 /* The workspace with which the plan is fastest, at any length of its range. */

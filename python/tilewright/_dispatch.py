@@ -57,7 +57,7 @@ def _prepare_grouped(request: Request, arrays: Arrays, alignment: int) -> Prepar
 @functools.lru_cache(maxsize=CACHED_FORMS)
 def _planner(request: tuple[Any, ...], *outlines: Any) -> Callable[[int, tuple[Any, ...]], Prepared]:
     """A function from the alignment and the key. It is what a new shape costs, so all that can be is done before."""
-    like, arrays, dtype, whole_only, first_lengths, last_lengths = form_of(request, *outlines)
+    like, arrays, dtype, whole_only, first_lengths, last_lengths, _ = form_of(request, *outlines)
     kind, device, check_mode, opened = arrays.kind, arrays.device, arrays.check_mode, open_device(arrays.device)
     result_rank = 0 if arrays.out else len(first_lengths(range(2 * c.MAX_RANK)))
     pack = struct.Struct(f"{sum(2 * one[2] for one in outlines if one) + result_rank}q").pack

@@ -1,7 +1,7 @@
 """einsum as NumPy takes it. Each call comes down to some of _functions.einsum, which takes one or two arrays."""
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from sys import modules
 from typing import Any, overload
 
@@ -16,9 +16,10 @@ from ._paths import contract_many
 from ._spec import read_sublists, resolve
 
 _ABSENT: Any = object()
+_SHORTCUT_MODULES = {("numpy", "ndarray"): "._small", ("torch", "Tensor"): "._small_torch"}
 
 # By the type of the first operand: what may run a plain call with no plan, or None.
-_shortcuts: dict[type, Callable[[str, Any, Any], Any] | None] = {}
+_shortcuts: dict[type, Any] = {}
 
 
 @overload
@@ -55,11 +56,9 @@ def einsum(spec: Any = _ABSENT, a: Any = _ABSENT, b: Any = None, *more: Any, **k
 
 
 def _find_shortcut(spec: str, a: Any, b: Any) -> Any:
-    if (type(a).__module__, type(a).__name__) != ("numpy", "ndarray"):
-        _shortcuts[type(a)] = None
-        return None
-    shortcut = _shortcuts[type(a)] = importlib.import_module("._small", __package__).einsum
-    return shortcut(spec, a, b)
+    module = _SHORTCUT_MODULES.get((type(a).__module__, type(a).__name__))
+    shortcut = _shortcuts[type(a)] = module and importlib.import_module(module, __package__).einsum
+    return shortcut(spec, a, b) if shortcut else None
 
 
 def _read_arguments(given: list[Any]) -> tuple[str, list[Any]]:

@@ -24,6 +24,7 @@ class Form(NamedTuple):
     # From the lengths of A, B and so on: those of the result's modes, where each is first met and last met.
     first_lengths: Callable[[Shape], Shape]
     last_lengths: Callable[[Shape], Shape]
+    mode_lengths: Callable[[Shape], Shape]  # of every mode, where it is first met
 
 
 def _getter(places: Sequence[int]) -> Callable[[Shape], Shape]:
@@ -45,5 +46,7 @@ def form_of(request: tuple[Any, ...], *outlines: Any) -> Form:
         desc.e.contents.strides = None
     problem = from_desc(desc, arrays.device)
     modes = "".join(problem.tensors[name].modes for name in "ab" if name in problem.tensors)
-    getters = (_getter([find(mode) for mode in problem.tensors["e"].modes]) for find in (modes.index, modes.rindex))
-    return Form(problem._handle, arrays, result.dtype, whole_only, *getters)
+    first, last = (_getter([find(mode) for mode in problem.tensors["e"].modes]) for find in (modes.index, modes.rindex))
+    return Form(
+        problem._handle, arrays, result.dtype, whole_only, first, last, _getter([*map(modes.index, set(modes))])
+    )

@@ -10,7 +10,7 @@ from ._kinds.numpy import DATA_OFFSET, KIND, numpy, numpy_dtype
 from ._library import untyped
 from ._spec import sums_one_operand
 
-_MOST_ELEMENTS = 1 << 14  # in an operand. With more, the library would ask for a plan.
+_MOST_ELEMENTS = 1 << 18  # in an operand. With more, the library would ask for a plan.
 
 _ndarray, _empty = numpy.ndarray, numpy.empty
 _two_arrays, _three_arrays = struct.Struct("2P").pack, struct.Struct("3P").pack

@@ -14,8 +14,12 @@
 #include "plan/usual.h"
 #include "problem/layout.h"
 
-/* Past this, a plan pays for itself. */
-static const double longest_seconds = 25e-6;
+/* The shortest take their typical problem's choice as it is, on one thread. The others' instances choose anew. */
+typedef enum size_class { SHORTEST, SHORT } size_class;
+
+/* Of the typical problem. Past the last, or where a workspace would save more than this, a plan pays for itself. */
+static const double longest_seconds[] = {[SHORTEST] = 25e-6, [SHORT] = 200e-6};
+static const double plan_seconds = 5e-6, workspace_gain = 1.15;
 
 typedef struct small_run {
     tw_problem problem;
@@ -65,36 +69,46 @@ static tw_status read_arrays(const tw_problem *like, const tw_array *const *arra
     return twi_read_arguments(&run->problem, &run->args, NULL, &run->arguments);
 }
 
-/* The cache is asked as a plan would ask it, with its threads and workspace. No instance means that a plan is
- * needed. */
-static tw_status choose(tw_device *device, size_t alignment, const twi_folded *typical, twi_candidate *candidate) {
-    tw_plan_options options;
-    twi_request request;
-    TWI_TRY(twi_read_options(device, &(tw_plan_options){sizeof options, .alignment = alignment}, &options, &request));
-    const bool is_untuned = twi_cache_is_silent(&request, typical);
-    request.target.units = 1;
-    request.workspace_limit = 0;
-    if (!is_untuned || twi_rank_best(&request, typical, candidate) != TW_OK || candidate->seconds > longest_seconds)
-        candidate->instance = NULL;
+/* The cache is asked as a plan would ask it, with its threads and workspace. No instance means that there is no way. */
+static tw_status choose(const small_run *run, size_class size, twi_candidate *candidate) {
+    tw_plan_options options = {sizeof options, .alignment = run->request.alignment}, read;
+    twi_request planned;
+    TWI_TRY(twi_read_options(run->request.device, &options, &read, &planned));
+    twi_request bare = planned;
+    bare.target.units = run->request.target.units;
+    bare.workspace_limit = 0;
+    bool is_good = twi_cache_is_silent(&planned, &run->typical) &&
+                   twi_rank_best(&bare, &run->typical, candidate) == TW_OK &&
+                   candidate->seconds <= longest_seconds[size];
+    twi_candidate best;
+    if (is_good && candidate->seconds > plan_seconds && twi_rank_best(&planned, &run->typical, &best) == TW_OK)
+        is_good = candidate->seconds <= workspace_gain * best.seconds + plan_seconds;
+    if (!is_good) candidate->instance = NULL;
     return TW_OK;
 }
 
-static tw_status find_candidate(small_run *run, twi_candidate *candidate) {
-    tw_device *device = run->request.device;
-    const uint64_t signature = twi_typify(&run->folded, TWI_BY_SIZE, &run->typical) + (twi_cache_version() << 32) +
-                               ((uint64_t)twi_default_threads() << 16) + (uint64_t)device->table_count +
-                               (uintptr_t)device->tables[0];
-    if (twi_recall_usual(signature, candidate)) return TW_OK;
-    TWI_TRY(choose(device, run->request.alignment, &run->typical, candidate));
-    twi_remember_usual(signature, candidate);
-    return TW_OK;
+static tw_status find_candidate(small_run *run, size_class *size, twi_candidate *candidate) {
+    const tw_device *device = run->request.device;
+    const int threads = twi_default_threads();
+    const uint64_t words[] = {twi_cache_version(), (uint64_t)threads, (uint64_t)device->table_count,
+                              (uintptr_t)device->tables[0]};
+    const uint64_t signature =
+        twi_typify(&run->folded, TWI_BY_SIZE, &run->typical) + twi_hash_words(words, sizeof words);
+    for (*size = SHORTEST;; *size = SHORT) {
+        run->request.target.units = *size == SHORTEST ? 1 : threads;
+        if (!twi_recall_usual(signature + *size, candidate)) {
+            TWI_TRY(choose(run, *size, candidate));
+            twi_remember_usual(signature + *size, candidate);
+        }
+        if (candidate->instance || *size == SHORT) return TW_OK;
+    }
 }
 
 /* Gives the step its instance and a choice, unless the instance cannot take it. */
-static bool fit_step(const twi_request *request, const twi_candidate *candidate, twi_step *step) {
+static bool fit_step(const twi_request *request, size_class size, const twi_candidate *candidate, twi_step *step) {
     step->instance = candidate->instance;
     step->choice = candidate->choice;
-    if (step->instance->family->choices_carry_over)
+    if (size == SHORTEST && step->instance->family->choices_carry_over)
         return twi_supports(step->instance, &step->folded, &request->target, NULL);
     twi_choice choices[TWI_MAX_CHOICES];
     const int count = twi_step_choices(request, &step->folded, step->instance, 0, choices);
@@ -117,10 +131,11 @@ tw_status tw_run_small(tw_device *device, const tw_problem *like, const tw_array
     twi_fold(&run->problem, run->arguments.alignment, &run->folded);
     if (!twi_has_typical(&run->request, &run->folded)) return needs_plan();
     twi_candidate candidate;
-    TWI_TRY(find_candidate(run, &candidate));
+    size_class size;
+    TWI_TRY(find_candidate(run, &size, &candidate));
     TWI_SCRATCH(twi_route, route);
     if (!candidate.instance || !twi_build_route(&run->folded, candidate.route, route) || route->step_count > 1 ||
-        !fit_step(&run->request, &candidate, route->steps))
+        !fit_step(&run->request, size, &candidate, route->steps))
         return needs_plan();
     return twi_run_step_once(&run->request, route->steps, &run->arguments);
 }

@@ -53,7 +53,7 @@ def test_only_a_large_plain_product_is_given_a_plan(values):
     for m in range(1, 17):
         tw.einsum("uv,vw", values(m, 9), values(9, 7))
     assert plans_made() == before
-    tw.einsum("uv,vw", values(128, 128), values(128, 128))
+    tw.einsum("uv,vw", values(256, 256), values(256, 256))
     assert plans_made() == before + 1
 
 
@@ -95,6 +95,23 @@ def test_a_quick_plan_runs_without_the_alignment_and_workspace_that_it_expected(
     assert plan.workspace_size > 0
     plan.launch(a.ctypes.data, b.ctypes.data, out.ctypes.data)
     assert_array_equal(out, a.sum((0, 1)) @ b)
+
+
+@pytest.mark.parametrize("spec", [spec for spec in SPECS if "," in spec])
+def test_small_pytorch_tensors_are_right_with_no_plan(torch, values, spec):
+    rng = random.Random(spec)
+    for _ in range(30):
+        a, b = (
+            torch.from_numpy(x[tuple(slice(None, None, -1 if step < 0 else 1) for step in x.strides)])
+            for x in draw(rng, values, spec, np.float32)
+        )
+        assert_array_equal(
+            tw.einsum(spec, a, b.double()).numpy(), np.asarray(np.einsum(spec, a, b.double())), strict=True
+        )
+    before = plans_made()
+    assert tw.einsum("uv,v", torch.ones(5, 9).bfloat16(), torch.ones(9)).tolist() == [9] * 5
+    assert tw.einsum("u,u", torch.tensor([1j]).conj(), torch.tensor([1j])) == 1
+    assert plans_made() == before
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
