@@ -48,13 +48,16 @@ class _Jax(Framework):
         return bind_call(self, request, arrays, None, scalars)
 
     def bind(self, op: Op, inputs: Inputs) -> Any:
-        """In shard_map, the inputs must vary over the same axes of the mesh."""
-        varying = [jax.typeof(array).manual_axis_type.varying for array in inputs.values()]
-        arrays = [
-            jax.lax.pcast(array, tuple(missing), to="varying") if missing else array
-            for array, own in zip(inputs.values(), varying, strict=True)
-            for missing in [frozenset().union(*varying) - own]
-        ]
+        """The primitive takes whole arrays that, in shard_map, vary over the same axes of the mesh."""
+        types = [jax.typeof(array) for array in inputs.values()]
+        varying = frozenset().union(*(own.manual_axis_type.varying for own in types))
+        arrays = []
+        for array, own in zip(inputs.values(), types, strict=True):
+            if any(own.sharding.spec):
+                array = jax.sharding.reshard(array, _unsharded(own, own.ndim))
+            if missing := varying - own.manual_axis_type.varying:
+                array = jax.lax.pcast(array, tuple(missing), to="varying")
+            arrays.append(array)
         return _PRIMITIVE.bind(*arrays, op=op, names=tuple(inputs))
 
     def asarray(self, value: Any, out: Any) -> Any:
@@ -95,6 +98,10 @@ class _Jax(Framework):
 FRAMEWORK = _Jax()
 
 
+def _unsharded(aval: Any, rank: int) -> Any:
+    return aval.sharding.update(spec=jax.sharding.PartitionSpec(*[None] * rank))
+
+
 def _problem(op: Op, inputs: Inputs) -> Problem:
     return from_desc(FRAMEWORK.describe(op, inputs).desc, "cpu")
 
@@ -107,8 +114,7 @@ def _result(op: Op, inputs: Inputs) -> Shaped:
 
 def _abstract_eval(*avals: Any, op: Op, names: tuple[str, ...]) -> Any:
     shape, dtype = _result(op, dict(zip(names, avals, strict=True)))
-    whole = avals[0].sharding.update(spec=jax.sharding.PartitionSpec(*[None] * len(shape)))
-    return avals[0].update(shape=shape, dtype=dtype, weak_type=False, sharding=whole)
+    return avals[0].update(shape=shape, dtype=dtype, weak_type=False, sharding=_unsharded(avals[0], len(shape)))
 
 
 def _workspace_size(platform: str, problem: Problem) -> int:

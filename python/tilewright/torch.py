@@ -1,7 +1,6 @@
 """Registers the operators torch.ops.tilewright.*. The functions import this module when they need it, so a program
 does so itself only before it loads an exported one."""
 
-import contextlib
 import functools
 import importlib
 from collections.abc import Mapping, Sequence
@@ -16,7 +15,7 @@ from ._frameworks.derivative import Derivative, needs_result, values_needed
 from ._frameworks.framework import Framework, Shaped
 from ._frameworks.op import INPUT_NAMES, PRODUCTS, Inputs, Op, listed, named
 from ._kinds import kind_of
-from ._kinds.torch import KIND, autocast_type, example_length
+from ._kinds.torch import KIND, are_eager, autocast_type, example_length
 from ._problem import from_desc
 
 __all__: list[str] = []
@@ -78,7 +77,8 @@ class _Torch(Framework):
             return bind_call(self, request, arrays, out, scalars)
 
     def bind(self, op: Op, inputs: Inputs) -> Any:
-        return _OVERLOADS[op.operation](op.spec, *listed(inputs), **_keywords(op))
+        """The dispatcher would double the cost of an eager call."""
+        return (_autograd if are_eager(inputs.values()) else _dispatch)(op, inputs)
 
     def asarray(self, value: Any, out: Any) -> Any:
         """What is about to be overwritten is copied, since the gradient may read it."""
@@ -90,10 +90,13 @@ class _Torch(Framework):
     def is_traced(self, scalar: Any) -> bool:
         return isinstance(scalar, (torch.Tensor, torch.SymFloat, torch.SymInt))
 
+    def specialise(self, scalar: Any) -> Any:
+        return float(scalar) if isinstance(scalar, (torch.SymFloat, torch.SymInt)) else scalar
+
     def scalar_array(self, scalar: Any, like: Any) -> Any:
         if isinstance(scalar, torch.Tensor):
             return scalar.to(like.device)
-        return torch.scalar_tensor(scalar, dtype=torch.float64, device=like.device)
+        return like.new_ones((), dtype=torch.float64) * scalar  # scalar_tensor would compile again for each value
 
     def astype(self, array: Any, dtype: Any) -> Any:
         return array.to(dtype)
@@ -133,6 +136,10 @@ class _Torch(Framework):
 
 
 FRAMEWORK = _Torch()
+
+
+def _dispatch(op: Op, inputs: Inputs) -> Any:
+    return _OVERLOADS[op.operation](op.spec, *listed(inputs), **_keywords(op))
 
 
 def _prepare(*key: Any) -> Prepared:
@@ -177,10 +184,12 @@ class _Recorded(torch.autograd.function._SingleLevelFunction):  # type: ignore[m
     """Does what the autograd kernel of one of PyTorch's own operators does, and so serves each level of torch.func."""
 
     @staticmethod
-    def forward(context: Any, op: Op, *arrays: Any) -> Any:
-        inputs = named(arrays)
-        with torch.enable_grad(), _forward_ad._set_fwd_grad_enabled(True):  # for the levels outside this one
-            result = _below_autograd(op, inputs)
+    def forward(context: Any, head: tuple[Op, bool, bool], *arrays: Any) -> Any:
+        """Both modes are off here, and the levels outside this one need them as the caller had them."""
+        (op, reverse, forward), inputs = head, named(arrays)
+        if (result := _run_if_plain(op, inputs)) is None:
+            with torch.set_grad_enabled(reverse), _forward_ad._set_fwd_grad_enabled(forward):
+                result = _below_autograd(op, inputs)
         context.op, context.shaped = op, {name: Shaped(x.shape, x.dtype) for name, x in {**inputs, "e": result}.items()}
         needed = values_needed(op, [name for name, array in inputs.items() if array.requires_grad])
         saved = {name: array for name, array in inputs.items() if needed is None or name in needed}
@@ -209,6 +218,8 @@ class _Recorded(torch.autograd.function._SingleLevelFunction):  # type: ignore[m
     def jvp(context: Any, _: None, *tangents: Any) -> Any:
         """Forward mode is off here, which would make the derivatives of the levels outside zero."""
         *arrays, result = context.saved_tensors
+        if not (result.is_floating_point() or result.is_complex()):
+            return None
         with _forward_ad._set_fwd_grad_enabled(True), torch._C._DisableAutocast():
             primals = (_forward_ad.unpack_dual(array, level=0).primal for array in arrays)
             inputs = dict(zip(context.input_names, primals, strict=True))
@@ -216,19 +227,31 @@ class _Recorded(torch.autograd.function._SingleLevelFunction):  # type: ignore[m
             return tangent.clone(memory_format=torch.contiguous_format)  # it may be an input's
 
 
+def _run_if_plain(op: Op, inputs: Inputs) -> Any:
+    """None if the call has a gradient, is being traced, or has a fault."""
+    try:
+        return call(prepare, op[:-1], listed(inputs), None, dict(op.scalars))
+    except (ArgumentError, TypeError):
+        return None
+
+
 def _below_autograd(op: Op, inputs: Inputs) -> Any:
     with torch._C._AutoDispatchBelowAutograd():
-        return FRAMEWORK.bind(op, inputs)
+        return _dispatch(op, inputs)
+
+
+def _record(op: Op, inputs: Inputs) -> Any:
+    return _Recorded.apply((op, torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()), *listed(inputs))
 
 
 def _autograd(op: Op, inputs: Inputs) -> Any:
-    is_transformed = torch._C._are_functorch_transforms_active()
-    is_plain = all(type(array) in (torch.Tensor, torch.nn.Parameter) for array in inputs.values())
-    may_record = torch.is_grad_enabled() and any(array.requires_grad for array in inputs.values())
-    if is_plain and not (is_transformed or may_record or _forward_ad._current_level >= 0):
-        return _below_autograd(op, inputs)
-    with torch._functorch.utils.enable_single_level_autograd_function() if is_transformed else contextlib.nullcontext():
-        return _Recorded.apply(op, *listed(inputs))
+    if torch._C._are_functorch_transforms_active():
+        with torch._functorch.utils.enable_single_level_autograd_function():
+            return _record(op, inputs)
+    has_gradient = torch.is_grad_enabled() and any(array.requires_grad for array in inputs.values())
+    if has_gradient or (result := _run_if_plain(op, inputs)) is None:
+        return _record(op, inputs)
+    return result
 
 
 def _kernel(function: Any, operation: str) -> Any:

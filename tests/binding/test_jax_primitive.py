@@ -97,6 +97,9 @@ def test_sharded_arrays_are_gathered_and_shard_map_runs_each_part(jax, values):
     assert_array_equal(tw.einsum("mk,kn", rows, w), x @ w)
     each = jax.shard_map(partial(tw.einsum, "mk,kn"), mesh=mesh, in_specs=(spec("x"), spec()), out_specs=spec("x"))
     assert_array_equal(jax.jit(jax.grad(lambda w: (each(rows, w) ** 2).sum()))(w), 2 * x.T @ x @ w)
+    with jax.set_mesh(jax.sharding.Mesh(mesh.devices, "x", axis_types=(jax.sharding.AxisType.Explicit,))):
+        gradient = jax.grad(lambda x: tw.einsum("mk,kn->", x, w))(jax.device_put(x, spec("x")))
+    assert (gradient.tolist(), gradient.sharding.spec[0]) == ([w.sum(1).tolist()] * 4, "x")
 
 
 def test_an_exported_function_names_its_problem(jax):

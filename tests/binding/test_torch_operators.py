@@ -92,6 +92,18 @@ def test_transforms_nest(torch, name, outer, inner):
     torch.testing.assert_close(got, expected)
 
 
+def test_no_grad_holds_at_every_level_and_an_integer_result_has_no_tangent(torch):
+    def cube(x):
+        with torch.no_grad():
+            constant = tw.einsum(",", x, x)
+        return tw.einsum(",,", constant, x, x)
+
+    three = torch.tensor(3.0)
+    assert torch.func.grad(torch.func.grad(cube))(three) == 18
+    assert torch.func.jvp(lambda x: x * tw.einsum(",", x, x, dtype="i32"), (three,), (three,))[1] == 27
+    assert torch.func.linearize(lambda x: tw.einsum(",", x, x), three)[1](three) == 18
+
+
 @pytest.mark.parametrize("name", ["gelu", "transpose_with_op", "divide", "largest", "grouped_rows"])
 def test_opcheck_passes(torch, torch_device, name):
     ours, _, inputs = load(torch, name, torch_device)
@@ -165,6 +177,24 @@ def test_a_compiled_function_takes_out_a_length_from_data_and_numpy_arrays(torch
     assert type(torch.compile(lambda a: tw.transpose(a), backend="eager")(np.ones((2, 3)))) is np.ndarray
 
 
+def test_a_compiled_scalar_may_change_and_a_compiled_tangent_is_kept(torch):
+    x, forward_ad = torch.full((2,), 3.0), torch.autograd.forward_ad
+    scaled = torch.compile(
+        lambda x, s: tw.einsum("i,i", x, x, alpha=s), fullgraph=True, dynamic=True, backend="aot_eager"
+    )
+    assert scaled(x, 0.5) == 9
+    with torch.compiler.set_stance("fail_on_recompile"):
+        assert scaled(x, 2.0) == 36
+
+    @torch.compile(fullgraph=True, dynamic=True, backend="eager")
+    def tangent(x, high):
+        with forward_ad.dual_level():
+            clamped = tw.transpose(x, a_op="clamp", high=high)
+            return forward_ad.unpack_dual(tw.einsum("i,i", forward_ad.make_dual(x, x), clamped)).tangent
+
+    assert (tangent(x, 2.0), tangent(x, 2.5)) == (12, 15)
+
+
 def test_transforms_work_inside_a_compiled_function(torch):
     def per_sample(x, w):
         return torch.vmap(torch.func.grad(lambda w, row: tw.einsum("k,nk->", row, w, b_op="square")), (None, 0))(w, x)
@@ -218,6 +248,13 @@ def test_a_narrow_product_has_narrow_gradients_and_the_same_result(torch):
     assert [[array.dtype for array in arguments[1:]] for _, arguments, _ in calls] == [[torch.bfloat16] * 2] * 3
 
 
+@pytest.mark.parametrize(("compute", "expected"), [("bf16", 1), ("f16", 1 + 2**-12)])
+def test_a_gradient_is_computed_as_its_product_is_unless_that_lacks_range(torch, compute, expected):
+    x = torch.ones(2, requires_grad=True)
+    tw.einsum("k,k", x, torch.full((2,), 1 + 2**-12), compute=compute).backward()
+    assert x.grad.tolist() == [expected] * 2
+
+
 def test_integer_weights_and_a_small_scale_keep_an_f16_gradient(torch):
     x = torch.ones(1, 2, dtype=torch.float16, requires_grad=True)
     w, scale = torch.full((2, 64), 64, dtype=torch.int8), torch.full((64,), 2.0**-14)
@@ -257,6 +294,7 @@ def test_a_traced_scalar_obeys_the_rules_of_a_number(torch):
     x, zero = torch.ones(2, 2), torch.zeros((), requires_grad=True)
     assert tw.einsum("mk,kn", x, x, d=x * torch.nan, epilogue="bilinear", beta=zero).tolist() == [[2, 2], [2, 2]]
     for keywords, message in [
+        ({"alpha": zero, "d": [x, None], "epilogue": "add"}, "not None"),
         ({"b_scale": zero}, "b_scale is traced"),
         ({"alpha": zero * 1j}, "the problem is real"),
         ({"alpha": zero.expand(2)}, "must be a number"),

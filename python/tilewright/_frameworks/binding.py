@@ -15,12 +15,15 @@ from .op import D_NAMES, GROUP, PRODUCTS, Inputs, Op, named, terms_of
 def bind_call(
     framework: Framework, request: tuple[Any, ...], arrays: Sequence[Any], out: Any, scalars: Mapping[str, Any]
 ) -> Any:
-    if arrays[0] is None:
+    if arrays[0] is None or (request[0] != "grouped_mm" and any(d is None for d in arrays[2:])):
         raise TypeError("expected an array, not None")
     inputs: Inputs = {name: framework.asarray(array, out) for name, array in named(arrays).items()}
+    *names, dtype, compute = request
+    op = Op(*names)
+    traceable = _built_in_scalars(op) if scalars and D_NAMES[-1] not in inputs else ()
+    scalars = {name: value if name in traceable else framework.specialise(value) for name, value in scalars.items()}
     traced = {name: value for name, value in scalars.items() if framework.is_traced(value)}
     constants = {name: value for name, value in scalars.items() if name not in traced}
-    *names, dtype, compute = request
     dtype, whole_only = _name(dtype), False
     if out is not None or traced or not framework.autocasts:
         _, layout, whole_only = framework.describe(request, inputs, out)
@@ -29,7 +32,7 @@ def bind_call(
     if constants:
         set_scalars(RunArgs(), constants, whole_only)  # for its checks
     pairs = tuple((name, _number(value)) for name, value in sorted(constants.items()))
-    op = Op(*names, dtype, _name(compute), pairs)  # type: ignore[call-arg]
+    op = op._replace(dtype=dtype, compute=_name(compute), scalars=pairs)
     if traced:
         if whole_only:
             raise ArgumentError("a traced scalar may be a fraction, but out holds integers; pass its type as dtype")
@@ -52,18 +55,28 @@ def _number(value: Any) -> complex:
     return number if number.imag else number.real
 
 
+def _built_in_scalars(op: Op) -> list[str]:
+    """Those that the call's built-in ops use. An epilogue from the YAML leaves no place for another D."""
+    if op.operation not in PRODUCTS:
+        first = (op.op or "").lower()
+    elif parts := parse_epilogue(op.op):
+        first = parts.first[:-1]
+    else:
+        return []
+    scales = [f"{name}_scale" for name in "ab" if op.input_op(name) == "scale"]
+    return scales + {"scale": ["alpha"], "bilinear": ["alpha", "beta"]}.get(first, [])
+
+
 def _without_traced_scalars(
     framework: Framework, op: Op, inputs: Inputs, traced: Mapping[str, Any], dtype: str
 ) -> tuple[Op, Inputs]:
     """A product takes them as Ds. Any other call has its inputs multiplied first."""
     wide = arithmetic_type(dtype, *map(framework.kind.dtype, inputs.values()))
     parts = parse_epilogue(op.op) if op.operation in PRODUCTS else None
-    first = parts.first[:-1] if parts else (op.op or "").lower() if op.operation == "elementwise" else ""
-    used = [f"{name}_scale" for name in "ab" if op.input_op(name) == "scale"]
-    used += {"scale": ["alpha"], "bilinear": ["alpha", "beta"]}.get(first, [])
+    used = _built_in_scalars(op)
     scalars: dict[str, Any] = {name: op.scalar(name) for name in used}
     for name, value in traced.items():
-        if name not in used or (op.operation in PRODUCTS and not parts):
+        if name not in used:
             raise ArgumentError(f"{name} is traced, which only the scalars of built-in ops in the call can be")
         array = framework.scalar_array(value, inputs["a"])
         if any(length != 1 for length in array.shape):
@@ -78,7 +91,7 @@ def _without_traced_scalars(
 
     ds = [(inputs[name], name in op.conjugate) for name in D_NAMES if name in inputs]
     steps = parts.steps
-    if first == "bilinear":
+    if "beta" in used:
         d0, is_conjugated = ds[0]
         d0 = framework.xp.conj(d0) if is_conjugated else d0
         ds[0], steps = (_times_beta(framework, framework.cast(d0, wide), scalars["beta"]), False), f"add_{steps}"

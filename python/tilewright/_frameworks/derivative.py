@@ -10,7 +10,7 @@ import operator
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from .._dtypes import COMPLEX, DTYPES
+from .._dtypes import COMPLEX
 from .._errors import Error
 from .._ops import parse_epilogue
 from .framework import Framework, arithmetic_type
@@ -20,6 +20,7 @@ _LINEAR_OPS = (None, "scale", "negate")
 _INPUT_OPS = (*_LINEAR_OPS, "abs", "square", "relu")
 _LINEAR_MAPS = ("add", "subtract", "bilinear", "sum", "copy")
 _MAPS = (*_LINEAR_MAPS, "multiply", "divide", "min", "max")
+_GRADIENT_COMPUTE_TYPES = ("bf16", "tf32", "f32", "f64")  # the others may lack the range
 _DEFAULT_MAPS = {"elementwise": "add", "reduce": "sum", "transpose": "copy"}
 
 
@@ -37,6 +38,7 @@ class _Operand(NamedTuple):
     term: str
     op: str | None = None
     conjugate: bool = False
+    compute: str | None = None  # of a product with it
 
 
 class _Partial(NamedTuple):
@@ -181,9 +183,9 @@ class Derivative:
 
     def _operand(self, name: str) -> _Operand:
         """Without its `_constant`."""
-        op = self._op.input_op(name)
-        is_conjugated = name in self._op.conjugate
-        return _Operand(self._inputs[name], self._terms[name], None if op in _LINEAR_OPS else op, is_conjugated)
+        op = None if self._op.input_op(name) in _LINEAR_OPS else self._op.input_op(name)
+        compute = self._op.compute if self._op.compute in _GRADIENT_COMPUTE_TYPES else None
+        return _Operand(self._inputs[name], self._terms[name], op, name in self._op.conjugate, compute)
 
     def _groups(self, dtype: str) -> _Operand | None:
         """What picks its group's D for each element of a grouped product, unless the result has a mode for that."""
@@ -246,9 +248,6 @@ class Derivative:
 
     def _product(self, operands: Sequence[_Operand], output: str, dtype: str, scale: complex) -> Op:
         a, b = (*operands, _Operand(None, ""))[:2]
-        compute = self._op.compute
-        keeps_range = compute == "tf32" or (compute in DTYPES and DTYPES[compute].largest > DTYPES["f16"].largest)
-        is_float = keeps_range and dtype not in COMPLEX and not str(compute).startswith(("i", "c"))
         return Op(
             "contraction",
             f"{','.join(operand.term for operand in operands)}->{output}",
@@ -257,7 +256,7 @@ class Derivative:
             b.op,
             tuple(name for name, operand in zip("ab", operands, strict=False) if operand.conjugate),
             dtype,
-            compute if is_float and len(operands) == 2 else None,
+            None if dtype in COMPLEX else b.compute,
             () if scale == 1 else (("alpha", scale),),
         )
 
@@ -272,7 +271,7 @@ class Derivative:
             if letter in present and term.index(letter) == axis and not framework.is_one(shape[axis])
         ]
         output = "".join(term[axis] for axis in axes)
-        if len(operands) == 1 and first[1:] == (output, None, False) and scale == 1:
+        if len(operands) == 1 and first[1:4] == (output, None, False) and scale == 1:
             result = framework.cast(first.array, dtype)
         else:
             arrays = {name: operand.array for name, operand in zip("ab", operands, strict=False)}

@@ -5,12 +5,30 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
+from .._kinds.torch import has_tangent
+
 torch = importlib.import_module("torch")
+_forward_ad = torch.autograd.forward_ad
+
+
+def _is_dual(value: Any) -> bool:
+    is_plain = type(value) is torch.Tensor and not torch._C._are_functorch_transforms_active()
+    return is_plain and has_tangent(value)
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def tilewright_call(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    return getattr(importlib.import_module("tilewright"), name)(*arguments, **keywords)
+    """A graph that is run as it is enters a dual level without telling Python, where the functions look for one."""
+    function = getattr(importlib.import_module("tilewright"), name)
+    if _forward_ad._current_level >= 0 or not any(
+        map(_is_dual, torch.utils._pytree.tree_leaves((arguments, keywords)))
+    ):
+        return function(*arguments, **keywords)
+    _forward_ad._current_level = 0
+    try:
+        return function(*arguments, **keywords)
+    finally:
+        _forward_ad._current_level = -1
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]

@@ -63,6 +63,10 @@ class Framework(ABC):
     def assign(self, out: Any, result: Any) -> None:
         out[...] = result
 
+    def specialise(self, scalar: Any) -> Any:
+        """A number, if the framework can trace again whenever this one changes."""
+        return scalar
+
     def example_shapes(self, arrays: Inputs) -> Mapping[str, tuple[int, ...]]:
         return {name: tuple(array.shape) for name, array in arrays.items()}
 

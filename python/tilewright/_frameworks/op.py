@@ -44,7 +44,7 @@ def named(arrays: Sequence[Any]) -> dict[str, Any]:
 
 def listed(inputs: Inputs) -> list[Any]:
     """As `call` takes them."""
-    return [inputs.get(name) for name in INPUT_NAMES[: max(map(INPUT_NAMES.index, inputs)) + 1]]
+    return list(map(inputs.get, INPUT_NAMES[: INPUT_NAMES.index([*inputs][-1]) + 1]))
 
 
 def terms_of(op: Op, inputs: Inputs) -> Mapping[str, str]:

@@ -2,7 +2,8 @@
 
 import functools
 import importlib
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._dtypes import DTYPES, of_array
@@ -38,7 +39,7 @@ def _torch_device(device: str) -> Any:
 def _extent(dtype: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[int, int, bool]:
     """The bytes of an element, those from the first to the end of the last, and whether the type is a real float.
     PyTorch has no negative strides."""
-    span = 0 if 0 in shape else 1 + sum((length - 1) * stride for length, stride in zip(shape, strides, strict=True))
+    span = 0 if 0 in shape else 1 + sum(map(operator.mul, shape, strides)) - sum(strides)
     return dtype.itemsize, span * dtype.itemsize, dtype.is_floating_point
 
 
@@ -46,6 +47,13 @@ def example_length(length: Any) -> int:
     """Adds no guard. A length that depends on data has no example."""
     example = length.node.hint if isinstance(length, torch.SymInt) else length
     return 2 if example is None else int(example)
+
+
+def are_eager(arrays: Iterable[Any]) -> bool:
+    """Whether autograd is all that could come between an operator on these tensors and its kernel."""
+    if _thread_keys() not in (_EAGER_KEYS, _INFERENCE_KEYS) or torch._C._is_any_autocast_enabled():
+        return False
+    return all(type(array) in _PLAIN_TYPES and torch._C._has_storage(array) for array in arrays)
 
 
 def _check_eager() -> None:
@@ -66,6 +74,12 @@ def autocast_type(array: Any) -> Any:
         if torch.is_autocast_enabled(device) and torch.get_autocast_dtype(device) is not array.dtype:
             return torch.get_autocast_dtype(device)
     return None
+
+
+def has_tangent(array: Any) -> bool:
+    """Below autograd, as in an operator's kernel, a tensor has none and cannot be asked."""
+    is_below_autograd = torch._C._dispatch_tls_is_dispatch_key_excluded(_Key.AutogradFunctionality)
+    return not is_below_autograd and _forward_ad.unpack_dual(array, level=0).tangent is not None
 
 
 def _wrong_type(array: Any) -> Exception:
@@ -116,7 +130,7 @@ class Torch(Kind):
             raise traced(
                 "torch", "a tensor requires a gradient, which a plan does not record; use no_grad() or detach()"
             )
-        if _forward_ad._current_level >= 0 and _forward_ad.unpack_dual(array).tangent is not None:
+        if _forward_ad._current_level >= 0 and has_tangent(array):
             raise traced("torch", "a dual tensor has a forward-mode tangent, which a plan would drop; use detach()")
         if array.is_neg():
             raise ArgumentError("a tensor is a negated view; use resolve_neg()")
