@@ -29,6 +29,11 @@ def type_name(array: Any) -> str:
     return array_name(getattr(array.dtype, "name", array.dtype))
 
 
+def available(name: str, like: Any) -> str:
+    """The type itself, unless it has 64 bits and JAX has not been given those."""
+    return sys.modules["jax"].dtypes.canonicalize_dtype(name).name if library_of(like) == "JAX" else name
+
+
 def as_type(array: Any, name: str) -> Any:
     if type_name(array) == name:
         return array

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any
 
 from . import _functions
-from ._arrays import as_type, is_usable, library_of, numpy_module, overlaps, type_name, usable
+from ._arrays import as_type, available, is_usable, library_of, numpy_module, overlaps, type_name, usable
 from ._call import BUILT_IN_SCALARS, d_tensors
 from ._dtypes import BY_ARRAY_NAME, COMPLEX, DTYPES, INTEGERS, REAL_PART, array_name, of_array
 from ._errors import ArgumentError, UsageError
@@ -69,14 +69,15 @@ def _stand_in(operands: list[Any], wanted: str | None, *, is_plain: bool) -> tup
     if not _STAND_INS.keys() & names:
         return operands, None
     natural = numpy_module().result_type(*names).name if all(map(_is_integer, names)) else None
+    natural, widest = natural and available(natural, operands[0]), available("uint64", operands[0])
     if natural and _is_integer(natural) and _is_integer(wanted or natural):
-        if "uint64" in names and not is_plain:
-            raise UsageError("uint64 takes no ops or scalars, since its values may not fit int64")
+        if widest in names and not is_plain:
+            raise UsageError(f"{widest} takes no ops or scalars, since its values may not fit {widest[1:]}")
         column = 0
     else:
-        column = "uint64" in names or not (natural or kind_of(type(operands[0])).floats_absorb_integers)
+        column = widest in names or not (natural or kind_of(type(operands[0])).floats_absorb_integers)
     converted = [
-        as_type(one, _STAND_INS[name][column]) if name in _STAND_INS else one
+        as_type(one, available(_STAND_INS[name][column], one)) if name in _STAND_INS else one
         for one, name in zip(operands, names, strict=True)
     ]
     return converted, None if natural == "int8" else natural
@@ -111,6 +112,11 @@ def _carrier(name: str) -> str:
     return "int64" if name == "bool" else _STAND_INS.get(name, (name,))[0]
 
 
+def _named_carrier(name: str, like: Any) -> str:
+    """A type that the caller named and the library has is never replaced."""
+    return available(_carrier(name), like) if name in _STAND_INS else name
+
+
 def contract(
     spec: str, operands: list[Any], *, out: Any = None, dtype: Any = None, casting: str | None = None, **keywords: Any
 ) -> Any:
@@ -120,7 +126,7 @@ def contract(
     if out is not None:
         return _contract_into(out, spec, operands, wanted, keywords)
     named = wanted or (natural if is_plain else None)
-    result = _functions.einsum(spec, *operands, dtype=named and _carrier(named), **keywords)
+    result = _functions.einsum(spec, *operands, dtype=named and _named_carrier(named, operands[0]), **keywords)
     final = wanted or (natural if is_plain or (natural != "bool" and _is_integer(type_name(result))) else None)
     return as_type(result, final) if final else result
 
@@ -167,7 +173,7 @@ def types_of_steps(
             return "bool"
         names = {of_array(_carrier(type_name(one))) for one in taken}
         name = working if COMPLEX & names else REAL_PART.get(working, working)
-        return None if names == {name} else DTYPES[name].array_name
+        return None if names == {name} else available(DTYPES[name].array_name, taken[0])
 
     if out is None and not wanted:
         wanted = natural if is_plain else None

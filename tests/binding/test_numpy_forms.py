@@ -148,3 +148,12 @@ def test_pytorch_converts_its_own_tensors(torch, torch_device):
     assert (masked.dtype, masked.stride(), masked.tolist()) == (torch.half, (1, 2), [[0, 0, 0], [3, 4, 5]])
     small = tw.einsum("ij,ij,ij->", *[a.to(torch.uint8)] * 3)
     assert (small.dtype, small.device, small.item()) == (torch.uint8, a.device, 225)
+
+
+def test_jax_converts_with_no_64_bit_types(jax):
+    x = jax.numpy.arange(6).reshape(2, 3)
+    assert_same(tw.einsum("mk,nk", x > 1, x > 3), np.array([[False, True], [False, True]]))
+    assert_same(jax.jit(lambda x: tw.einsum("mk,mk,mk->m", x > 3, x > 1, x > 0))(x), np.array([False, True]))
+    large = jax.numpy.full(1, 2**32 - 256, "uint32")
+    assert_same(tw.einsum("i,i,i", large, large, large), np.uint32(2**32 - 2**24))
+    assert_same(tw.einsum("i,", large, 0.5), np.float32([2**31 - 128]))

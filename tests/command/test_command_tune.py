@@ -58,13 +58,13 @@ def test_timing_on_a_shared_core_is_noticed_and_not_final(tilewright):
 def test_an_interrupted_run_resumes(tilewright, tmp_path, stop):
     path = tmp_path / "long.txt"
     path.write_text("".join(f"contraction mk,kn->mn m={i} n=16 k=16\n" for i in range(2, 42)))
-    words = [tilewright.path, "tune", path, *CPU]
+    words = [tilewright.path, "tune", path, *CPU, "--exact"]
     with subprocess.Popen(words, env=tilewright.env, stderr=subprocess.PIPE, text=True) as running:
         next(line for line in running.stderr if " 0%" not in line and "problem 1 " not in line)
         running.send_signal(stop)
         assert "interrupted" in running.stderr.read()
     assert running.returncode == 128 + stop
-    resumed = statuses(tilewright.tune(path, *CPU))
+    resumed = statuses(tilewright.tune(path, *CPU, "--exact"))
     assert ("cached" in resumed, resumed[-1], resumed.count("untuned")) == (True, "tuned", 0)
 
 
