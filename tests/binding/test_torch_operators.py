@@ -290,6 +290,14 @@ def test_out_is_recorded_as_a_write(torch):
         tw.transpose(x, out=torch.ones(2, 2, dtype=torch.int32))
 
 
+def test_a_recorded_grouped_product_keeps_the_tail_of_out_and_ignores_its_gradient(torch):
+    x, w, bias = (torch.ones(shape, requires_grad=True) for shape in [(2, 3), (1, 3, 1), (1, 1, 1)])
+    offs, out = torch.tensor([1], dtype=torch.int32), torch.full((2, 1), 7.0)
+    assert tw.grouped_mm(x, w, offs, out, d=bias, epilogue="add").tolist() == [[4], [7]]
+    tw.grouped_mm(x, w, offs, d=bias, epilogue="add").backward(torch.tensor([[2], [torch.nan]]))
+    assert (x.grad[:, 0].tolist(), w.grad.sum(), bias.grad.sum()) == ([2, 0], 6, 2)
+
+
 def test_a_traced_scalar_obeys_the_rules_of_a_number(torch):
     x, zero = torch.ones(2, 2), torch.zeros((), requires_grad=True)
     assert tw.einsum("mk,kn", x, x, d=x * torch.nan, epilogue="bilinear", beta=zero).tolist() == [[2, 2], [2, 2]]
