@@ -37,6 +37,18 @@ static const char *const shapes[] = {
     "ij,jk->k i=9 j=20 k=7",
     "mk,kn->mn m=9 n=20 k=11 a.strides=-30,-2 e.strides=-50,-2",
     "mk,kn->mn m=9 n=70 k=11 b.strides=0,1 e.strides=75,1",
+    "ab-> a=70 b=301 a.strides=303,1",
+    "abc->b a=7 b=30 c=43",
+    "ab,ba->ab a=70 b=131",
+    "ab,ba-> a=170 b=150",
+    "nc,dc->nd n=1701 c=3 d=3",
+    "nab,nb->na n=1301 a=2 b=2",
+    "na,nb->nab n=703 a=5 b=3 a.strides=6,1",
+    "abn,bcn->acn n=211 a=6 b=5 c=4",
+    "na,nb->ab n=3001 a=3 b=2",
+    "nd,nd->d n=150 d=203",
+    "exyz,uy->exuz e=9 x=5 y=6 z=10 u=7",
+    "abcdefghij,bejxyz->axcdyfghiz a=3 b=2 c=2 d=2 e=2 f=2 g=2 h=2 i=2 j=2 x=2 y=2 z=2",
 };
 
 static const char *const types[] = {"dtype=f32", "dtype=f64", "dtype=bf16", "dtype=i8 e.dtype=i32", "dtype=c64"};
@@ -61,6 +73,12 @@ static const char *const variations[] = {
     "adb,cd->cba a=32 b=20 c=5 d=9 d0=ab d1=c epilogue=add_add",
     "kb,kb->b b=150 k=5 dtype=f16 a.op=abs d0=b epilogue=add",
     "mk,kn->mn m=5 n=20 k=0 d0=n epilogue=add",
+    "mk,kn->mn m=35 n=70 k=21 dtype=e4m3",
+    "mk,kn->mn m=9 n=37 k=21 dtype=c128 b.conj=1 d0=mn d0.alias=e epilogue=bilinear",
+    "nab,nb->na n=301 a=3 b=3 dtype=c128",
+    "ab,ab->ab a=50 b=301 dtype=bf16 d0=ba d1=a epilogue=add_add",
+    "ab,b->ab a=50 b=301 d0=ab d0.alias=e epilogue=bilinear",
+    "ab->a a=50 b=301 dtype=i8 e.dtype=f64 a.op=square",
 };
 
 typedef struct trial {
@@ -70,6 +88,7 @@ typedef struct trial {
     char *memory[TWK_TENSORS];
     size_t e_bytes;
     char *e_before, *e_expected;
+    twk_c128 one;
 } trial;
 
 static void fill(char *memory, size_t count, int dtype, unsigned *seed) {
@@ -92,6 +111,10 @@ static void make_tensors(trial *t, const tw_problem *problem) {
         t->call.tensor[folded_id] = t->memory[tensor] + info.origin_bytes;
         if (tensor == TWK_E) t->e_bytes = info.span_bytes;
     }
+    if (!t->folded.times_one) return;
+    const int one = t->folded.swapped ? TWK_A : TWK_B;
+    twk_store_f64(&t->one, 0, t->folded.dtype[one], 1);
+    t->call.tensor[one] = &t->one;
 }
 
 static void make_ops(const twi_folded *folded, twk_ops *ops) {
@@ -189,7 +212,7 @@ static int check_instance(trial *t, const tw_instance *instance, twi_target targ
     target.best_built = instance->arch;
     for (size_t i = 0; i < TWI_COUNT(machines); i++) {
         target.units = machines[i].threads;
-        target.l2_bytes = machines[i].l2_bytes;
+        target.l2_bytes = target.cache_bytes = machines[i].l2_bytes;
         if (!twi_supports(instance, &t->folded, &target, NULL)) continue;
         twi_choice choices[TWI_MAX_CHOICES] = {0};
         const int count =

@@ -11,7 +11,8 @@ ACCUMULATORS = tuple(ALL_DTYPES[name] for name in ("f64", "f32", "i32", "c64", "
 REAL_ACCUMULATORS = ACCUMULATORS[:3]
 VECTOR_ACCUMULATORS = ACCUMULATORS[:5]
 
-_F32, _F16, _BF16, _I8, _I32 = (DTYPES[name] for name in ("f32", "f16", "bf16", "i8", "i32"))
+_F64, _F32, _F16, _BF16, _I8, _I32 = (DTYPES[name] for name in ("f64", "f32", "f16", "bf16", "i8", "i32"))
+_8_BIT_FLOATS = tuple(dtype for dtype in DTYPES.values() if dtype.kind == "float" and dtype.bytes == 1)
 _EXACTNESS_TESTS = {
     "f32": "dtype == TWK_F32 || twk_dtype_bytes(dtype) < 4",
     "f64": "!twk_is_complex(dtype)",
@@ -119,7 +120,17 @@ class Simd:
     @property
     def common_dtypes(self) -> Sequence[DType]:
         """The tensor types that get copying loops of their own."""
-        return {_F32: (_F32, _F16, _BF16), _I32: (_I32, _I8)}.get(self.dtype, (self.dtype,))
+        return {_F32: (_F32, _F16, _BF16), _F64: (_F64, _F32), _I32: (_I32, _I8)}.get(self.dtype, (self.dtype,))
+
+    @property
+    def likely_outputs(self) -> Sequence[DType]:
+        """Further types whose long runs are written a vector at a time."""
+        return _8_BIT_FLOATS if self.dtype == _F32 and self.arch.machine else ()
+
+    @property
+    def likely_inputs(self) -> Sequence[DType]:
+        """Likewise those that are read."""
+        return (_I8, _I32) if self.dtype == _F64 and self.arch.machine else self.likely_outputs
 
     @property
     def widenings(self) -> Mapping[DType, str]:
@@ -130,7 +141,8 @@ class Simd:
         half = "_mm256_loadu_si256(from)" if self.bytes == 64 else "_mm_loadu_si128(from)"
         quarter = "_mm_loadu_si128(from)" if self.bytes == 64 else "_mm_loadl_epi64(from)"
         floats = {_F16: f"{mm}_cvtph_ps({half})", _BF16: f"{mm}_slli_epi32({mm}_cvtepu16_epi32({half}), 16)"}
-        return {_F32: floats, _I32: {_I8: f"{mm}_cvtepi8_epi32({quarter})"}}.get(self.dtype, {})
+        doubles = {_F32: f"{mm}_cvtps_pd((__m{4 * self.bytes}){half})"}
+        return {_F32: floats, _F64: doubles, _I32: {_I8: f"{mm}_cvtepi8_epi32({quarter})"}}.get(self.dtype, {})
 
     @property
     def narrowings(self) -> Mapping[DType, str]:

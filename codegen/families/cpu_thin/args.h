@@ -10,8 +10,9 @@
 #include "common/cpu_routines.h"
 
 enum {
+    TWK_CPU_THIN_ORIGINS = 8,       /* a power of two, and at least one for each tensor */
     TWK_CPU_THIN_SQUARE_BYTES = 16, /* the side of the squares that are turned in registers */
-    TWK_CPU_THIN_TICK_BYTES = 256,  /* a copy asks for lines each time that it has moved this much, */
+    TWK_CPU_THIN_TICK_BYTES = 256,  /* a copy ticks each time that it has moved this much, */
     TWK_CPU_THIN_TICK_STEPS = 8     /* and a product after this many steps */
 };
 
@@ -23,18 +24,23 @@ typedef struct twk_cpu_thin_needs {
     bool streams;
 } twk_cpu_thin_needs;
 
-/* The cache lines of the next box. A kernel asks for `burst` of them at each tick. */
+/* The cache lines of the next box. Each is an offset in bytes, whose low bits say which origin it is from. Kernels tick
+ * as they work, and ask for `burst` lines every `period` ticks. */
 typedef struct twk_cpu_thin_lookahead {
-    const char *const *next, *const *end;
-    twk_i64 burst;
+    twk_i64 countdown, period, burst;
+    const twk_i64 *next, *end;
+    twk_u64 origins[TWK_CPU_THIN_ORIGINS];
 } twk_cpu_thin_lookahead;
 
 TWK_FN void twk_cpu_thin_tick(twk_cpu_thin_lookahead *lookahead) {
-    const char *const *line = lookahead->next;
-    const char *const *const end = line + twk_min_i64(lookahead->burst, lookahead->end - line);
-    TWK_ROLLED
-    for (; line < end; line++) __builtin_prefetch(*line, 0, 2);
+    if (--lookahead->countdown > 0) return;
+    lookahead->countdown = lookahead->period;
+    const twk_i64 *line = lookahead->next;
+    const twk_i64 *const end = line + twk_min_i64(lookahead->burst, lookahead->end - line);
     lookahead->next = end;
+    for (; line != end; line++)
+        __builtin_prefetch((const void *)(lookahead->origins[*line & (TWK_CPU_THIN_ORIGINS - 1)] + (twk_u64)*line), 0,
+                           2);
 }
 
 /* `count` runs or planes, of which the nth starts at to_starts[n] and from_starts[n]. For x < width and y < height,
@@ -44,9 +50,9 @@ TWK_FN void twk_cpu_thin_tick(twk_cpu_thin_lookahead *lookahead) {
 typedef struct twk_cpu_thin_copy {
     const twk_i32 *to_starts, *from_starts, *to_rows, *from_rows;
     int count, width, height;
-    twk_i64 to_step, from_step;
-    int size;          /* of an element, in bytes. A plane's are of the sums' size. */
-    bool may_overread; /* by less than the side of a square, past a row of a plane */
+    twk_i64 to_step, from_step; /* for a plane, between its rows if they are evenly spaced, or else 0 */
+    int size;                   /* of an element, in bytes. A plane's are of the sums' size. */
+    bool may_overread;          /* by less than the side of a square, past a row of a plane */
 } twk_cpu_thin_copy;
 
 typedef struct twk_cpu_thin_offsets {
@@ -61,11 +67,12 @@ typedef enum twk_cpu_thin_factor {
 } twk_cpu_thin_factor;
 
 /* out[row + column] = the sum over steps of left[row + step] * right[row + column + step]. Those of left and out are
- * vectors, and the vectors of two rows may overlap. */
+ * vectors, and the vectors of two rows may overlap. Unless it is deep, rows come in whole tiles. */
 typedef struct twk_cpu_thin_product {
     twk_cpu_thin_offsets rows, columns, steps;
     twk_cpu_thin_factor factor;
     int sharing_rows; /* each so many rows have the same offset in right; 0 if no use is to be made of that */
+    bool is_dense;    /* it is deep, and after the masked steps each is one vector after the last */
     bool is_deep;     /* one column, whose rows are taken singly, several steps at a time */
 
     /* The first steps count only in the lanes where `mask` has its bits set. */
@@ -91,7 +98,7 @@ typedef struct twk_cpu_thin_functions {
     /* Turns each of `count` vectors into one element, in place. It may read one vector more. */
     void (*fold_lanes)(void *values, int count, int op);
 
-    /* Totals of floats are f64, so they take up to twice the room. */
+    /* Totals are twice as precise as values, and take twice the room. Both are in whole vectors. */
     void (*add_to_totals)(void *totals, const void *values, int count, int op, bool is_first);
     void (*round_totals)(void *values, const void *totals, int count);
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from codegen.families.common.cpu_simd import VECTOR_ACCUMULATORS, Simd
+from codegen.families.common.cpu_simd import VECTOR_ACCUMULATORS, Shuffle, Simd
 from codegen.hardware.arch import Arch
 from codegen.hardware.cpu import CpuArch
 from codegen.hardware.dtypes import ALL_DTYPES, DType
@@ -12,7 +12,7 @@ from codegen.kernel import CValue, Kernel, Value
 
 MAX_ROWS = 4  # each takes two of x86's general registers
 MAX_OWN_COLUMNS = 3
-MAX_DEPTH = 128  # TWI_THIN_MAX_STEPS, over the sums of a deep loop
+MAX_DEPTH = 512  # TWI_THIN_MAX_STEPS
 DEEP_SUMS = 4  # TWI_THIN_DEEP_SUMS
 
 
@@ -41,7 +41,7 @@ class Thin(Kernel):
     priority = -1
     general = True
     compile_seconds = 1.0
-    flags = ("-O2", "-fopenmp-simd", "-ffp-contract=fast", "-fno-trapping-math")
+    flags = ("-O2", "-ffp-contract=fast", "-fno-trapping-math")
     deep_sums = DEEP_SUMS
 
     @classmethod
@@ -84,8 +84,41 @@ class Thin(Kernel):
         return [size for size in (64, 32, 16, 8, 4, 2, 1) if size <= self.simd.bytes]
 
     @property
-    def total_type(self) -> str:
-        return "i32" if self.spec.dtype.name == "i32" else "f64"
+    def dense_widths(self) -> Sequence[int]:
+        """Of the short rows that get shuffles of their own, since they would fill no whole squares."""
+        return [width for width in (2, 3) if width % self.simd.square_side]
+
+    def dense_shuffles(self, width: int, *, is_split: bool) -> Sequence[Shuffle]:
+        """From `width` vectors of whole rows to one for each column, or back. The last `width` are the results.
+
+        With three columns, each one's elements lie in different lanes, so two blends gather them and one shuffle sorts.
+        """
+        lanes = range(count := self.simd.lanes)
+        if width == 2:
+            unzip = [[2 * lane + half for lane in lanes] for half in (0, 1)]
+            zipped = [[lane % 2 * count + (half * count + lane) // 2 for lane in lanes] for half in (0, 1)]
+            return [Shuffle(2 + half, 0, 1, (unzip if is_split else zipped)[half]) for half in (0, 1)]
+        shuffles: list[Shuffle] = []
+
+        def add(first: int, second: int, order: Sequence[int]) -> int:
+            shuffles.append(Shuffle(width + len(shuffles), first, second, order))
+            return shuffles[-1].to
+
+        def blend(vectors: Sequence[int], picks: Sequence[Sequence[int]]) -> Sequence[int]:
+            firsts = [add(*vectors[:2], [lane + count * (pick[lane] == 1) for lane in lanes]) for pick in picks]
+            orders = [[lane + count * (pick[lane] == 2) for lane in lanes] for pick in picks]
+            return [add(first, vectors[2], order) for first, order in zip(firsts, orders, strict=True)]
+
+        three = range(width)
+        places = [[(width * row + column) % count for row in lanes] for column in three]
+        columns = [[(vector * count + lane) % width for lane in lanes] for vector in three]
+        if is_split:
+            holders = [[[held[lane] for held in columns].index(column) for lane in lanes] for column in three]
+            for column, gathered in enumerate(blend(three, holders)):
+                add(gathered, gathered, places[column])
+        else:
+            blend([add(column, column, [places[column].index(lane) for lane in lanes]) for column in three], columns)
+        return shuffles
 
     def faults(self) -> Iterator[str]:
         rows, columns, depth = self.spec.tile

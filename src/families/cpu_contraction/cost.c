@@ -11,6 +11,7 @@ static const double LOOP_INSTRUCTIONS = 3,
 static const double TILE_CYCLES = 16, WORD_TILE_CYCLES = 96, STRIP_CYCLES = 30, SLAB_CYCLES = 60, BLOCK_CYCLES = 150;
 static const double LOOKAHEAD_CYCLES = 120, RUN_CYCLES = 4, ROW_CYCLES = 2, LOAD_CYCLES = 0.04;
 static const double DOT_REDUCTION_CYCLES = 3.5, WORD_STORE_CYCLES = 3, EPILOGUE_CYCLES = 3; /* and as many for each D */
+static const double DOT_TILE_CYCLES = 16, LAST_PANEL_CYCLES = 6.3; /* a narrow one is always packed, a row at a time */
 
 /* Cycles to move a scalar, a vector and a transposed vector: with a conversion, and without. */
 static const double SCALAR_CYCLES[] = {5, 2}, VECTOR_CYCLES[] = {3, 2}, TRANSPOSE_CYCLES[] = {12, 2};
@@ -22,6 +23,7 @@ static const double STRIDED_FACTOR[] = {1.03, 1.15}, SPARSE_FACTOR[] = {1.04, 1.
 
 static const double USABLE_L2 = 0.75, ACCUMULATORS_L2 = 0.5; /* shares of it */
 static const double WRITE_TRAFFIC = 1.5, REDUCTION_TRAFFIC = 3, REDUCTION_TEAMS = 1.5;
+static const double STREAMS_TRAFFIC = 0.6;                   /* memory serves a few long rows at once faster than one */
 static const double EXPOSED = 0.5, PREFETCHED_EXPOSED = 0.3; /* of the lesser of kernel and memory time */
 
 enum {
@@ -72,8 +74,7 @@ static double dot_tile(const task *t, double rows, double columns) {
     const double loads = larger((rows + columns) / LOADS_PER_CYCLE,
                                 fits_l1 ? 0 : DOT_L2_FACTOR * columns * vector_bytes / L2_BYTES_PER_CYCLE);
     const double step = larger(larger(DOT_FACTOR * acc * needs->cycles_per_multiply, MULTIPLY_LATENCY), loads);
-    return pieces(t->k, needs->lanes) * step +
-           t->depth_blocks * (TILE_CYCLES + ROW_CYCLES * (rows + columns) + DOT_REDUCTION_CYCLES * acc);
+    return pieces(t->k, needs->lanes) * step + t->depth_blocks * (DOT_TILE_CYCLES + DOT_REDUCTION_CYCLES * acc);
 }
 
 static double word_tile(const task *t, double rows, double columns) {
@@ -95,8 +96,9 @@ static double strip(const task *t, double rows) {
     const double width = t->setting->instance->tile[1] / lanes;
     const double vectors = pieces(t->n, lanes);
     const double whole = pieces(vectors, width) - 1;
+    const double start = needs->kind == TWK_CPU_DOT ? 0 : STRIP_CYCLES + ROW_CYCLES * rows;
     return (whole > 0 ? whole * tile(t, rows, width) : 0) + tile(t, rows, vectors - whole * width) +
-           t->column_blocks * t->depth_blocks * (STRIP_CYCLES + ROW_CYCLES * rows);
+           t->column_blocks * t->depth_blocks * start;
 }
 
 /* How much reading an operand in place slows the kernel, when its steps along K are `stride_bytes` apart. */
@@ -172,6 +174,8 @@ static double copying_cycles(const task *t) {
         cycles += t->row_regions * t->n * t->k *
                   (setting->needs->kind == TWK_CPU_DOT ? move_cycles(t, layout->right, right_columns, right_depth)
                                                        : move_cycles(t, layout->right, right_depth, right_columns));
+    else if (setting->needs->kind == TWK_CPU_OUTER && blocking->part[TWI_COLUMNS] % setting->instance->tile[1] != 0)
+        cycles += t->row_regions * t->k * LAST_PANEL_CYCLES;
     if (blocking->acc_location == TWI_ACC_IN_E ||
         (setting->e_takes_results && blocking->acc_location != TWI_ACC_SHARED))
         return cycles;
@@ -208,7 +212,10 @@ static double memory_seconds(const task *t, double tasks) {
                                        (side){&layout->right_columns, blocking->block_columns});
     const double e = fetched_bytes(t, TWK_E, (side){&layout->e_rows, blocking->slab_rows},
                                    (side){&layout->e_columns, blocking->block_columns});
-    const double first = t->k * (t->m * left + t->n * right) + WRITE_TRAFFIC * t->m * t->n * e;
+    const double left_share = t->setting->needs->kind == TWK_CPU_DOT && !t->method->pack_left ? STREAMS_TRAFFIC : 1;
+    const double right_share = blocking->streams_right ? STREAMS_TRAFFIC : 1;
+    const double first =
+        t->k * (t->m * left * left_share + t->n * right * right_share) + WRITE_TRAFFIC * t->m * t->n * e;
     const double acc = t->m * (double)blocking->region_columns * bytes_of(t, TWK_E);
     const double again =
         t->k * (t->m * left * (t->column_blocks - 1) + t->n * right * (t->row_regions - 1)) +

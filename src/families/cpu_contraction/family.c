@@ -214,7 +214,8 @@ static void copy_modes(const twi_folded *folded, const twi_cpu_order orders[TWI_
                 nest->modes[count].stride[tensor] = folded->modes[factor->mode].stride[tensor] * factor->scale;
         }
         for (int tensor = 0; tensor < TWK_TENSORS; tensor++)
-            nest->walk[axis][tensor] = twi_cpu_walk_of(folded, &orders[axis], tensor);
+            nest->walk[axis][tensor] =
+                folded->dtype[tensor] ? twi_cpu_walk_of(folded, &orders[axis], tensor) : (twi_cpu_walk){.even = true};
     }
     nest->group[TWI_BATCH] = (twi_group){count, folded->group[TWI_G].count, nest->layout.batch};
     for (int i = 0; i < folded->group[TWI_G].count; i++) nest->modes[count++] = twi_modes(folded, TWI_G)[i];

@@ -1,5 +1,6 @@
 /* The time of a transpose or an elementwise problem on the CPU. */
-#include "families/common/cost.h"
+#include "base/dtype.h"
+#include "families/common/cpu.h"
 #include "families/cpu_map/map.h"
 
 enum {
@@ -8,10 +9,13 @@ enum {
 };
 
 /* Fitted. Cycles are for each element, but for a box's and a run's. */
-static const double BOX_CYCLES = 200, RUN_CYCLES = 40, STAGED_RUN_CYCLES = 3;
-static const double GENERAL_CYCLES = 6, STRIDED_CYCLES = 2, GATHERED_CYCLES = 1.5, COMPUTING_VECTOR_CYCLES = 2;
-static const double DIRECT_CORE_SHARE = 0.5; /* of the cycles, when E is streamed with no buffer */
+static const double BOX_CYCLES = 200, RUN_CYCLES = 40, STAGED_RUN_CYCLES = 2.4;
+static const double GENERAL_CYCLES = 6, STRIDED_CYCLES = 2, GATHERED_CYCLES = 1.4, COMPUTING_VECTOR_CYCLES = 2;
+static const double COMPLEX_VECTOR_CYCLES = 3.2,
+                    CONVERTING_VECTOR_CYCLES = 1.9; /* more, and for each tensor converted */
+static const double DIRECT_CORE_SHARE = 0.5;        /* of the cycles, when E is streamed with no buffer */
 static const double READ_START_BYTES = 16, WRITE_START_BYTES = 48;    /* what starting a run costs memory */
+static const double TRAFFIC = 0.88;                                   /* reads and writes overlap */
 static const double MAY_STREAM_CACHES = 0.25, MUST_STREAM_CACHES = 4; /* the problem's size, in last-level caches */
 
 /* For one element. */
@@ -32,6 +36,14 @@ static double staging_cycles(const twi_cpu_map *map, int input, int vector_bytes
     }
 }
 
+/* For one vector. */
+static double computing_cycles(const twi_folded *folded) {
+    double cycles = COMPUTING_VECTOR_CYCLES + (twi_is_complex(folded->math) ? COMPLEX_VECTOR_CYCLES : 0);
+    for (int t = 0; t < TWK_TENSORS; t++)
+        if (folded->dtype[t] && folded->dtype[t] != folded->math) cycles += CONVERTING_VECTOR_CYCLES;
+    return cycles;
+}
+
 static double core_cycles(const twi_cpu_map *map, const tw_instance *instance, const twi_folded *folded) {
     const twk_cpu_map_needs *needs = instance->needs;
     const twi_box *box = &map->box;
@@ -42,13 +54,14 @@ static double core_cycles(const twi_cpu_map *map, const tw_instance *instance, c
     if (!map->is_plain)
         element += instance->general
                        ? GENERAL_CYCLES
-                       : COMPUTING_VECTOR_CYCLES * (double)tw_dtype_size(folded->math) / needs->vector_bytes;
+                       : computing_cycles(folded) * (double)tw_dtype_size(folded->math) / needs->vector_bytes;
     for (int t = 0; t < TWI_MAP_INPUTS; t++) element += staging_cycles(map, t, needs->vector_bytes);
     return element * (double)folded->group[TWI_G].size + BOX_CYCLES * (double)twi_box_count(box);
 }
 
 /* An ordinary store reads its line first. */
-static double memory_bytes(const twi_cpu_map *map, const twi_folded *folded, const twi_target *target, bool streams) {
+static double memory_seconds(const twi_cpu_map *map, const twi_folded *folded, const twi_target *target, int threads,
+                             bool streams) {
     const twi_box *box = &map->box;
     const double read_start = streams && map->direct_modes ? WRITE_START_BYTES : READ_START_BYTES;
     const double written = twi_tensor_bytes(folded, TWK_E);
@@ -57,7 +70,10 @@ static double memory_bytes(const twi_cpu_map *map, const twi_folded *folded, con
     if (box->lead != TWK_MAP_E)
         bytes += twi_tensor_bytes(folded, box->lead) * read_start / (double)twi_box_runs(box, box->lead).bytes;
     const double missing = fmin(moved / (double)target->cache_bytes, 1); /* the share that is not found in a cache */
-    return streams ? written + (bytes - written) * missing : bytes * missing;
+    const double far = streams ? written + (bytes - written) * missing : bytes * missing;
+    const double near = moved > (double)target->l2_bytes * threads ? bytes - far : 0;
+    return TRAFFIC * (far / twi_cpu_fetch_rate(target, threads, INFINITY) + near / twi_cpu_cache_rate(target)) /
+           threads;
 }
 
 static int usual_threads(const twi_box *box, const twi_folded *folded, const twi_target *target) {
@@ -78,8 +94,7 @@ int twi_cpu_map_choices(const twi_cpu_map *map, const tw_instance *instance, con
                             twi_box_runs(box, TWK_MAP_E).bytes >= STREAM_BYTES;
     int count = 0;
     for (int streams = may_stream && cache_share > MUST_STREAM_CACHES; streams <= may_stream; streams++) {
-        const double memory =
-            twi_memory_seconds(target, memory_bytes(map, folded, target, streams)) / TWI_CPU_MEMORY_GAIN;
+        const double memory = memory_seconds(map, folded, target, threads, streams);
         const double share = streams && map->direct_modes ? DIRECT_CORE_SHARE : 1;
         const double seconds = twi_team_seconds(target, threads) + hypot(core * share, memory);
         found[count++] = (twi_choice){.value = {volume, e_run, streams, threads}, .seconds = seconds};

@@ -4,6 +4,7 @@ enum {
     LINE = TWK_CPU_LINE_BYTES,
     MAX_REACH = 0x7ff00000,
     ENOUGH_VECTORS = 4,
+    SHORT_SUM = 128,         /* needs no totals to stay accurate */
     ENOUGH_BYTES = 12 * 1024 /* a box of this size grows further only for a good gain */
 };
 
@@ -31,6 +32,7 @@ void twi_thin_set_up(const struct tw_instance *instance, const twi_folded *folde
     const twk_cpu_thin_needs *needs = instance->needs;
     setting->instance = instance;
     setting->needs = needs;
+    setting->bytes = 0;
     setting->sum_size = twk_dtype_bytes(needs->dtype);
     setting->depth = folded->group[TWI_K].size;
     setting->is_empty = setting->depth == 0;
@@ -43,6 +45,7 @@ void twi_thin_set_up(const struct tw_instance *instance, const twi_folded *folde
         setting->size[t] = is_read ? twk_dtype_bytes(folded->dtype[t]) : 0;
         setting->converts[t] = is_read && t <= TWK_B && !twi_cpu_is_as_stored(folded, t, needs->dtype);
         list_modes(setting, t);
+        setting->bytes += setting->elements[t] * setting->size[t];
     }
     setting->converts[TWK_E] = !setting->has_plain_store || (int)folded->dtype[TWK_E] != needs->dtype;
 }
@@ -86,7 +89,9 @@ void twi_thin_start_box(twi_thin_box *box, const twi_thin_setting *setting, twi_
     box->left = has_lanes[TWK_A] == has_lanes[TWK_B] ? heavier(setting, TWK_A, TWK_B) : has_lanes[TWK_B];
     box->right = TWK_A + TWK_B - box->left;
     box->right_has_lanes = has_lanes[box->right];
-    for (int mode = 0; mode < setting->count; mode++) box->extent[mode] = 1;
+    box->has_columns = false;
+    for (const twi_mode *mode = setting->modes; mode < setting->modes + setting->count; mode++)
+        box->has_columns |= mode->stride[TWK_E] && mode->stride[box->right] && !mode->stride[box->left];
 }
 
 /* What a box holds, kept up to date as it grows. Slots are the steps of the modes that are not lanes. */
@@ -131,25 +136,22 @@ static int64_t bytes_in(const tally *all, const twi_thin_box *box, const twi_thi
     return lanes * all->slots[tensor <= TWK_B ? tensor : TWK_E] * twi_max(setting->size[tensor], setting->sum_size);
 }
 
-int64_t twi_thin_buffer_bytes(const twi_thin_box *box, const twi_thin_setting *setting, int tensor) {
-    if (tensor == box->right && !box->right_has_lanes && !setting->converts[tensor]) return 0;
-    const tally all = tally_of(box, setting);
-    return bytes_in(&all, box, setting, tensor);
+static bool needs_buffer(const twi_thin_box *box, const twi_thin_setting *setting, int tensor) {
+    return tensor != box->right || box->right_has_lanes || setting->converts[tensor];
 }
 
-/* All the bytes of the box's buffers, or more than there can be if it breaks a limit. */
+/* All the bytes of the box's buffers, or INT32_MAX if one is too large, or INT64_MAX if no room would help. */
 static int64_t box_bytes(const tally *all, const twi_thin_box *box, const twi_thin_setting *setting) {
-    const bool is_deep = box->sums_lanes && (setting->order[box->right].count == 0 || all->slots[TWK_E] == 1);
     const int64_t steps = all->steps * (box->sums_lanes ? twi_ceil_div(all->lanes, setting->needs->lanes) : 1);
-    const int64_t longest = (int64_t)setting->instance->tile[2] * TWI_THIN_DEEP_SUMS;
-    const bool is_short = !box->sums_lanes && setting->depth <= longest;
-    if (steps > (is_deep || is_short ? longest : setting->instance->tile[2]) || all->reach >= MAX_REACH)
+    const bool is_short = !box->sums_lanes && setting->depth <= SHORT_SUM;
+    if (all->reach >= MAX_REACH ||
+        steps > (box->has_columns && !is_short ? setting->instance->tile[2] : TWI_THIN_MAX_STEPS))
         return INT64_MAX;
     int64_t total = 0;
     for (int t = 0; t < TWK_TENSORS; t++) {
         const int64_t bytes = bytes_in(all, box, setting, t);
-        if (bytes > TWI_THIN_TENSOR_BYTES) return INT64_MAX;
-        if (t != box->right || box->right_has_lanes || setting->converts[t]) total += bytes;
+        if (bytes > (int64_t)box->scale * TWI_THIN_TENSOR_BYTES) return INT32_MAX;
+        if (needs_buffer(box, setting, t)) total += bytes;
     }
     return total;
 }
@@ -226,34 +228,8 @@ static void even_out(twi_thin_box *box, const twi_thin_setting *setting) {
     }
 }
 
-void twi_thin_grow_box(twi_thin_box *box, const twi_thin_setting *setting) {
-    double problem_bytes = 0, gain = 0;
-    for (int t = 0; t < TWK_TENSORS; t++) problem_bytes += setting->elements[t] * setting->size[t];
-    tally all = tally_of(box, setting);
-    uint64_t finished = 0;
-    int64_t bytes = 0;
-    for (int mode = 0; (mode = best_mode(box, setting, &all, finished, &gain)) >= 0;) {
-        if (bytes >= ENOUGH_BYTES && gain < GOOD_GAIN * problem_bytes) break;
-        const int64_t length = setting->modes[mode].length, extent = box->extent[mode];
-        const int64_t tries[] = {length <= 3 * extent ? length : 2 * extent, 2 * extent, extent + extent / 2};
-        finished |= 1ULL << mode;
-        for (size_t i = 0; i < TWI_COUNT(tries); i++) {
-            if (tries[i] > length || tries[i] == extent) continue;
-            tally grown = all;
-            count_growth(&grown, &setting->modes[mode], is_lane(box, mode), extent, tries[i]);
-            const int64_t grown_bytes = box_bytes(&grown, box, setting);
-            if (grown_bytes > TWI_THIN_BOX_BYTES) continue;
-            all = grown;
-            bytes = grown_bytes;
-            box->extent[mode] = (int32_t)tries[i];
-            if (i == 0 && tries[i] < length) finished ^= 1ULL << mode;
-            break;
-        }
-    }
-    even_out(box, setting);
-}
-
-void twi_thin_order_boxes(const twi_thin_setting *setting, const twi_thin_box *box, twi_thin_order *order) {
+static void order_grid(twi_thin_box *box, const twi_thin_setting *setting) {
+    twi_thin_order *order = &box->grid;
     const int input = heavier(setting, TWK_A, TWK_B);
     const int lead = heavier(setting, TWK_E, input);
     uint64_t keys[TWI_MAX_FOLDED_MODES];
@@ -267,4 +243,48 @@ void twi_thin_order_boxes(const twi_thin_setting *setting, const twi_thin_box *b
         for (; at > 0 && keys[mode] < keys[order->mode[at - 1]]; at--) order->mode[at] = order->mode[at - 1];
         order->mode[at] = (uint8_t)mode;
     }
+}
+
+bool twi_thin_grow_box(twi_thin_box *box, const twi_thin_setting *setting, int scale) {
+    box->scale = scale;
+    for (int mode = 0; mode < setting->count; mode++) box->extent[mode] = 1;
+    double gain = 0;
+    tally all = tally_of(box, setting);
+    uint64_t finished = 0;
+    int64_t bytes = 0;
+    bool is_cramped = false;
+    for (int mode = 0; (mode = best_mode(box, setting, &all, finished, &gain)) >= 0;) {
+        if (bytes >= ENOUGH_BYTES && gain < GOOD_GAIN * setting->bytes) break;
+        const int64_t length = setting->modes[mode].length, extent = box->extent[mode];
+        const int64_t tries[] = {length <= 3 * extent ? length : 2 * extent, 2 * extent, extent + extent / 2};
+        finished |= 1ULL << mode;
+        for (size_t i = 0; i < TWI_COUNT(tries); i++) {
+            if (tries[i] > length || tries[i] == extent) continue;
+            tally grown = all;
+            count_growth(&grown, &setting->modes[mode], is_lane(box, mode), extent, tries[i]);
+            const int64_t grown_bytes = box_bytes(&grown, box, setting);
+            if (grown_bytes > (int64_t)scale * TWI_THIN_BOX_BYTES) {
+                is_cramped |= grown_bytes < INT64_MAX && gain >= GOOD_GAIN * setting->bytes;
+                continue;
+            }
+            all = grown;
+            bytes = grown_bytes;
+            box->extent[mode] = (int32_t)tries[i];
+            if (i == 0 && tries[i] < length) finished ^= 1ULL << mode;
+            break;
+        }
+    }
+    even_out(box, setting);
+    order_grid(box, setting);
+    all = tally_of(box, setting);
+    for (int t = 0; t < TWK_TENSORS; t++)
+        box->buffer_bytes[t] = needs_buffer(box, setting, t) ? (int32_t)bytes_in(&all, box, setting, t) : 0;
+    return is_cramped;
+}
+
+double twi_thin_reuses(const twi_thin_setting *setting, const twi_thin_box *box, int tensor) {
+    double boxes = 1;
+    for (int i = 0; i < box->grid.count && setting->modes[box->grid.mode[i]].stride[tensor] == 0; i++)
+        boxes *= (double)setting->modes[box->grid.mode[i]].length / box->extent[box->grid.mode[i]];
+    return boxes;
 }

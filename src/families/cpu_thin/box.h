@@ -10,7 +10,7 @@
 
 enum {
     TWI_THIN_TENSOR_BYTES = 16 * 1024, /* the most that one operand's part of a box takes, */
-    TWI_THIN_BOX_BYTES = 24 * 1024,    /* and all of them together */
+    TWI_THIN_BOX_BYTES = 24 * 1024,    /* and all of them together, each times the box's scale */
     TWI_THIN_DEEP_SUMS = 4,            /* that a deep loop keeps for each row */
     TWI_THIN_MAX_STEPS = 512
 };
@@ -31,6 +31,7 @@ typedef struct twi_thin_setting {
     double elements[TWK_TENSORS];         /* 0 for one that is absent or never read; likewise its size */
     int size[TWK_TENSORS];
     bool converts[TWK_TENSORS]; /* an input or E passes through twk_cpu_routines */
+    double bytes;               /* of them all */
     int sum_size;
     int64_t depth; /* of the sum */
     bool is_empty, has_plain_store;
@@ -54,19 +55,24 @@ typedef struct twi_thin_box {
     bool sums_lanes;
     int left, right; /* TWK_A and TWK_B, in either order. Left is read as vectors. */
     bool right_has_lanes;
+    bool has_columns; /* some mode of E is right's alone */
+    int scale;
+    int32_t buffer_bytes[TWK_TENSORS];    /* that each one's part may take */
     int32_t extent[TWI_MAX_FOLDED_MODES]; /* offsets within a box fit in 32 bits */
+
+    /* The modes that have several boxes, in the order that those are visited: the summed ones, and then E's. Each kind
+     * follows its largest tensor, after the modes along which that is constant. */
+    twi_thin_order grid;
 } twi_thin_box;
 
 void twi_thin_set_up(const struct tw_instance *instance, const twi_folded *folded, twi_thin_setting *setting);
 
-/* A box of one element, whose lanes are as few of the source's modes as fill this many vectors. */
+/* Picks as lanes as few of the source's modes as fill this many vectors. */
 void twi_thin_start_box(twi_thin_box *box, const twi_thin_setting *setting, twi_thin_lanes source, int vectors);
 
-/* Grows it towards long runs in each tensor, and towards meeting each element in few boxes. */
-void twi_thin_grow_box(twi_thin_box *box, const twi_thin_setting *setting);
-
-/* The bytes that a tensor's part of the box may take in a buffer. */
-int64_t twi_thin_buffer_bytes(const twi_thin_box *box, const twi_thin_setting *setting, int tensor);
+/* Grows it towards long runs in each tensor, and towards meeting each element in few boxes. Returns whether more
+ * room would gain much. */
+bool twi_thin_grow_box(twi_thin_box *box, const twi_thin_setting *setting, int scale);
 
 /* The stretches of memory in which a box meets a tensor. One may have gaps that are shorter than a cache line. */
 typedef struct twi_thin_runs {
@@ -76,9 +82,8 @@ typedef struct twi_thin_runs {
 
 twi_thin_runs twi_thin_runs_in(const twi_thin_box *box, const twi_thin_setting *setting, int tensor);
 
-/* The modes that have several boxes, in the order that those are visited: the summed ones, and then E's. Each kind
- * follows its largest tensor, after the modes along which that is constant. */
-void twi_thin_order_boxes(const twi_thin_setting *setting, const twi_thin_box *box, twi_thin_order *order);
+/* How many boxes in a row meet the same part of a tensor, which is then fetched and staged once. */
+double twi_thin_reuses(const twi_thin_setting *setting, const twi_thin_box *box, int tensor);
 
 static inline bool twi_thin_is_summed(const twi_mode *mode) { return mode->stride[TWK_E] == 0; }
 

@@ -1,15 +1,23 @@
 /* A box's cycles in the core, and the time that the problem waits for memory. */
 #include "families/cpu_thin/schedule.h"
 
-/* Fitted. Cycles to start each of these, */
-static const double RUN_CYCLES = 2000, ENTRY_CYCLES = 1, BOX_CYCLES = 100, CONVERSION_CYCLES = 100, LINE_CYCLES = 1.5;
+/* All are fitted. Cycles to start a run, a box and a conversion, and for each entry of a list: */
+static const double RUN_CYCLES = 2200, BOX_CYCLES = 71, CONVERSION_CYCLES = 90, ENTRY_CYCLES = 1;
 
-/* for each vector that passes through them, */
-static const double CONVERTING_CYCLES = 2, EPILOGUE_CYCLES = 3, TOTALS_CYCLES = 2.5, FOLDING_CYCLES = 3;
+/* For each vector that passes through these: */
+static const double CONVERTING_CYCLES = 1.7, EPILOGUE_CYCLES = 3, TOTALS_CYCLES = 2.1, FOLDING_CYCLES = 2.1;
 
-/* and what memory moves, in bytes for each run and for each byte of E. */
-static const double RESTART_BYTES = 128, WRITE_TRAFFIC = 1.5, STREAM_TRAFFIC = 1.1;
-static const double USABLE_L2 = 0.75, EXPOSED = 0.3; /* of the lesser of core and memory time */
+/* For each line that is asked for, and each that a step brings from the L2 cache because the box outgrows L1: */
+static const double PREFETCH_CYCLES = 1.5, SPILLED_LINE_CYCLES = 0.86, USABLE_L1 = 0.72;
+
+/* What memory moves: in bytes to start a run, when it is read, written and streamed, and for each byte of the run. */
+static const double RESTART_BYTES[] = {200, 240, 250}, TRAFFIC[] = {0.85, 1.2, 0.8};
+static const double DENSE_TRAFFIC = 0.74;  /* a loop that only loads leaves the hardware the most room */
+static const double GOING_ON_SHARE = 0.56; /* of a start, for a run that follows one of the last box's */
+static const double REVISIT_TRAFFIC = 0.73;
+static const double EXPOSED = 0.37; /* of the lesser of core and memory time */
+
+static const double USABLE_L2 = 0.75;
 
 double twi_thin_converting_cycles(const twi_thin_schedule *schedule, const twi_thin_setting *setting, int tensor) {
     if (!setting->converts[tensor]) return 0;
@@ -17,16 +25,6 @@ double twi_thin_converting_cycles(const twi_thin_schedule *schedule, const twi_t
     for (int t = TWK_D0; t <= TWK_E && tensor == TWK_E && !setting->has_plain_store; t++)
         if (setting->size[t]) cycles += EPILOGUE_CYCLES;
     return CONVERSION_CYCLES + cycles * schedule->elements[tensor] / setting->needs->lanes;
-}
-
-/* How many boxes in a row meet the same part of an input, which is then staged once. */
-static double reuses(const twi_thin_setting *setting, const twi_thin_method *method, int tensor) {
-    twi_thin_order order;
-    twi_thin_order_boxes(setting, &method->box, &order);
-    double boxes = 1;
-    for (int i = 0; i < order.count && setting->modes[order.mode[i]].stride[tensor] == 0; i++)
-        boxes *= (double)setting->modes[order.mode[i]].length / method->box.extent[order.mode[i]];
-    return boxes;
 }
 
 double twi_thin_box_cycles(const twi_thin_schedule *schedule, const twi_thin_setting *setting,
@@ -38,54 +36,87 @@ double twi_thin_box_cycles(const twi_thin_schedule *schedule, const twi_thin_set
     for (int t = TWK_A; t <= TWK_B; t++) {
         const double staging = schedule->gather[t].effort.cycles + twi_thin_converting_cycles(schedule, setting, t) +
                                schedule->spread[t].effort.cycles;
-        if (staging > 0) each += staging / reuses(setting, method, t);
+        if (staging > 0) each += staging / twi_thin_reuses(setting, &method->box, t);
     }
     for (int d = TWK_D0; d < TWK_E; d++) last += schedule->gather[d].effort.cycles;
     return each + last * method->parts / (double)method->k_boxes;
 }
 
+static double spilling_cycles(const twi_thin_schedule *schedule, const twi_thin_setting *setting,
+                              const twi_thin_method *method, const twi_target *target) {
+    const double sums = (double)schedule->sums * setting->sum_size;
+    double held = sums * (1 + (method->k_boxes > 1) * 2);
+    double moved = held * 2 + (schedule->reorder.kind ? 2 * sums : 0);
+    for (int t = TWK_A; t <= TWK_B; t++) {
+        const double bytes = method->box.buffer_bytes[t];
+        const int steps = (schedule->gather[t].kind != 0) + setting->converts[t] + (schedule->spread[t].kind != 0);
+        held += bytes * (1 + steps);
+        moved += bytes * 2 * steps;
+    }
+    if (method->box.has_columns) {
+        const double left = method->box.buffer_bytes[method->box.left];
+        moved += left * (double)((schedule->product.columns.count - 1) / setting->instance->tile[1]);
+    }
+    return fmax(0, 1 - USABLE_L1 * (double)target->l1_bytes / held) * moved / TWK_CPU_LINE_BYTES * SPILLED_LINE_CYCLES;
+}
+
+/* How many boxes fetch each of a tensor's elements. */
+static double visits(const twi_thin_setting *setting, const twi_thin_box *box, int tensor) {
+    double boxes = 1;
+    for (int mode = 0; mode < setting->count && tensor <= TWK_B; mode++)
+        if (!setting->modes[mode].stride[tensor])
+            boxes *= (double)twi_ceil_div(setting->modes[mode].length, box->extent[mode]);
+    return fmax(1, boxes / twi_thin_reuses(setting, box, tensor));
+}
+
+/* Whether the next box that meets other elements of the tensor takes up its runs where they end. */
+static bool goes_on(const twi_thin_setting *setting, const twi_thin_box *box, int tensor, const twi_thin_runs *runs) {
+    for (int i = 0; i < box->grid.count && runs->modes > 0; i++)
+        if (setting->modes[box->grid.mode[i]].stride[tensor])
+            return box->grid.mode[i] == setting->order[tensor].mode[runs->modes - 1];
+    return false;
+}
+
+typedef struct traffic {
+    double seconds, lines;
+} traffic;
+
 /* For one thread that did all of it. */
-static double memory_seconds(const twi_thin_setting *setting, const twi_thin_method *method, const twi_target *target,
-                             double *lines) {
-    double footprint = 0, seconds = 0;
-    for (int t = 0; t < TWK_TENSORS; t++) footprint += setting->elements[t] * setting->size[t];
-    if (footprint < USABLE_L2 * (double)target->l2_bytes * method->threads) return 0;
-    for (int t = 0; t < TWK_TENSORS; t++) {
+static traffic traffic_of(const twi_thin_setting *setting, const twi_thin_method *method, const twi_target *target) {
+    const double l2_bytes = USABLE_L2 * (double)target->l2_bytes;
+    traffic all = {0, 0};
+    for (int t = 0; t < TWK_TENSORS && setting->bytes > l2_bytes * method->threads; t++) {
         if (!setting->size[t]) continue;
         const twi_thin_runs runs = twi_thin_runs_in(&method->box, setting, t);
+        const int use = t == TWK_E ? 1 + method->streams : 0;
         const double own = setting->elements[t] * setting->size[t];
-        const double bytes =
-            setting->elements[t] / (double)runs.elements * ((double)runs.span * setting->size[t] + RESTART_BYTES);
-        const double traffic = t != TWK_E ? 1 : method->streams ? STREAM_TRAFFIC : WRITE_TRAFFIC;
-        double visits = 1;
-        for (int mode = 0; mode < setting->count && t <= TWK_B; mode++)
-            if (!setting->modes[mode].stride[t])
-                visits *= (double)twi_ceil_div(setting->modes[mode].length, method->box.extent[mode]);
-        visits = t <= TWK_B ? fmax(1, visits / reuses(setting, method, t)) : 1;
-        if (own < USABLE_L2 * (double)target->l2_bytes / 2) visits = 1;
-        seconds +=
-            bytes * traffic /
-                twi_cpu_fetch_rate(target, method->threads, t == TWK_E && method->streams ? INFINITY : footprint) +
-            bytes * (visits - 1) / twi_cpu_fetch_rate(target, method->threads, own);
-        *lines += bytes * visits / TWK_CPU_LINE_BYTES;
+        const double bytes = setting->elements[t] / (double)runs.elements *
+                             ((double)runs.span * setting->size[t] * TRAFFIC[use] +
+                              RESTART_BYTES[use] * (goes_on(setting, &method->box, t, &runs) ? GOING_ON_SHARE : 1));
+        const double revisits = 2 * own > l2_bytes ? visits(setting, &method->box, t) - 1 : 0;
+        all.seconds += bytes / twi_cpu_fetch_rate(target, method->threads, use == 2 ? INFINITY : setting->bytes) +
+                       REVISIT_TRAFFIC * bytes * revisits / twi_cpu_fetch_rate(target, method->threads, own);
+        all.lines += bytes * (1 + revisits) / TWK_CPU_LINE_BYTES;
     }
-    return seconds;
+    return all;
 }
 
 double twi_thin_seconds(const twi_thin_setting *setting, const twi_thin_method *method, const twi_target *target) {
     twi_thin_schedule schedule;
     twi_thin_pool pool = {0};
     twi_thin_make_schedule(&schedule, setting, method, method->box.extent, &pool);
-    double boxes = 1, lines = 0;
+    double boxes = 1; /* one that is cut short counts as partway to a whole one */
     for (int mode = 0; mode < setting->count; mode++) {
         const int64_t length = setting->modes[mode].length, extent = method->box.extent[mode];
-        boxes *= ((double)length / (double)extent + (double)twi_ceil_div(length, extent)) / 2;
+        boxes *= (3 * (double)length / (double)extent + (double)twi_ceil_div(length, extent)) / 4;
     }
-    const double tasks = (double)method->e_boxes * method->parts;
-    const double share = ceil(tasks / method->threads) / tasks;
-    const double memory = share * memory_seconds(setting, method, target, &lines);
+    const double tasks = (double)method->e_boxes * method->parts, share = ceil(tasks / method->threads) / tasks;
+    const traffic memory = traffic_of(setting, method, target);
+    const bool is_dense = schedule.product.is_dense;
+    const double box =
+        twi_thin_box_cycles(&schedule, setting, method) + spilling_cycles(&schedule, setting, method, target);
     const double cycle = twi_math_slowdown(target, TW_F32) / target->clock_hz;
-    const double core = share * (boxes * twi_thin_box_cycles(&schedule, setting, method) + lines * LINE_CYCLES) * cycle;
+    const double core = (boxes * box + (is_dense ? 0 : memory.lines * PREFETCH_CYCLES)) * cycle;
     return twi_team_seconds(target, method->threads) + (RUN_CYCLES + ENTRY_CYCLES * (double)pool.used) * cycle +
-           twi_overlap(core, memory, EXPOSED);
+           share * twi_overlap(core, memory.seconds * (is_dense ? DENSE_TRAFFIC : 1), EXPOSED);
 }

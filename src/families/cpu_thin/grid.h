@@ -21,19 +21,8 @@ void twi_thin_advance(twi_thin_cursor *cursor, const twi_cpu_thin *plan);
 
 void twi_thin_find_extents(const twi_cpu_thin *plan, uint64_t cut, int32_t *extent);
 
-enum { TWI_THIN_MAX_LINES = 768 };
-
-typedef struct twi_thin_lines {
-    int end[TWK_TENSORS]; /* of each tensor's offsets */
-    int32_t offsets[TWI_THIN_MAX_LINES];
-    const char *addresses[TWI_THIN_MAX_LINES];
-} twi_thin_lines;
-
-/* Those of a whole box, or as many as there is room for. */
-void twi_thin_list_lines(twi_thin_lines *lines, const twi_cpu_thin *plan);
-
-/* Leaves out the tensors that the next box meets where this one does. */
-twk_cpu_thin_lookahead twi_thin_look_ahead(twi_thin_lines *lines, const twi_cpu_thin *plan, const twi_call *call,
-                                           const twi_thin_place *at, const twi_thin_place *next);
+/* Lists the lines of a whole box, or as many as there is room for, as twk_cpu_thin_lookahead has them. `spare` has as
+ * much room. Returns how many there are. */
+int twi_thin_list_lines(twk_i64 *lines, twk_i64 *spare, int room, const twi_cpu_thin *plan, const twk_ops *ops);
 
 #endif

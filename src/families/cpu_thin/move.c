@@ -3,8 +3,11 @@
 enum { TICK_BYTES = TWK_CPU_THIN_TICK_BYTES, SQUARE_BYTES = TWK_CPU_THIN_SQUARE_BYTES };
 
 /* Fitted: cycles to start each of these, and for each element or, in a block, each lane. */
-static const double CALL_CYCLES = 30, RUN_CYCLES = 2.5, STRIDED_RUN_CYCLES = 5, PLANE_CYCLES = 6, BLOCK_CYCLES = 3;
-static const double VECTOR_CYCLES = 1.3, ELEMENT_CYCLES = 1, TALL_CYCLES = 0.8, WIDE_CYCLES = 1.1;
+static const double CALL_CYCLES = 25, RUN_CYCLES = 2.7, STRIDED_RUN_CYCLES = 4.4, PLANE_CYCLES = 4.6,
+                    STRIP_CYCLES = 2.5;
+static const double VECTOR_CYCLES = 1.7, ELEMENT_CYCLES = 0.9, TALL_CYCLES = 1.1, WIDE_CYCLES = 1.1;
+static const double DENSE_CYCLES = 1.4; /* for each vector of rows that follow each other */
+static const double RAGGED_FACTOR = 0.95;
 
 typedef struct side {
     int32_t extent, from, to;
@@ -89,11 +92,14 @@ static twi_thin_effort effort_of_planes(const twi_thin_setting *setting, const s
     const bool is_tall = p->height >= lanes;
     const int along = is_tall ? p->height : p->width, other = is_tall ? p->width : p->height;
     const double planes = (double)all->volume / (p->width * p->height);
-    const double blocks = planes * (double)(twi_ceil_div(along, lanes) * twi_ceil_div(other, square));
-    const double lane_cycles = is_tall ? TALL_CYCLES : WIDE_CYCLES * (p->height == 3 ? 2 : 1);
-    return (twi_thin_effort){planes * PLANE_CYCLES +
-                                 blocks * (BLOCK_CYCLES + lane_cycles * (double)twi_min(lanes, along)),
-                             blocks * lanes * SQUARE_BYTES / TICK_BYTES};
+    const double strips = planes * (double)twi_ceil_div(along, lanes);
+    const int step = is_tall ? all->side->from : all->side[p->across.mode[0]].to;
+    if (along >= lanes && other <= 3 && other != square && step == other && (is_tall ? p->down : p->across.count) == 1)
+        return (twi_thin_effort){planes * PLANE_CYCLES + strips * other * DENSE_CYCLES, strips};
+    const double lane_cycles =
+        (is_tall ? TALL_CYCLES : WIDE_CYCLES) * (other < square || along < lanes ? RAGGED_FACTOR : 1);
+    const double blocks = strips * (double)twi_ceil_div(other, square);
+    return (twi_thin_effort){planes * PLANE_CYCLES + strips * STRIP_CYCLES + blocks * lane_cycles * lanes, strips};
 }
 
 static void list_rows(twk_cpu_thin_copy *copy, const sides *all, const plane *p, twi_thin_pool *pool) {
@@ -108,6 +114,8 @@ static void list_rows(twk_cpu_thin_copy *copy, const sides *all, const plane *p,
         twi_thin_extend(from_rows, copy->height, next->extent, next->from);
         copy->height *= next->extent;
     }
+    copy->to_step = p->across.count == 1 ? all->side[p->across.mode[0]].to : 0;
+    copy->from_step = p->down == 1 ? all->side->from : 0;
     copy->to_rows = to_rows;
     copy->from_rows = from_rows;
 }

@@ -5,8 +5,10 @@
 static const double LOADS_PER_CYCLE = 2, INSTRUCTIONS_PER_CYCLE = 4, MULTIPLY_LATENCY = 4;
 
 /* Fitted: cycles to start each of these, and for each of a tile's rows and results. */
-static const double CALL_CYCLES = 12, TILE_CYCLES = 8, ROW_CYCLES = 1.5, RESULT_CYCLES = 1, STRETCH_CYCLES = 3;
+static const double CALL_CYCLES = 21, TILE_CYCLES = 5.5, ROW_CYCLES = 1.1, RESULT_CYCLES = 0.81, STRETCH_CYCLES = 3;
 static const double LEAST_FULL_SHARE = 0.7; /* of the tiles of rows that share their factors */
+
+enum { LONG_RUN_BYTES = 4096 /* which the hardware prefetches best by itself */ };
 
 typedef enum role { STEP, COLUMN, SHARING_ROW, OWN_ROW, ROLES } role;
 
@@ -52,6 +54,12 @@ static void add_vectors(lists *to, const vectors *v, int count) {
     to->count *= count;
 }
 
+/* By repeating the last row. */
+static void fill_tile(lists *rows, int height) {
+    for (; rows->count % height != 0; rows->count++)
+        for (int i = 0; i < 3 && rows->list[i]; i++) rows->list[i][rows->count] = rows->list[i][rows->count - 1];
+}
+
 static twk_cpu_thin_offsets offsets_of(const lists *from, int count) {
     return (twk_cpu_thin_offsets){from->list[0], from->list[1], from->list[2], count};
 }
@@ -85,7 +93,7 @@ static double step_cycles(const twi_thin_setting *setting, const twk_cpu_thin_pr
     const bool multiplies = product->factor != TWK_CPU_THIN_NO_FACTOR;
     const double parts = twk_is_complex(setting->needs->dtype) ? 2 : 1;
     const double factors = multiplies ? parts * columns * (product->sharing_rows ? 1 : rows) : 0;
-    const double loads = rows + factors + (1 + multiplies) * (product->is_deep ? rows : 1);
+    const double loads = rows + factors + (1 + multiplies) * (product->is_dense ? 0 : product->is_deep ? rows : 1);
     const double issue = (loads + parts * rows * columns + 2) / INSTRUCTIONS_PER_CYCLE;
     return fmax(fmax(rows * columns * setting->needs->cycles_per_multiply, MULTIPLY_LATENCY),
                 fmax(loads / LOADS_PER_CYCLE, issue));
@@ -105,7 +113,14 @@ static twi_thin_effort effort_of(const twi_thin_setting *setting, const twk_cpu_
     const double results = height * columns * (twk_is_complex(setting->needs->dtype) ? 2 : 1);
     const double tile = TILE_CYCLES + (product->is_deep ? 0 : ROW_CYCLES * height) + RESULT_CYCLES * results +
                         STRETCH_CYCLES * stretches + steps * step_cycles(setting, product, height, columns);
-    return (twi_thin_effort){calls * CALL_CYCLES + tiles * tile, tiles * stretches};
+    return (twi_thin_effort){calls * CALL_CYCLES + tiles * tile, tiles * (product->is_deep ? steps : stretches)};
+}
+
+/* A dense loop asks for no lines, which suits it only if nothing else is done with the box. */
+static bool reads_in_place(const twi_thin_schedule *schedule, const twi_thin_setting *setting) {
+    for (int t = TWK_A; t <= TWK_B; t++)
+        if (setting->converts[t] || schedule->spread[t].kind) return false;
+    return true;
 }
 
 void twi_thin_plan_product(twi_thin_schedule *schedule, const twi_thin_setting *setting, const twi_thin_box *box,
@@ -127,16 +142,22 @@ void twi_thin_plan_product(twi_thin_schedule *schedule, const twi_thin_setting *
 
     const int row_vectors = box->sums_lanes ? 1 : all.count;
     const int sharing = slots[SHARING_ROW] * (box->right_has_lanes ? 1 : row_vectors);
-    if (columns.count > 1 && sharing >= LEAST_FULL_SHARE * (double)twi_round_up(sharing, height))
-        product->sharing_rows = sharing;
-    const bool has_vectors_first = !product->sharing_rows || !box->right_has_lanes;
-    lists rows = start_lists(pool, row_vectors * slots[SHARING_ROW] * slots[OWN_ROW], true, true);
+    const int sharing_rows = (int)twi_round_up(sharing, height),
+              all_rows = row_vectors * slots[SHARING_ROW] * slots[OWN_ROW];
+    const bool shares = columns.count > 1 && sharing >= LEAST_FULL_SHARE * sharing_rows;
+    product->sharing_rows = shares ? sharing_rows : 0;
+    product->is_deep = columns.count == 1 && (all_rows < height || product->steps.count > setting->instance->tile[2]);
+    product->is_dense = product->is_deep && box->sums_lanes && slots[STEP] == 1 &&
+                        shape->lanes * setting->sum_size >= LONG_RUN_BYTES && product->factor != TWK_CPU_THIN_SCALAR &&
+                        reads_in_place(schedule, setting);
+    lists rows = start_lists(pool, shares ? all_rows / sharing * sharing_rows : all_rows + height, true, true);
+    const bool has_vectors_first = !shares || !box->right_has_lanes;
     if (row_vectors > 1 && has_vectors_first) add_vectors(&rows, &all, row_vectors);
     add_sides(&rows, shape, SHARING_ROW);
+    if (shares) fill_tile(&rows, height);
     if (row_vectors > 1 && !has_vectors_first) add_vectors(&rows, &all, row_vectors);
     add_sides(&rows, shape, OWN_ROW);
+    if (!product->is_deep) fill_tile(&rows, height);
     product->rows = offsets_of(&rows, rows.count);
-
-    product->is_deep = columns.count == 1 && (rows.count < height || product->steps.count > setting->instance->tile[2]);
     schedule->multiplying = effort_of(setting, product);
 }

@@ -4,19 +4,13 @@
 #include "base/scratch.h"
 #include "families/cpu_thin/grid.h"
 
-enum { LINE = TWK_CPU_LINE_BYTES, SCHEDULES = 8, SLACK = 2 * LINE /* after each buffer */ };
+enum { SCHEDULES = 8, USUAL_BURST = 4 /* lines */ };
 
 typedef struct job {
     const twi_cpu_thin *plan;
     const twi_call *call;
     char *parts;
 } job;
-
-typedef struct buffers {
-    _Alignas(LINE) char tensors[TWI_THIN_BOX_BYTES + TWK_TENSORS * (LINE + SLACK)];
-    _Alignas(LINE) char spare[2][TWI_THIN_TENSOR_BYTES + SLACK];
-    _Alignas(LINE) char totals[2 * TWI_THIN_TENSOR_BYTES + SLACK];
-} buffers;
 
 typedef struct shaped {
     uint64_t cut;
@@ -28,7 +22,7 @@ typedef struct worker {
     job job;
     const twi_thin_setting *setting;
     const twk_cpu_thin_functions *functions;
-    buffers *buffers;
+    char *tensors, *spare[2], *totals;
     int op;
     twi_thin_cursor cursor;
     twk_cpu_thin_lookahead lookahead;
@@ -40,7 +34,7 @@ typedef struct worker {
     int shape_count;
     shaped shapes[SCHEDULES];
     twi_thin_pool pool;
-    twi_thin_lines lines;
+    twk_i64 *lines;
 } worker;
 
 static shaped *shape_for(worker *self, uint64_t cut) {
@@ -63,7 +57,11 @@ static shaped *shape_for(worker *self, uint64_t cut) {
 }
 
 static twk_cpu_thin_lookahead *paced(worker *self, twi_thin_effort effort) {
-    self->lookahead.burst = (int64_t)(self->lines_per_cycle * effort.cycles / effort.ticks) + 1;
+    const double lines = self->lines_per_cycle * effort.cycles / effort.ticks;
+    const int64_t period = lines > 0 ? (int64_t)(USUAL_BURST / lines) + 1 : INT32_MAX;
+    self->lookahead.countdown = 1;
+    self->lookahead.period = period;
+    self->lookahead.burst = (int64_t)(lines * (double)period) + 1;
     return &self->lookahead;
 }
 
@@ -71,9 +69,7 @@ static char *address_in(const worker *self, const twi_thin_place *place, int ten
     return (char *)self->job.call->tensor[tensor] + place->origin[tensor] * self->setting->size[tensor];
 }
 
-static char *buffer_of(const worker *self, int tensor) {
-    return self->buffers->tensors + self->job.plan->buffer[tensor];
-}
+static char *buffer_of(const worker *self, int tensor) { return self->tensors + self->job.plan->buffer[tensor]; }
 
 /* Returns where the data then are. */
 static char *move(worker *self, const twi_thin_move *how, char *to, char *from) {
@@ -102,9 +98,9 @@ static const char *stage_anew(worker *self, twi_thin_schedule *schedule, const t
     twi_thin_move *spread = &schedule->spread[tensor];
     char *buffer = buffer_of(self, tensor);
     if (!self->setting->converts[tensor]) return read_tensor(self, spread, buffer, place, tensor);
-    char *stored = read_tensor(self, &schedule->gather[tensor], self->buffers->spare[0], place, tensor);
+    char *stored = read_tensor(self, &schedule->gather[tensor], self->spare[0], place, tensor);
     const twk_cpu_view from = start_conversion(self, schedule, tensor, stored, ops->dtype[tensor]);
-    const twk_cpu_panels to = {spread->kind ? self->buffers->spare[1] : buffer, 0, TWK_CPU_ONE_PANEL, 0};
+    const twk_cpu_panels to = {spread->kind ? self->spare[1] : buffer, 0, TWK_CPU_ONE_PANEL, 0};
     self->functions->routines[self->setting->needs->dtype]->pack(&from, &to, ops, tensor);
     return move(self, spread, buffer, to.data);
 }
@@ -139,7 +135,7 @@ static char *convert_sums(worker *self, twi_thin_schedule *schedule, const twi_t
         views[t] = acc;
         views[t].dtype = ops->dtype[t];
         if (t < TWK_E) views[t].data = read_tensor(self, &schedule->gather[t], buffer_of(self, t), place, t);
-        else views[t].data = schedule->write.kind ? self->buffers->spare[1] : address_in(self, place, t);
+        else views[t].data = schedule->write.kind ? self->spare[1] : address_in(self, place, t);
     }
     if (self->setting->has_plain_store) self->functions->routines[dtype]->store(&acc, &views[TWK_E]);
     else self->functions->routines[ops->math]->finish(&acc, views, ops);
@@ -149,9 +145,18 @@ static char *convert_sums(worker *self, twi_thin_schedule *schedule, const twi_t
 static void write_sums(worker *self, twi_thin_schedule *schedule, const twi_thin_place *place) {
     char *sums = buffer_of(self, TWK_E);
     if (self->job.plan->method.box.sums_lanes) self->functions->fold_lanes(sums, schedule->elements[TWK_E], self->op);
-    sums = move(self, &schedule->reorder, self->buffers->spare[0], sums);
+    sums = move(self, &schedule->reorder, self->spare[0], sums);
     if (self->setting->converts[TWK_E]) sums = convert_sums(self, schedule, place, sums);
     move(self, &schedule->write, address_in(self, place, TWK_E), sums);
+}
+
+static void look_ahead(worker *self, const shaped *shape) {
+    twk_cpu_thin_lookahead *lookahead = &self->lookahead;
+    for (int t = 0; t < TWK_TENSORS; t++)
+        lookahead->origins[t] =
+            (uintptr_t)self->job.call->tensor[t] + (uintptr_t)(self->cursor.place.origin[t] * self->setting->size[t]);
+    lookahead->next = shape->schedule.product.is_dense ? lookahead->end : self->lines;
+    self->lines_per_cycle = (double)(lookahead->end - lookahead->next) / shape->cycles;
 }
 
 static void run_task(worker *self, int64_t task, int64_t boxes) {
@@ -162,12 +167,11 @@ static void run_task(worker *self, int64_t task, int64_t boxes) {
         shaped *shape = shape_for(self, place.cut);
         twi_thin_schedule *schedule = &shape->schedule;
         twi_thin_advance(&self->cursor, plan);
-        self->lookahead = twi_thin_look_ahead(&self->lines, plan, self->job.call, &place, &self->cursor.place);
-        self->lines_per_cycle = (double)(self->lookahead.end - self->lookahead.next) / shape->cycles;
+        look_ahead(self, shape);
         multiply(self, schedule, &place);
-        if (boxes > 1) self->functions->add_to_totals(self->buffers->totals, sums, schedule->sums, self->op, box == 0);
+        if (boxes > 1) self->functions->add_to_totals(self->totals, sums, schedule->sums, self->op, box == 0);
         if (box + 1 < boxes) continue;
-        if (boxes > 1) self->functions->round_totals(sums, self->buffers->totals, schedule->sums);
+        if (boxes > 1) self->functions->round_totals(sums, self->totals, schedule->sums);
         if (plan->method.parts > 1) memcpy(self->job.parts + (size_t)task * plan->part_bytes, sums, plan->part_bytes);
         else if (!schedule->multiplies_into_e) write_sums(self, schedule, &place);
     }
@@ -179,8 +183,8 @@ static void add_up_parts(worker *self, int64_t e_box) {
     twi_thin_schedule *schedule = &shape_for(self, self->cursor.place.cut)->schedule;
     const char *sums = self->job.parts + (size_t)(e_box * plan->method.parts) * plan->part_bytes;
     for (int part = 0; part < plan->method.parts; part++, sums += plan->part_bytes)
-        self->functions->add_to_totals(self->buffers->totals, sums, schedule->sums, self->op, part == 0);
-    self->functions->round_totals(buffer_of(self, TWK_E), self->buffers->totals, schedule->sums);
+        self->functions->add_to_totals(self->totals, sums, schedule->sums, self->op, part == 0);
+    self->functions->round_totals(buffer_of(self, TWK_E), self->totals, schedule->sums);
     write_sums(self, schedule, &self->cursor.place);
 }
 
@@ -191,25 +195,43 @@ static void start_worker(worker *self, const job *shared) {
     self->setting = &plan->setting;
     self->functions = plan->setting.instance->functions;
     self->op = op == TWK_MAX || op == TWK_MIN ? op : TWK_ADD;
-    self->lookahead = (twk_cpu_thin_lookahead){self->lines.addresses, self->lines.addresses, 0};
     self->lines_per_cycle = 0;
     self->staged[TWK_A].origin = self->staged[TWK_B].origin = NULL;
     self->shape_count = 0;
-    twi_thin_list_lines(&self->lines, plan);
+    const int room = plan->method.box.scale * TWI_THIN_LINES;
+    const int lines = twi_thin_list_lines(self->lines, (void *)self->totals, room, plan, &shared->call->ops);
+    self->lookahead.next = self->lookahead.end = self->lines + lines;
     /* What lies in lanes that are not used could be denormal, which is slow to multiply. */
-    if (shape_for(self, 0)->schedule.is_padded) memset(self->buffers->tensors, 0, plan->buffer[TWK_D0]);
+    if (shape_for(self, 0)->schedule.is_padded) memset(self->tensors, 0, plan->buffer[TWK_D0]);
+}
+
+static void place_memory(worker *self, int scale, char *buffers, char *lists) {
+    const size_t tensor_bytes = (size_t)scale * TWI_THIN_TENSOR_BYTES + TWI_THIN_SLACK_BYTES;
+    self->spare[0] = buffers;
+    self->spare[1] = buffers + tensor_bytes;
+    self->totals = buffers + 2 * tensor_bytes;
+    self->tensors = buffers + 4 * tensor_bytes;
+    self->lines = (twk_i64 *)(void *)lists;
+    self->pool = (twi_thin_pool){.entries = (int32_t *)(self->lines + (size_t)scale * TWI_THIN_LINES),
+                                 .capacity = (int64_t)scale * TWI_THIN_POOL_ENTRIES};
 }
 
 static void work(void *context, int index, int count) {
-    typedef struct lists {
-        int32_t entries[TWI_THIN_POOL_ENTRIES];
-    } lists;
+    typedef char buffer_room[TWI_THIN_BUFFER_BYTES];
+    typedef char list_room[TWI_THIN_LIST_BYTES];
     TWI_SCRATCH(worker, self);
-    TWI_SCRATCH(buffers, memory);
-    TWI_SCRATCH(lists, room);
-    self->buffers = memory;
-    self->pool = (twi_thin_pool){room->entries, 0, TWI_THIN_POOL_ENTRIES};
-    start_worker(self, context);
+    TWI_SCRATCH(buffer_room, buffers);
+    TWI_SCRATCH(list_room, lists);
+    const job *shared = context;
+    const int scale = shared->plan->method.box.scale;
+    if (scale == 1) {
+        place_memory(self, scale, *buffers, *lists);
+    } else {
+        char *own =
+            (char *)shared->call->workspace + shared->plan->shared_bytes + (size_t)index * twi_thin_thread_bytes(scale);
+        place_memory(self, scale, own, own + (size_t)scale * TWI_THIN_BUFFER_BYTES);
+    }
+    start_worker(self, shared);
     const twi_thin_method *method = &self->job.plan->method;
     const twi_cpu_range tasks = twi_cpu_even_range(method->e_boxes * method->parts, index, count);
     for (int64_t task = tasks.first; task < tasks.end; task++) {
@@ -227,11 +249,11 @@ static void work(void *context, int index, int count) {
 
 tw_status twi_run_cpu_thin(const void *state, const twi_call *call) {
     typedef struct parts {
-        _Alignas(LINE) char sums[TWI_THIN_OWN_PARTS_BYTES];
+        _Alignas(TWK_CPU_LINE_BYTES) char sums[TWI_THIN_OWN_PARTS_BYTES];
     } parts;
     const twi_cpu_thin *plan = state;
     const twi_thin_method *method = &plan->method;
-    if (method->parts == 1 || (size_t)(method->e_boxes * method->parts) * plan->part_bytes > sizeof(parts)) {
+    if (method->parts == 1 || plan->shared_bytes > 0) {
         twi_parallel(method->threads, work, &(job){plan, call, call->workspace});
         return TW_OK;
     }
