@@ -183,11 +183,13 @@ instances:
   - {op: contraction, arch: [cdna3, rdna3], dtype: f16, layout: mk_nk, tile: 128x128x32, epilogue: add_leaky}
 
   # Grouped contractions. On Hopper, an instance that swaps takes offsets along M, and the others along K or N.
-  - &grouped {op: contraction, arch: sm_90a, family: wgmma_grouped, dtype: bf16, swap: true, tile: [256x128x64, 128x256x64]}
-  - {<<: *grouped, schedule: pingpong, tile: [160x128x64, 128x128x64]}
-  - {<<: *grouped, warpgroups: 1, tile: [64x128x64, 64x64x128, 16x64x128]}
+  - &grouped {op: contraction, arch: sm_90a, family: wgmma_grouped, dtype: half_types, swap: true, tile: 256x128x64}
+  - {<<: *grouped, schedule: pingpong, tile: 160x128x64}
+  - {<<: *grouped, warpgroups: 1, tile: [64x128x64, 16x64x128]}
   - {<<: *grouped, swap: false, tile: 128x256x64}
-  - {<<: *grouped, swap: false, schedule: pingpong, tile: 128x128x64}
+  - {<<: *grouped, dtype: bf16, tile: 128x256x64}
+  - {<<: *grouped, dtype: bf16, schedule: pingpong, tile: 128x128x64, swap: [true, false]}
+  - {<<: *grouped, dtype: bf16, warpgroups: 1, tile: 64x64x128}
   - &amd_grouped {op: contraction, arch: [cdna3, cdna4], family: mfma_grouped, dtype: half_types, layout: [mk_nk, mk_kn],
                   tile: [256x256x32, 128x128x64, 64x128x64, 16x128x128]}
   - {<<: *amd_grouped, layout: km_kn, tile: [256x128x32, 128x128x32]}

@@ -25,7 +25,7 @@ class GroupedWgmmaKernel(WgmmaKernel):
 
     @property
     def granule(self) -> int:
-        """The ragged columns that one box loads, and the step between the widths of its main loops."""
+        """Ragged columns are loaded, and multiplied, in multiples of this."""
         width = self.tile[1]
         return 2 * COLUMN_STEP if width > WIDEST_FINE_TILE and width % (2 * COLUMN_STEP) == 0 else COLUMN_STEP
 

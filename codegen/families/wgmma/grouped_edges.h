@@ -7,33 +7,36 @@
 #include "wgmma/grouped_scheduler.h"
 #include "wgmma/load_tma.h"
 
-/* For one thread. The blocks of a cluster take the boxes in turn. Where a stage has room for only part of the last box,
- * that overlaps the one before. */
+/* For one thread. A box has two granules, by the edge map, but for a last one that needs only one. The blocks of a
+ * cluster take the boxes in turn. Where a stage has room for only part of the last, it overlaps the one before. */
 TWK_FN void twk_load_ragged_columns(const twk_wgmma_args *args, const twk_tile_shape shape,
                                     const twk_grouped_tile *tile, twk_box_coord coord, twk_producer_state state,
                                     const bool multicasts) {
     const twk_wgmma_input *input = &args->input[TWK_B];
-    const twk_u32 lines = input->part_lines, line_elements = TWK_WGMMA_LINE_BYTES / shape.element_bytes;
-    const twk_u32 bytes = (tile->columns + lines - 1) / lines * lines * shape.k * shape.element_bytes;
-    const twk_u32 own_line = twk_block_coord_of(&args->scheduler).m * lines, stride = args->multicast_blocks * lines;
+    const twk_u32 tall = input->edge_lines, line_elements = TWK_WGMMA_LINE_BYTES / shape.element_bytes;
+    const twk_u32 last = (tile->columns - 1) / tall * tall;
+    const twk_u32 last_lines = tile->columns - last > input->part_lines ? tall : input->part_lines;
+    const twk_tensor_map *last_map = last_lines == tall ? &args->edge_map[TWK_B] : &args->input_map[TWK_B];
+    const twk_u32 last_line = twk_min_u32(last, input->box_lines - last_lines);
+    const twk_u32 own_line = twk_block_coord_of(&args->scheduler).m * tall, stride = args->multicast_blocks * tall;
+    const auto load = [&](const twk_tensor_map *map, twk_u32 line) {
+        TWK_UNROLL
+        for (twk_u32 box = 0; box * line_elements < shape.k; box++) {
+            const twk_shared to =
+                state.data + input->stage_offset + (box * input->box_lines + line) * TWK_WGMMA_LINE_BYTES;
+            const twk_u32 x = coord.element + box * line_elements, y = coord.line + line;
+            if (multicasts) twk_tma_multicast(to, map, x, y, coord.plane, state.full, input->multicast_mask);
+            else twk_tma_load(to, map, x, y, coord.plane, state.full);
+        }
+    };
     TWK_ROLLED
     for (twk_u32 step = 0; step < tile->steps; step++, coord.element += shape.k) {
         twk_producer_acquire(&state);
-        twk_mbarrier_arrive_expect_tx(state.full, bytes);
+        twk_mbarrier_arrive_expect_tx(state.full, (last + last_lines) * shape.k * shape.element_bytes);
+        twk_u32 line = own_line;
         TWK_ROLLED
-        for (twk_u32 next = own_line; next < tile->columns; next += stride) {
-            const twk_u32 line = twk_min_u32(next, input->box_lines - lines);
-            TWK_UNROLL
-            for (twk_u32 box = 0; box * line_elements < shape.k; box++) {
-                const twk_shared to =
-                    state.data + input->stage_offset + (box * input->box_lines + line) * TWK_WGMMA_LINE_BYTES;
-                const twk_u32 x = coord.element + box * line_elements, y = coord.line + line;
-                if (multicasts)
-                    twk_tma_multicast(to, &args->input_map[TWK_B], x, y, coord.plane, state.full,
-                                      input->multicast_mask);
-                else twk_tma_load(to, &args->input_map[TWK_B], x, y, coord.plane, state.full);
-            }
-        }
+        for (; line < last; line += stride) load(&args->edge_map[TWK_B], line);
+        if (line == last) load(last_map, last_line);
         twk_producer_advance(args, &state);
     }
 }

@@ -78,7 +78,7 @@ void twi_wgmma_prepare_grouped(const tw_instance *instance, const twi_folded *fo
     scheduler->clusters = (twk_u32)twi_min(scheduler->clusters, most_work);
     state->dense.blocks = scheduler->clusters * state->dense.cluster;
     state->dense.input_map[TWK_B].box[1] = columns->part_lines = (twk_u32)twi_min(needs->granule, columns->box_lines);
-    columns->edge_lines = 0;
+    columns->edge_lines = (twk_u32)twi_min(2 * (int64_t)needs->granule, columns->box_lines);
     if (folded->group[TWI_N].size < folded->group[TWI_G].size) args->dense.input[TWK_A].prefetch_bytes = 0;
 }
 
