@@ -1,4 +1,4 @@
-"""What programs do with packs: python3 scenarios.py FUNCTION ARGUMENT... The numbers are small, so results are exact."""
+"""What programs do with packs: python3 scenarios.py FUNCTION ARGUMENT... Small numbers keep the results exact."""
 
 import contextlib
 import os
