@@ -43,6 +43,7 @@ instances:
   # Reductions, small matrices applied to large tensors, and batches of tiny products: vectors x factors x steps.
   - {op: contraction, arch: [generic, avx2], family: thin, dtype: [f32, f64, i32], tile: 4x3x32}
   - {op: contraction, arch: [generic, avx2], family: thin, dtype: [c64, c128], tile: 3x2x32}
+  - {op: contraction, arch: [avx2, avx512, neon], family: thin, dtype: i64, tile: 4x2x32}
   - {op: contraction, arch: [avx512, neon], family: thin, dtype: [f32, f64, i32], tile: 4x4x32}
   - {op: contraction, arch: [avx512, neon], family: thin, dtype: [c64, c128], tile: 4x3x32}
 

@@ -1,7 +1,6 @@
 /* What small integers cannot show of the CPU's vector kernels: long sums, NaN and infinity. Each problem runs in every
  * way that the instances in question offer. */
 #include <math.h>
-#include <tilewright/tune.h>
 
 #include "support/support.h"
 
@@ -126,6 +125,43 @@ START_TEST(a_real_factor_keeps_an_infinite_part_from_the_other) {
 }
 END_TEST
 
+enum { CODES = 256 };
+
+static const char *const byte_floats[] = {"e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"};
+static float decoded[CODES];
+
+static void check_decoded(const void *e, const char *way) {
+    for (int code = 0; code < CODES; code++) {
+        const float x = ((const float *)e)[code];
+        ck_assert_msg(isnan(decoded[code]) ? isnan(x) : x == decoded[code], "code %d is %g: %s", code, x, way);
+    }
+}
+
+START_TEST(every_8_bit_float_is_read_as_the_reference_reads_it) {
+    unsigned char codes[CODES];
+    for (int code = 0; code < CODES; code++) codes[code] = (unsigned char)code;
+    char text[100];
+    (void)snprintf(text, sizeof text, "contraction a->a a=%d dtype=%s e.dtype=f32", CODES, byte_floats[_i]);
+    tw_problem *problem = parsed(text);
+    assert_ok(tw_reference_run(problem, &(tw_run_args){.struct_size = sizeof(tw_run_args), .a = codes, .e = decoded}));
+    tw_problem_destroy(problem);
+    check_each_way(text, "_f32_", (tw_run_args){.a = codes}, sizeof decoded, check_decoded);
+}
+END_TEST
+
+enum { FACTORS = 1003 };
+
+static void check_wrapped(const void *e, const char *way) {
+    ck_assert_msg(*(const uint64_t *)e == FACTORS * (0x123456789abcdefU * (uint64_t)-0x100000003), "%s", way);
+}
+
+START_TEST(sums_of_i64_products_keep_their_low_bits) {
+    int64_t a[FACTORS], b[FACTORS];
+    for (int i = 0; i < FACTORS; i++) a[i] = 0x123456789abcdef, b[i] = -0x100000003;
+    check_each_way("contraction k,k-> k=1003 dtype=i64", "", (tw_run_args){.a = a, .b = b}, sizeof *a, check_wrapped);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests;
     Suite *suite = scratch_suite("cpu_numbers", &tests);
@@ -133,5 +169,7 @@ Suite *test_suite(void) {
     add_table_test(tests, long_sums_are_as_accurate_as_pairwise_ones, long_sums);
     add_table_test(tests, a_reduction_sees_one_odd_element_anywhere, reductions);
     tcase_add_test(tests, a_real_factor_keeps_an_infinite_part_from_the_other);
+    add_table_test(tests, every_8_bit_float_is_read_as_the_reference_reads_it, byte_floats);
+    tcase_add_test(tests, sums_of_i64_products_keep_their_low_bits);
     return suite;
 }

@@ -11,7 +11,8 @@ ACCUMULATORS = tuple(ALL_DTYPES[name] for name in ("f64", "f32", "i32", "c64", "
 REAL_ACCUMULATORS = ACCUMULATORS[:3]
 VECTOR_ACCUMULATORS = ACCUMULATORS[:5]
 
-_F64, _F32, _F16, _BF16, _I8, _I32 = (DTYPES[name] for name in ("f64", "f32", "f16", "bf16", "i8", "i32"))
+_F64, _F32, _F16, _BF16 = (DTYPES[name] for name in ("f64", "f32", "f16", "bf16"))
+_I8, _I32, _I64 = (DTYPES[name] for name in ("i8", "i32", "i64"))
 _8_BIT_FLOATS = tuple(dtype for dtype in DTYPES.values() if dtype.kind == "float" and dtype.bytes == 1)
 _EXACTNESS_TESTS = {
     "f32": "dtype == TWK_F32 || twk_dtype_bytes(dtype) < 4",
@@ -73,7 +74,7 @@ class Simd:
     @property
     def element(self) -> str:
         """The C type of a lane. Integers are unsigned, so that their sums wrap."""
-        return "twk_u32" if self.dtype == _I32 else self.dtype.c_type
+        return f"twk_u{self.dtype.bits}" if self.dtype in (_I32, _I64) else self.dtype.c_type
 
     @property
     def part(self) -> str:
@@ -88,7 +89,7 @@ class Simd:
     @property
     def cycles_per_multiply(self) -> float:
         """Two units, each of which takes one fused multiply-add, or its two halves, in a cycle."""
-        if self.is_scalar:
+        if self.is_scalar or self.dtype == _I64:
             return 3.0
         return self.registers_for_sums * (1.0 if self.dtype == _I32 or not self.arch.has_fma else 0.5)
 
@@ -123,14 +124,20 @@ class Simd:
         return {_F32: (_F32, _F16, _BF16), _F64: (_F64, _F32), _I32: (_I32, _I8)}.get(self.dtype, (self.dtype,))
 
     @property
-    def likely_outputs(self) -> Sequence[DType]:
-        """Further types whose long runs are written a vector at a time."""
+    def byte_floats(self) -> Sequence[DType]:
+        """Those whose long runs are converted a vector at a time."""
         return _8_BIT_FLOATS if self.dtype == _F32 and self.arch.machine else ()
 
     @property
-    def likely_inputs(self) -> Sequence[DType]:
-        """Likewise those that are read."""
-        return (_I8, _I32) if self.dtype == _F64 and self.arch.machine else self.likely_outputs
+    def likely_integers(self) -> Sequence[DType]:
+        """Likewise the inputs of integer sums that are done in f64."""
+        return (_I8, _I32) if self.dtype == _F64 and self.arch.machine else ()
+
+    @property
+    def byte_widening(self) -> str:
+        """On x86, an expression that loads a vector of words from signed bytes at `from`."""
+        quarter = "_mm_loadu_si128(from)" if self.bytes == 64 else "_mm_loadl_epi64(from)"
+        return f"_mm{8 * self.bytes}_cvtepi8_epi32({quarter})"
 
     @property
     def widenings(self) -> Mapping[DType, str]:
@@ -139,10 +146,9 @@ class Simd:
             return {}
         mm = f"_mm{8 * self.bytes}"
         half = "_mm256_loadu_si256(from)" if self.bytes == 64 else "_mm_loadu_si128(from)"
-        quarter = "_mm_loadu_si128(from)" if self.bytes == 64 else "_mm_loadl_epi64(from)"
         floats = {_F16: f"{mm}_cvtph_ps({half})", _BF16: f"{mm}_slli_epi32({mm}_cvtepu16_epi32({half}), 16)"}
         doubles = {_F32: f"{mm}_cvtps_pd((__m{4 * self.bytes}){half})"}
-        return {_F32: floats, _F64: doubles, _I32: {_I8: f"{mm}_cvtepi8_epi32({quarter})"}}.get(self.dtype, {})
+        return {_F32: floats, _F64: doubles, _I32: {_I8: self.byte_widening}}.get(self.dtype, {})
 
     @property
     def narrowings(self) -> Mapping[DType, str]:

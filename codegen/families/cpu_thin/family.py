@@ -7,9 +7,10 @@ from typing import cast
 from codegen.families.common.cpu_simd import VECTOR_ACCUMULATORS, Shuffle, Simd
 from codegen.hardware.arch import Arch
 from codegen.hardware.cpu import CpuArch
-from codegen.hardware.dtypes import ALL_DTYPES, DType
+from codegen.hardware.dtypes import ALL_DTYPES, BIGINT, DType
 from codegen.kernel import CValue, Kernel, Value
 
+I64 = ALL_DTYPES["i64"]
 MAX_ROWS = 4  # each takes two of x86's general registers
 MAX_OWN_COLUMNS = 3
 MAX_DEPTH = 512  # TWI_THIN_MAX_STEPS
@@ -46,7 +47,13 @@ class Thin(Kernel):
 
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
-        return op == "contraction" and isinstance(arch, CpuArch) and not arch.has_tiles and dtype in VECTOR_ACCUMULATORS
+        has_vectors = isinstance(arch, CpuArch) and not arch.has_tiles
+        return op == "contraction" and has_vectors and dtype in (*VECTOR_ACCUMULATORS, I64)
+
+    @property
+    def routines(self) -> Mapping[DType, str]:
+        """An i64 instance has none. It takes only tensors of its own type, whose sums wrap."""
+        return {} if self.spec.dtype == I64 else self.simd.routines
 
     @property
     def simd(self) -> Simd:
@@ -105,7 +112,8 @@ class Thin(Kernel):
             return shuffles[-1].to
 
         def blend(vectors: Sequence[int], picks: Sequence[Sequence[int]]) -> Sequence[int]:
-            firsts = [add(*vectors[:2], [lane + count * (pick[lane] == 1) for lane in lanes]) for pick in picks]
+            orders = [[lane + count * (pick[lane] == 1) for lane in lanes] for pick in picks]
+            firsts = [add(vectors[0], vectors[1], order) for order in orders]
             orders = [[lane + count * (pick[lane] == 2) for lane in lanes] for pick in picks]
             return [add(first, vectors[2], order) for first, order in zip(firsts, orders, strict=True)]
 
@@ -144,4 +152,6 @@ class Thin(Kernel):
 
     @property
     def dtypes(self) -> Sequence[DType]:
+        if self.spec.dtype == I64:
+            return (I64, BIGINT)
         return [dtype for dtype in ALL_DTYPES.values() if dtype.accumulator == self.spec.dtype]

@@ -142,7 +142,7 @@ typedef struct side {
 } side;
 
 /* For each element moved between a tensor and a buffer whose vectors run along `columns`. */
-static double move_cycles(const task *t, int tensor, side rows, side columns) {
+static double usual_move_cycles(const task *t, int tensor, side rows, side columns) {
     const twk_cpu_contraction_needs *needs = t->setting->needs;
     const tw_dtype dtype = t->setting->folded->dtype[tensor];
     const bool is_native = (int)dtype == (tensor == TWK_E ? needs->acc_dtype : needs->packed_dtype);
@@ -157,6 +157,10 @@ static double move_cycles(const task *t, int tensor, side rows, side columns) {
     const double ragged = waste * vectors * lanes > RAGGED_WASTE ? RAGGED_FACTOR : 1;
     const double transposing = TRANSPOSE_CYCLES[is_native] + is_native * needs->lanes * TRANSPOSE_LANE_CYCLES;
     return smaller(SCALAR_CYCLES[is_native], vectors * waste * ragged * transposing);
+}
+
+static double move_cycles(const task *t, int tensor, side rows, side columns) {
+    return usual_move_cycles(t, tensor, rows, columns) * twi_cpu_conversion_factor(t->setting->folded->dtype[tensor]);
 }
 
 static double copying_cycles(const task *t) {
@@ -255,8 +259,8 @@ double twi_cpu_seconds(const twi_cpu_setting *setting, const twi_cpu_method *met
     const double bookkeeping =
         t.column_blocks * t.depth_blocks *
         (t.row_regions * BLOCK_CYCLES + t.slabs * (SLAB_CYCLES + blocking->prefetches * LOOKAHEAD_CYCLES));
-    const double kernel = tasks * kernel_cycles(&t) *
-                          twi_math_slowdown(target, (tw_dtype)setting->needs->packed_dtype) / target->clock_hz;
+    const tw_dtype dtype = setting->needs->packed_dtype == TWK_BIGINT ? TW_F64 : (tw_dtype)setting->needs->packed_dtype;
+    const double kernel = tasks * kernel_cycles(&t) * twi_math_slowdown(target, dtype) / target->clock_hz;
     const double rest =
         tasks * (copying_cycles(&t) + bookkeeping) * twi_math_slowdown(target, TW_F32) / target->clock_hz;
     const double memory = memory_seconds(&t, tasks);

@@ -36,11 +36,15 @@ static double staging_cycles(const twi_cpu_map *map, int input, int vector_bytes
     }
 }
 
-/* For one vector. */
-static double computing_cycles(const twi_folded *folded) {
-    double cycles = COMPUTING_VECTOR_CYCLES + (twi_is_complex(folded->math) ? COMPLEX_VECTOR_CYCLES : 0);
-    for (int t = 0; t < TWK_TENSORS; t++)
-        if (folded->dtype[t] && folded->dtype[t] != folded->math) cycles += CONVERTING_VECTOR_CYCLES;
+/* For one element. An 8-bit float is converted by itself. */
+static double computing_cycles(const twi_folded *folded, int vector_bytes) {
+    const double share = (double)tw_dtype_size(folded->math) / vector_bytes;
+    double cycles = share * (COMPUTING_VECTOR_CYCLES + (twi_is_complex(folded->math) ? COMPLEX_VECTOR_CYCLES : 0));
+    for (int t = 0; t < TWK_TENSORS; t++) {
+        const tw_dtype dtype = folded->dtype[t];
+        if (dtype && dtype != folded->math)
+            cycles += twi_cpu_is_byte_float(dtype) ? GENERAL_CYCLES : share * CONVERTING_VECTOR_CYCLES;
+    }
     return cycles;
 }
 
@@ -51,10 +55,7 @@ static double core_cycles(const twi_cpu_map *map, const tw_instance *instance, c
     for (int i = 0; i < map->run_modes; i++) run *= (double)box->modes[i].extent;
     double element = RUN_CYCLES / run + (double)box->bytes[TWK_MAP_E] / needs->vector_bytes;
     if (box->modes[0].stride[TWK_MAP_E] != 1) element += 1;
-    if (!map->is_plain)
-        element += instance->general
-                       ? GENERAL_CYCLES
-                       : computing_cycles(folded) * (double)tw_dtype_size(folded->math) / needs->vector_bytes;
+    if (!map->is_plain) element += instance->general ? GENERAL_CYCLES : computing_cycles(folded, needs->vector_bytes);
     for (int t = 0; t < TWI_MAP_INPUTS; t++) element += staging_cycles(map, t, needs->vector_bytes);
     return element * (double)folded->group[TWI_G].size + BOX_CYCLES * (double)twi_box_count(box);
 }

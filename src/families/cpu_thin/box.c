@@ -36,14 +36,16 @@ void twi_thin_set_up(const struct tw_instance *instance, const twi_folded *folde
     setting->sum_size = twk_dtype_bytes(needs->dtype);
     setting->depth = folded->group[TWI_K].size;
     setting->is_empty = setting->depth == 0;
-    setting->has_plain_store = twi_has_plain_store(folded);
+    setting->has_plain_store = twi_thin_has_plain_store(folded);
     setting->count = setting->is_empty ? folded->group[TWI_K].first : twi_mode_count(folded);
     memcpy(setting->modes, folded->modes, (size_t)setting->count * sizeof *folded->modes);
     const int one = folded->times_one ? TWK_B - folded->swapped : -1;
     for (int t = 0; t < TWK_TENSORS; t++) {
         const bool is_read = folded->dtype[t] && t != one && (t > TWK_B || !setting->is_empty);
+        setting->dtype[t] = folded->dtype[t];
         setting->size[t] = is_read ? twk_dtype_bytes(folded->dtype[t]) : 0;
-        setting->converts[t] = is_read && t <= TWK_B && !twi_cpu_is_as_stored(folded, t, needs->dtype);
+        setting->converts[t] =
+            is_read && t <= TWK_B && needs->dtype != TWK_I64 && !twi_cpu_is_as_stored(folded, t, needs->dtype);
         list_modes(setting, t);
         setting->bytes += setting->elements[t] * setting->size[t];
     }

@@ -30,6 +30,7 @@ typedef struct twi_thin_setting {
     twi_thin_order order[TWK_TENSORS];    /* the modes that each has, fastest first */
     double elements[TWK_TENSORS];         /* 0 for one that is absent or never read; likewise its size */
     int size[TWK_TENSORS];
+    int dtype[TWK_TENSORS];
     bool converts[TWK_TENSORS]; /* an input or E passes through twk_cpu_routines */
     double bytes;               /* of them all */
     int sum_size;
@@ -84,6 +85,10 @@ twi_thin_runs twi_thin_runs_in(const twi_thin_box *box, const twi_thin_setting *
 
 /* How many boxes in a row meet the same part of a tensor, which is then fetched and staged once. */
 double twi_thin_reuses(const twi_thin_setting *setting, const twi_thin_box *box, int tensor);
+
+static inline bool twi_thin_has_plain_store(const twi_folded *folded) {
+    return twi_compares(folded) ? !folded->scaled : twi_has_plain_store(folded);
+}
 
 static inline bool twi_thin_is_summed(const twi_mode *mode) { return mode->stride[TWK_E] == 0; }
 

@@ -21,7 +21,7 @@ static const double USABLE_L2 = 0.75;
 
 double twi_thin_converting_cycles(const twi_thin_schedule *schedule, const twi_thin_setting *setting, int tensor) {
     if (!setting->converts[tensor]) return 0;
-    double cycles = CONVERTING_CYCLES;
+    double cycles = CONVERTING_CYCLES * twi_cpu_conversion_factor(setting->dtype[tensor]);
     for (int t = TWK_D0; t <= TWK_E && tensor == TWK_E && !setting->has_plain_store; t++)
         if (setting->size[t]) cycles += EPILOGUE_CYCLES;
     return CONVERSION_CYCLES + cycles * schedule->elements[tensor] / setting->needs->lanes;
@@ -55,7 +55,7 @@ static double spilling_cycles(const twi_thin_schedule *schedule, const twi_thin_
     }
     if (method->box.has_columns) {
         const double left = method->box.buffer_bytes[method->box.left];
-        moved += left * (double)((schedule->product.columns.count - 1) / setting->instance->tile[1]);
+        moved += left * (double)(twi_ceil_div(schedule->product.columns.count, setting->instance->tile[1]) - 1);
     }
     return fmax(0, 1 - USABLE_L1 * (double)target->l1_bytes / held) * moved / TWK_CPU_LINE_BYTES * SPILLED_LINE_CYCLES;
 }

@@ -1,4 +1,5 @@
 /* The ways to run a thin contraction on the CPU, and the state for the one that is picked. */
+#include "base/dtype.h"
 #include "families/cpu_thin/run.h"
 
 enum { LANES, VECTORS, SCALE, STREAM, THREADS, SPLIT_K }; /* a choice's values */
@@ -15,6 +16,18 @@ static const double MAY_STREAM_CACHES = 0.25; /* E's size, in last-level caches 
 static const double UNPLANNED_SHARE = 0.1;    /* of the roofline, for a problem that is left to other instances */
 
 _Static_assert(sizeof(twi_cpu_thin) <= TWI_MAX_STATE_BYTES, "the state must fit");
+
+/* An i64 instance converts nothing, and keeps only the low bits of its sums. */
+static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
+    (void)target;
+    const twk_cpu_thin_needs *needs = instance->needs;
+    if (needs->dtype != TWK_I64) return true;
+    const tw_dtype *dtype = folded->dtype;
+    if (dtype[TWK_A] != TW_I64 || dtype[TWK_B] != TW_I64 || dtype[TWK_E] != TW_I64 || folded->compute != TW_I32)
+        return twi_decline(why, "it needs A, B, E and the arithmetic to be i64");
+    return (!folded->a_op && !folded->b_op && twi_thin_has_plain_store(folded)) ||
+           twi_decline(why, "it has no element ops");
+}
 
 static bool plan_method(twi_thin_method *method, const twi_thin_setting *setting, int scale) {
     const bool is_cramped = twi_thin_grow_box(&method->box, setting, scale);
@@ -98,8 +111,9 @@ static bool is_left_to_others(const tw_instance *instance, const twi_folded *fol
     bool has_inner_batch = false;
     for (int i = 0; i < folded->group[TWI_G].count; i++)
         for (int t = 0; t < TWK_TENSORS; t++) has_inner_batch |= twi_modes(folded, TWI_G)[i].stride[t] == 1;
+    const bool has_no_rival = folded->math == TWI_BIGINT; /* the loop nest's kernel is scalar */
     return twi_cpu_has_wider_vectors(instance, target) ||
-           elements_for_a_product * THICK * (has_inner_batch ? 4 : 1) <= 1;
+           (!has_no_rival && elements_for_a_product * THICK * (has_inner_batch ? 4 : 1) <= 1);
 }
 
 /* Large boxes are tried only for problems that outgrow the cores' own caches. */
@@ -168,6 +182,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
 }
 
 const twi_family twi_cpu_thin_family = {
+    .supports = supports,
     .choices = choices,
     .compares = true,
     .choices_carry_over = true,
