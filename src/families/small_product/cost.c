@@ -38,8 +38,8 @@ static void add_moves(box_work *work, const twi_small_launch *launch, const tw_i
         steps * (1 + (layout->in_chunks ? TWK_SMALL_CHUNK_BYTES : fmax(bytes, 4)) * wave / BANK_PASS_BYTES) +
         share * (runs + moved / BANK_PASS_BYTES);
     work->cache_bytes += share * fmax(moved, runs * TWI_SECTOR_BYTES);
-    work->memory_bytes += twi_tensor_bytes(launch->box.folded, twi_small_operand(tensor)) / (double)launch->boxes *
-                          RUN_LOSS_BYTES / fmax((double)layout->contiguous, TWI_SECTOR_BYTES);
+    work->memory_bytes += launch->tensor_bytes[tensor] / (double)launch->boxes * RUN_LOSS_BYTES /
+                          fmax((double)layout->contiguous, TWI_SECTOR_BYTES);
     if (tensor != E) {
         const bool ahead =
             ((const twk_small_product_needs *)instance->needs)->copies_ahead && (layout->in_chunks || bytes >= 4);
@@ -84,9 +84,8 @@ double twi_small_seconds(const twi_small_launch *launch, const tw_instance *inst
     add_products(&work, launch, instance);
 
     const double unit_boxes = fmax(twi_waves(target, launch->boxes, 1), args->rounds);
-    const double memory =
-        fmax(twi_memory_seconds(target, TRAFFIC * twi_folded_bytes(folded) + boxes * work.memory_bytes),
-             unit_boxes * work.cache_bytes / target->figures[TWI_UNIT_CACHE_BANDWIDTH]);
+    const double memory = fmax(twi_memory_seconds(target, TRAFFIC * launch->bytes + boxes * work.memory_bytes),
+                               unit_boxes * work.cache_bytes / target->figures[TWI_UNIT_CACHE_BANDWIDTH]);
     const double issue = unit_boxes * fmax(twi_issue_seconds(target, work.instructions * wave, ISSUE_SHARE),
                                            math_seconds(target, folded->compute, work.multiplies * wave));
     const double banks = unit_boxes * work.bank_passes / (BANK_SHARE * target->clock_hz);

@@ -6,9 +6,11 @@
 #include "families/small_product/launch.h"
 
 enum { BOX_KIB, STAGES, PERSISTENT };
-enum { SMALLEST_BOX = 32, USUAL_BOX = 128, LARGEST_BOX = 512 }; /* in bytes for each thread */
-enum { KIB = 1024, MAX_ARGUMENT_BYTES = 4096 };
-enum { LONGEST_SHORT_SIDE = 256, DEEPEST_WIDE_K = 8 }; /* past both, a problem is for the matrix-multiply families */
+enum { SMALLEST_BOX = 32, USUAL_BOX = 128, BOX_RANGE = 4 }; /* in bytes for each thread; the largest over the first */
+enum { BOXES_TO_FILL_A_UNIT = 16, KIB = 1024, MAX_ARGUMENT_BYTES = 4096 };
+
+/* Past these a problem is for the matrix-multiply families or the reductions. */
+enum { LONGEST_SHORT_SIDE = 256, DEEPEST_WIDE_K = 8, MOST_PRODUCTS_FOR_AN_ELEMENT = 32, LONGEST_VECTOR = 64 };
 
 _Static_assert(sizeof(twk_small_product_args) <= MAX_ARGUMENT_BYTES, "the arguments fit a launch");
 
@@ -29,11 +31,15 @@ static bool check_types(const tw_instance *instance, const twi_folded *folded, t
 }
 
 static bool is_small(const tw_instance *instance, const twi_folded *folded, twi_reason *why) {
-    const int64_t k = folded->group[TWI_K].size, side = twi_min(folded->group[TWI_M].size, folded->group[TWI_N].size);
-    if (k == 0 || k > TWK_SMALL_MAX_K) return twi_decline(why, "k=%" PRId64 " is not from 1 to %d", k, TWK_SMALL_MAX_K);
-    if (side > LONGEST_SHORT_SIDE && k > DEEPEST_WIDE_K)
+    const int64_t m = folded->group[TWI_M].size, n = folded->group[TWI_N].size, k = folded->group[TWI_K].size;
+    const int most_k = m == 1 || n == 1 ? LONGEST_VECTOR : TWK_SMALL_MAX_K;
+    if (k == 0 || k > most_k) return twi_decline(why, "k=%" PRId64 " is not from 1 to %d", k, most_k);
+    if (twi_min(m, n) > LONGEST_SHORT_SIDE && k > DEEPEST_WIDE_K)
         return twi_decline(why, "m and n are both more than %d, and k is more than %d", LONGEST_SHORT_SIDE,
                            DEEPEST_WIDE_K);
+    const double products = 1 / (1 / (double)m + 1 / (double)n + 1 / (double)k);
+    if (products > MOST_PRODUCTS_FOR_AN_ELEMENT && folded->compute != TW_I32) /* which has no other family */
+        return twi_decline(why, "it has more than %d products for each element", MOST_PRODUCTS_FOR_AN_ELEMENT);
     return check_types(instance, folded, why);
 }
 
@@ -55,9 +61,10 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     twk_small_product_args args;
     twi_small_launch launch;
     twi_small_start_launch(&launch, folded, &args);
-    const double thread_bytes = twi_folded_bytes(folded) / target->units / needs->threads;
-    int count = 0;
-    for (int bytes = thread_bytes > 8 * LARGEST_BOX ? USUAL_BOX : SMALLEST_BOX; bytes <= LARGEST_BOX; bytes *= 2) {
+    const double filling = launch.bytes / target->units / BOXES_TO_FILL_A_UNIT / needs->threads;
+    int count = 0, first = USUAL_BOX;
+    while (first > SMALLEST_BOX && first > filling) first /= 2;
+    for (int bytes = first; bytes <= BOX_RANGE * first; bytes *= 2) {
         const int kib = bytes * needs->threads / KIB;
         if (!twi_small_plan_boxes(&launch, instance, (int64_t)kib * KIB)) continue;
         for (int stages = 1; stages <= 1 + needs->copies_ahead; stages++) {
@@ -66,7 +73,7 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
                 if (add_choice(&launch, instance, target, &choice)) list[count++] = choice;
             }
         }
-        if (count > 0 && launch.boxes <= 2 * target->units) break;
+        if (count > 0 && launch.boxes <= (int64_t)target->units * launch.resident_blocks) break;
     }
     return count;
 }

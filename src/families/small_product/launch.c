@@ -20,6 +20,8 @@ static bool needs_whole_epilogue(const twk_small_product_needs *needs, const twi
 
 void twi_small_start_launch(twi_small_launch *launch, const twi_folded *folded, twk_small_product_args *args) {
     launch->args = args;
+    launch->bytes = twi_folded_bytes(folded);
+    for (int t = 0; t < TWK_SMALL_STAGED; t++) launch->tensor_bytes[t] = twi_tensor_bytes(folded, twi_small_operand(t));
     twi_small_start_box(&launch->box, folded);
 }
 

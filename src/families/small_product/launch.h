@@ -10,6 +10,7 @@ typedef struct twi_small_launch {
     twi_small_layout layout[TWK_SMALL_STAGED];
     twk_small_product_args *args;
     bool swap; /* the kernel's A is the problem's B, since its tiles have no more columns than rows */
+    double tensor_bytes[TWK_SMALL_STAGED], bytes; /* in device memory, and with the Ds */
     int64_t boxes;
     int64_t shared_bytes;
     int resident_blocks;

@@ -50,6 +50,7 @@ typedef struct lane_offsets {
 } lane_offsets;
 
 static int passes_of(const lane_offsets *lanes, int64_t copies, int64_t stride, int bytes) {
+    if (lanes->count == 1 && stride <= twi_max(bytes, BANK_BYTES)) return 1;
     const int log2_width = __builtin_ctz((unsigned)twi_max(bytes, BANK_BYTES));
     const uint32_t last_bank = (BANKS * BANK_BYTES >> log2_width) - 1;
     uint8_t uses[BANKS] = {0};
