@@ -98,8 +98,10 @@ static tw_status add_problem(reader *r, const char *line) {
         return twi_fail(TW_ERROR_PROBLEM, "a workload has at most %d problems", MAX_PROBLEMS);
     TWI_TRY(tw_problem_parse_as(line, r->dtype, &workload->problems[workload->count]));
     workload->options[workload->count] = read_options(line);
-    char *text = workload->texts[workload->count++] = strndup(line, strcspn(line, "#"));
-    return text ? TW_OK : twi_fail_memory();
+    char *text = workload->texts[workload->count++] = strdup(line);
+    if (!text) return twi_fail_memory();
+    text[strcspn(text, "#")] = '\0';
+    return TW_OK;
 }
 
 static int compare_texts(const void *x, const void *y) { return strcmp(x, y); }
