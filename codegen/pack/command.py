@@ -9,7 +9,7 @@ from codegen import summary
 from codegen.diagnostics import InputError, Report, counted, joined
 from codegen.output import replace_file
 from codegen.pack.compile import CCompiler, compile_pack
-from codegen.pack.contents import Contents, arches_of_library, choose, is_shipped
+from codegen.pack.contents import Contents, choose, is_shipped
 from codegen.pack.file import SUFFIX, pack_bytes
 from codegen.toolchain.arches import Selection, select
 from codegen.toolchain.compilers import Compilers, Preferences
@@ -22,7 +22,7 @@ def build(options: Namespace, report: Report) -> None:
     if not selection.arches:
         raise InputError(None, "--arch names no arch; use native, or a list such as avx2,gfx942")
     name = re.sub(r"[^\w.+-]", "_", out.stem, flags=re.ASCII)
-    contents = choose(options.file, name, selection.arches, _standalone(options, selection), report)
+    contents = choose(options.file, name, selection.arches, options.standalone, report)
     report.stop_on_errors()
     preferences = Preferences(
         cc.machine, cc.identity, options.hip_compiler, options.cuda_compiler, not options.no_gpu_code
@@ -42,13 +42,6 @@ def build(options: Namespace, report: Report) -> None:
     instances = f"instances for {summary.by_arch(contents.expansion)}" if contents.expansion.instances else ""
     print(f"wrote {out}: {'; '.join(filter(None, (instances, ops)))}")
     report.notes += summary.left_out(contents.expansion)
-
-
-def _standalone(options: Namespace, selection: Selection) -> set[str]:
-    names = {arch.name for arch in selection.arches}
-    if options.standalone or is_shipped(options.file):
-        return names
-    return names.difference(arches_of_library() or names)
 
 
 def _arguments(options: Namespace, selection: Selection) -> list[str]:

@@ -33,12 +33,12 @@ def is_shipped(file: str | Path) -> bool:
     return Path(file).resolve() == paths.SHIPPED_INSTANCES.resolve()
 
 
-def arches_of_library() -> list[str] | None:
-    """Those of the library that this generator was installed with. A checkout has no one library."""
-    return paths.LIBRARY_ARCHES.read_text(encoding="utf-8").split() if paths.LIBRARY_ARCHES.exists() else None
+def _library_lacks(arch: Arch) -> bool:
+    """The library is the one that this generator was installed with. A checkout has no one library."""
+    return paths.LIBRARY_ARCHES.exists() and arch.name not in paths.LIBRARY_ARCHES.read_text(encoding="utf-8").split()
 
 
-def choose(file: Path, name: str, arches: Sequence[Arch], standalone: Collection[str], report: Report) -> Contents:
+def choose(file: Path, name: str, arches: Sequence[Arch], is_standalone: bool, report: Report) -> Contents:
     catalog = load(file, report)
     shipped = load(paths.SHIPPED_INSTANCES, Report())
     if is_shipped(file):
@@ -50,6 +50,9 @@ def choose(file: Path, name: str, arches: Sequence[Arch], standalone: Collection
     expansion = expand(own, arches, report)
     kernel_ops = dict(sorted({**shipped.element_ops, **catalog.element_ops}.items()))
     suffix = "_ops" + short_hash(*(str(op.code) for op in kernel_ops.values()))[2:10] if new_ops else ""
+    served = {instance.kernel.spec.arch for instance in _needed(expansion.instances, (), suffix)}
+    is_whole = is_standalone or own is catalog
+    standalone = {arch.name for arch in arches if is_whole or (arch in served and _library_lacks(arch))}
     expansion.instances = [replace(each, pack=name) for each in _needed(expansion.instances, standalone, suffix)]
     named = {op for instance in expansion.instances for op in instance.named_ops.values()}
     ops = {key: op for key, op in own.element_ops.items() if key in named or key in new_ops or own is catalog}

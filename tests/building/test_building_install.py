@@ -82,9 +82,17 @@ def test_the_generator_finds_its_templates_and_the_shipped_file(run, prefix, tmp
 def test_the_generator_builds_a_pack_that_brings_an_arch_which_the_library_lacks(run, prefix, tmp_path):
     (tmp_path / "mine.yaml").write_text("instances: {op: transpose, arch: [generic, gfx1031], dtype: f32, tile: 32x32}")
     options = {"cwd": tmp_path, "env": {"CFLAGS": "-O0", "TW_PACKS": "mine.twpack"}}
-    run(prefix / "bin/tilewright-codegen", "build", "mine.yaml", "--arch=generic,gfx1031", "--no-gpu-code", **options)
+    run(
+        prefix / "bin/tilewright-codegen",
+        "build",
+        "mine.yaml",
+        "--arch=generic,gfx1031,gfx1032",
+        "--no-gpu-code",
+        **options,
+    )
     rows = [row for row in json.loads(run(prefix / "bin/tilewright", "list", "--json", **options)) if "pack" in row]
     assert [row["tile"] for row in rows if row["arch"] == "generic"] == ["32x32"]
+    assert {row["arch"] for row in rows} == {"generic", "gfx1031"}
     assert "general" in {row["family"] for row in rows if row["arch"] == "gfx1031"}
 
 

@@ -30,7 +30,7 @@ def other(build):
     return build("other", f"{{element_ops: {{{ops}}}, instances: [{tile}]}}")
 
 
-def contents(file, arch, standalone=()):
+def contents(file, arch, standalone=False):
     return choose(file, "test", [ARCHES[arch]], standalone, Report())
 
 
@@ -77,7 +77,7 @@ def test_a_pack_has_only_what_its_file_adds():
 
 
 def test_a_pack_of_the_shipped_file_has_all_of_its_arch():
-    whole = contents(paths.SHIPPED_INSTANCES, "generic", ["generic"])
+    whole = contents(paths.SHIPPED_INSTANCES, "generic")
     built = {row["name"] for row in tw.instances(arch="generic")}
     assert built <= {instance.name for instance in whole.expansion.instances}
     assert "clamp" in whole.ops
@@ -145,7 +145,7 @@ def test_a_standalone_pack_makes_an_amd_gpu_usable(scenario, build, other, tmp_p
     if reason := toolchain.missing_requirement():
         pytest.skip(reason)
     pack = build("mine", MINE.read_text(), "--arch=gfx1100", "--standalone", "--no-gpu-code")
-    chosen = contents(MINE, "gfx1100", ["gfx1100"])
+    chosen = contents(MINE, "gfx1100", standalone=True)
     generate(chosen.expansion, chosen.kernel_ops, tmp_path / "sources")
     host = machine.Build(Path(os.environ["TW_BUILD_DIR"]))
     cache_dir = machine.Build(host.folder / "emulated").cache_dir
