@@ -7,7 +7,7 @@
 
 enum { SLICES_FOR_A_LANE = 4 };
 
-/* Fitted. */
+/* Estimated, not yet fitted to times on a device. */
 static const double PROLOGUE_TRIPS = 6, FINISH_TRIPS = 6, LOADED_LATENCY = 2.6; /* in idle memory's latencies */
 static const double ISSUE_SHARE = 0.75, FINISH_INSTRUCTIONS = 150;
 

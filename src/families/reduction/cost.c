@@ -16,8 +16,8 @@ enum {
     D_INSTRUCTIONS = 30
 };
 
-/* Fitted. */
-static const double TRAFFIC = 1.03, RUN_TRAFFIC_BYTES = 16; /* for each byte, and at the ends of each run */
+/* Estimated, not yet fitted to times on a device. */
+static const double TRAFFIC = 1.05, RUN_TRAFFIC_BYTES = 16; /* for each byte, and at the ends of each run */
 static const double BLOCK_TRIPS = 1, ROUND_TRIPS = 0.1;
 
 /* What some neighbouring threads touch of a tensor with one load or store each. */
