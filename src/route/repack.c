@@ -4,7 +4,7 @@
 #include "base/dtype.h"
 #include "route/builder.h"
 
-enum { LINE_BYTES = 128, MANY_REUSES = 2048, SHORT_K = 64 };
+enum { LINE_BYTES = 128, MANY_REUSES = 2048, SHORT_K = 64, SHORT_ROW = 128 };
 
 static twi_group_id fastest_group(const twi_folded *folded, int tensor) {
     twi_group_id fastest = TWI_K;
@@ -121,9 +121,20 @@ static bool pack_input(twi_route *route, int input) {
     return true;
 }
 
+/* Whether B has short odd rows along N, and M is short too. A tile then writes longer runs if M is innermost. */
+static bool wants_contiguous_m(const twi_folded *folded) {
+    const twi_mode *modes = twi_modes(folded, TWI_N);
+    int64_t row = 1;
+    int count = 0;
+    for (; count < folded->group[TWI_N].count && modes[count].stride[TWK_B] == row; count++) row *= modes[count].length;
+    return tw_dtype_size(folded->compute) == 2 && count > 0 && count < folded->group[TWI_N].count && row % 8 != 0 &&
+           row < SHORT_ROW && folded->group[TWI_M].size < SHORT_ROW / 2;
+}
+
 static bool stage_output(twi_route *route) {
     twi_step *copy = twi_add_after(route, TW_TRANSPOSE), *main = twi_main_step(route);
-    const twi_group_id order[] = {TWI_N, TWI_M, TWI_G};
+    const bool m_inside = wants_contiguous_m(&main->folded);
+    const twi_group_id order[] = {m_inside ? TWI_M : TWI_N, m_inside ? TWI_N : TWI_M, TWI_G};
     const tw_dtype dtype = main->folded.dtype[TWK_E];
     twi_mode modes[TWI_MAX_FOLDED_MODES];
     int count = 0;

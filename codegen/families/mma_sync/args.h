@@ -36,10 +36,10 @@ typedef struct twk_mma_sync_side {
     twk_mode_group x, y;
     twk_divisor run, x_tiles;
     twk_i32 height;
-    twk_i32 copy_bytes;   /* or 0 if its pieces are shifted */
-    twk_i32 first_length; /* of y's first mode if that is padded, or else 0 */
-    twk_i64 lowest;       /* the offset of the input's first byte */
-    twk_u64 pair_starts;  /* how many bytes from there two vectors may start at, and lie within it */
+    twk_i32 copy_bytes;     /* or 0 if its pieces are shifted */
+    twk_i32 first_length;   /* of y's first mode if that is padded, or else 0 */
+    twk_i64 lowest;         /* the offset of the input's first byte */
+    twk_u64 pair_starts;    /* how many bytes from there two vectors may start at, and lie within it */
     twk_i32 staging_stride; /* elements between its neighbours among the staged accumulators */
     twk_divisor segment;    /* for a store in runs: the values of y that one run of E goes through */
     twk_i32 segment_length; /* those of them that exist */

@@ -62,9 +62,10 @@ TWK_FN void twk_load_matrices(twk_u32 *words, const void *shared, bool transpose
 /* An aligned vector if `wanted`, and otherwise zeros. The L2 cache also fetches the rest of its line. */
 TWK_FN twk_u32x4 twk_load_global_if(bool wanted, const void *global) {
     twk_u32x4 v = {};
-    asm volatile("{.reg .pred wanted; setp.ne.u32 wanted, %4, 0; @wanted ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%5];}"
-                 : "+r"(v[0]), "+r"(v[1]), "+r"(v[2]), "+r"(v[3])
-                 : "r"((twk_u32)wanted), "l"(global));
+    asm volatile(
+        "{.reg .pred wanted; setp.ne.u32 wanted, %4, 0; @wanted ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%5];}"
+        : "+r"(v[0]), "+r"(v[1]), "+r"(v[2]), "+r"(v[3])
+        : "r"((twk_u32)wanted), "l"(global));
     return v;
 }
 

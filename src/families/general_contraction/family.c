@@ -38,7 +38,8 @@ enum { RESIDENT_BLOCKS = 4, INPUTS = 2, BLOCK_TRIPS = 2, OFFSET_TRIPS = 2, LANES
 
 static const double PROLOGUE_TRIPS = 16, TRIP_LATENCIES = 1.27; /* fitted */
 
-static const double MATH_SHARE = 0.25; /* of a matrix product's rate, at most, for scalar code that reads shared memory */
+static const double MATH_SHARE =
+    0.25; /* of a matrix product's rate, at most, for scalar code that reads shared memory */
 
 static double math_seconds(const twi_folded *folded, const twi_target *target) {
     const bool is_double = twi_rate_of(folded->compute) == TWI_UNIT_F64_FLOPS;

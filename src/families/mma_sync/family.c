@@ -10,12 +10,7 @@
 
 enum { SPLIT_K, SWAP, M_RUN, N_RUN, PERSISTENT }; /* a choice's values; the runs are those of the kernel's sides */
 
-enum {
-    MAX_INDEX = TWI_MMA_SYNC_MAX_INDEX,
-    MAX_SPLITS = 512,
-    MAX_SPLIT_WAVES = 4,
-    KEPT_CHOICES = 10
-};
+enum { MAX_INDEX = TWI_MMA_SYNC_MAX_INDEX, MAX_SPLITS = 512, MAX_SPLIT_WAVES = 4, KEPT_CHOICES = 10 };
 
 typedef struct mma_sync_state {
     twk_mma_sync_args args;

@@ -8,7 +8,7 @@ enum {
     SHORT_RUN_BYTES = 256, /* a run of E this long is stored well whatever follows it */
     LEAST_RUN_BYTES = 64,  /* a shorter run is mostly ends */
     LEAST_TEAM = 16,       /* threads, enough for the elements at both ends of a run */
-    SHORT_K = 256          /* up to here, storing E weighs more than idle rows of a tile */
+    SHORT_K = TWI_MMA_SYNC_SHORT_K
 };
 
 static uint64_t distance(const twi_mode *mode, int tensor) { return (uint64_t)twi_abs(mode->stride[tensor]) - 1; }
@@ -207,6 +207,7 @@ static void choose_copy(const twi_tiling *tiling, int input, twi_tiled_side *sid
     bits |= group_stride_bits(folded, TWI_G, input);
     for (int i = 0; i < 3; i++) bits |= stride_bits(orders[i], i == along ? line.count : 0, input);
     side->copy_bytes = widest_access(folded->alignment[input], bits, needs->element_bytes);
+    side->is_aligned = side->copy_bytes == WIDEST_ACCESS;
     while (!(side->copy_bytes & needs->copy_widths[input])) side->copy_bytes /= 2;
     side->is_shifted = needs->shifts && has_wide_pieces && (side->copy_bytes < WIDEST_ACCESS / 2 || side->first_length);
     if (side->first_length) side->copy_bytes = needs->element_bytes;

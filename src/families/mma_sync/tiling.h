@@ -13,15 +13,19 @@ enum { TWI_MMA_SYNC_EXTRA_MODES = 2 };
 /* Of a group or a grid; the rest is room for a tile past its end. */
 enum { TWI_MMA_SYNC_MAX_INDEX = INT32_MAX - 4096 };
 
+/* Up to here, storing E weighs more than idle rows of a tile. */
+enum { TWI_MMA_SYNC_SHORT_K = 256 };
+
 typedef struct twi_tiled_side {
     twi_mode_list x, y;
     int run, height;
     int64_t x_tiles, tiles;
     int copy_bytes;
     bool is_shifted;
+    bool is_aligned;      /* it could be copied in the widest pieces, whether or not this instance does */
     twi_mode padded;      /* stands for y's first mode if that is padded */
     int64_t first_length; /* and then its true length; otherwise 0 */
-    int64_t load_piece; /* elements that a tile reads from consecutive addresses */
+    int64_t load_piece;   /* elements that a tile reads from consecutive addresses */
 } twi_tiled_side;
 
 typedef struct twi_tiling {

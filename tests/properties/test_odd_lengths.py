@@ -1,0 +1,16 @@
+"""Contractions whose rows are odd and short, which have routes and stores of their own on GPUs."""
+
+import pytest
+
+from tests.properties.trial import Trial
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "dafe,fc->edca a=5 c=9 d=2 e=13 f=11",  # a staged E that has the short side innermost
+        "aged,cg->edca a=11 c=9 d=2 e=3 g=9",  # a packed input whose tiles start at odd rows
+    ],
+)
+def test_every_route_is_right_in_16_bits(problem):
+    Trial(f"contraction {problem} dtype=f16").check(most=24)
