@@ -2,6 +2,7 @@
 #include "backend/backend.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -31,6 +32,14 @@ static tw_status describe_names(int ordinal, twi_target *target) {
     return TW_OK;
 }
 
+/* On RDNA, HIP counts workgroup processors, which are pairs of compute units, unless its variable says not to. gfx125x
+ * has RDNA's waves but no such pairs. */
+static bool counts_pairs_of_units(const char *arch, int wave_size) {
+    const char *mode = getenv("GPU_ENABLE_WGP_MODE");
+    if (mode && strcmp(mode, "true") != 0 && strtol(mode, NULL, 10) == 0) return false;
+    return wave_size == 32 && strncmp(arch, "gfx125", strlen("gfx125")) != 0;
+}
+
 static tw_status describe(int ordinal, twi_target *target) {
     int multiprocessors = 0, wave_size = 0, clock_khz = 0;
     size_t memory_bytes = 0;
@@ -43,7 +52,7 @@ static tw_status describe(int ordinal, twi_target *target) {
     if (!twi_hip_succeeded(twi_hip.hipDeviceGetAttribute(&target->chiplets, TWI_HIP_CHIPLETS, ordinal)))
         target->chiplets = 0;
 
-    target->units = wave_size == 32 ? 2 * multiprocessors : multiprocessors; /* on RDNA, HIP counts pairs of units */
+    target->units = counts_pairs_of_units(target->arches[0], wave_size) ? 2 * multiprocessors : multiprocessors;
     target->clock_hz = 1e3 * clock_khz;
     target->memory_bytes = (int64_t)memory_bytes;
     return TW_OK;

@@ -50,6 +50,14 @@ def test_devices_are_described_by_every_version(rocm, chiplets, probe):
     ]
 
 
+@pytest.mark.parametrize("mode", [None, "1", "true", "0", "false"])
+def test_units_are_compute_units_whatever_hip_counts(mode, probe):
+    assert probe("gfx1201,gfx1250", [7], **({"GPU_ENABLE_WGP_MODE": mode} if mode else {}))[:2] == [
+        "Emulated gfx1201: gfx1201, 64 units, 1 chiplets, 65536 bytes of LDS",
+        "Emulated gfx1250: gfx1250, 256 units, 8 chiplets, 327680 bytes of LDS",
+    ]
+
+
 def test_a_runtime_with_no_gpu_says_so(probe):
     assert probe("", [6])[0].startswith("the HIP runtime finds no AMD GPU; it is HIP 6.2, /")
 

@@ -30,6 +30,11 @@ TWK_FN twk_u64 twk_uniform_u64(twk_u64 x) {
 }
 
 /* An address as a buffer descriptor holds it. */
-TWK_FN twk_u64 twk_buffer_address(twk_u64 address) { return twk_uniform_u64(address) & 0xffffffffffffULL; }
+#ifdef __gfx1250__
+#define TWK_ADDRESS_MASK 0x1ffffffffffffffULL
+#else
+#define TWK_ADDRESS_MASK 0xffffffffffffULL
+#endif
+TWK_FN twk_u64 twk_buffer_address(twk_u64 address) { return twk_uniform_u64(address) & TWK_ADDRESS_MASK; }
 
 #endif

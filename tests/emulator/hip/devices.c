@@ -49,16 +49,18 @@ hipError_t hipSetDevice(int ordinal) {
 }
 
 static hipError_t get_attribute(int *value, int attribute, const twe_device *device) {
-    const bool rdna = device->arch->wave_size == 32;
+    const char *mode = getenv("GPU_ENABLE_WGP_MODE");
+    const bool wgps = device->arch->family & (TWE_RDNA2 | TWE_RDNA3 | TWE_RDNA4) && !(mode && strchr("0f", *mode));
     switch (attribute) {
     case 5: return give(value, 1700000);                                   /* ClockRate */
-    case 63: return give(value, rdna ? device->units / 2 : device->units); /* MultiprocessorCount */
+    case 63: return give(value, wgps ? device->units / 2 : device->units); /* MultiprocessorCount */
     case 74: return give(value, (int)device->arch->shared_bytes);          /* MaxSharedMemoryPerBlock */
     case 87: return give(value, device->arch->wave_size);                  /* WarpSize */
     case 10018:                                                            /* NumberOfXccs */
         if (TWE_ROCM < 7) return hipErrorInvalidValue;
-        return give(value,
-                    device->arch->family & (TWE_CDNA3 | TWE_CDNA4) ? 8 * device->units / device->arch->units : 1);
+        return give(value, device->arch->family & (TWE_CDNA3 | TWE_CDNA4 | TWE_CDNA5)
+                               ? 8 * device->units / device->arch->units
+                               : 1);
     default: return hipErrorInvalidValue;
     }
 }

@@ -7,6 +7,7 @@ static const twe_arch arches[] = {
     {"gfx942", TWE_CDNA3, 64, 64 * 1024, 0x00020000, 304}, {"gfx950", TWE_CDNA4, 64, 160 * 1024, 0x00020000, 256},
     {"gfx103", TWE_RDNA2, 32, 64 * 1024, 0x31014000, 80},  {"gfx110", TWE_RDNA3, 32, 64 * 1024, 0x31004000, 96},
     {"gfx115", TWE_RDNA3, 32, 64 * 1024, 0x31004000, 40},  {"gfx120", TWE_RDNA4, 32, 64 * 1024, 0x31004000, 64},
+    {"gfx1250", TWE_CDNA5, 32, 320 * 1024, 0, 256},
 };
 
 const twe_arch *twe_find_arch(const char *name) {

@@ -12,6 +12,7 @@ typedef enum twe_family {
     TWE_RDNA2 = 16,
     TWE_RDNA3 = 32,
     TWE_RDNA4 = 64,
+    TWE_CDNA5 = 128, /* it has RDNA's waves and WMMA, so it is not of TWE_CDNA */
     TWE_CDNA = TWE_CDNA1 | TWE_CDNA2 | TWE_CDNA3 | TWE_CDNA4
 } twe_family;
 
@@ -20,7 +21,7 @@ typedef struct twe_arch {
     twe_family family;
     int wave_size;
     uint32_t shared_bytes;
-    uint32_t buffer_flags; /* the last dword of a buffer descriptor */
+    uint32_t buffer_flags; /* the last dword of a buffer descriptor; on CDNA5, that dword's top four bits */
     int units;
 } twe_arch;
 
