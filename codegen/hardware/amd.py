@@ -23,6 +23,7 @@ class Generation:
     simd_registers: int  # for each lane, shared by the waves on a SIMD
     max_waves: int  # on a SIMD
     accumulator_file: bool = False  # accumulator registers are a second file of `simd_registers`
+    direct_loads: bool = False  # of 16 bytes straight into LDS, and transposing reads of it
     buffer_flags: int  # the last dword of a raw buffer descriptor
     f32_flops: int  # for a unit in a cycle, with plain FMAs
     f64_flops: int
@@ -41,7 +42,7 @@ CDNA1 = Generation(
 )
 CDNA2 = replace(CDNA1, name="cdna2", simd_registers=512, max_waves=8, accumulator_file=False, f64_flops=128)
 CDNA3 = replace(CDNA2, name="cdna3")
-CDNA4 = replace(CDNA2, name="cdna4", lds_bytes=160 * KIB, lds_banks=64)
+CDNA4 = replace(CDNA2, name="cdna4", lds_bytes=160 * KIB, lds_banks=64, direct_loads=True)
 RDNA2 = Generation(
     name="rdna2",
     wave_size=32,

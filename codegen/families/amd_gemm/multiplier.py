@@ -52,12 +52,11 @@ class Multiplier:
     def step_k(self) -> int:
         return self.k_groups * self.chunks * CHUNK_BYTES // self.dtype.bytes
 
-    @property
-    def first_chunk(self) -> str:
-        """The first chunk that `lane` reads in step `step`."""
+    def lane_chunk(self, chunk: str) -> str:
+        """Where in its row `lane` finds that chunk of step `step`."""
         if self.k_groups == 1:
-            return f"step * {self.chunks}"
-        return f"step * {self.k_groups} + lane / {self.m}"
+            return f"step * {self.chunks} + {chunk}"
+        return f"(step * {self.chunks} + {chunk}) * {self.k_groups} + lane / {self.m}"
 
     @property
     def result_count(self) -> int:
