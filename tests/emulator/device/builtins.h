@@ -35,6 +35,9 @@ void *twe_dynamic_shared(void);
 void twe_fence(int order, const char *scope, const char *address_spaces);
 void __builtin_amdgcn_s_barrier(void);
 void __builtin_amdgcn_wave_barrier(void);
+void __builtin_amdgcn_s_waitcnt(int counts);
+twe_i16x4 __builtin_amdgcn_ds_read_tr16_b64_v4i16(twe_i16x4 *from);
+twe_i32x2 __builtin_amdgcn_ds_read_tr8_b64_v2i32(twe_i32x2 *from);
 
 /* Between the lanes of a wave. */
 int __builtin_amdgcn_readfirstlane(int value);
@@ -61,6 +64,8 @@ __amdgpu_buffer_rsrc_t __builtin_amdgcn_make_buffer_rsrc(void *base, short strid
     void __builtin_amdgcn_raw_buffer_store_##width(type value, __amdgpu_buffer_rsrc_t buffer, int voffset,           \
                                                    int soffset, int aux);
 TWE_BUFFER_WIDTHS(TWE_BUFFER_ACCESS)
+void __builtin_amdgcn_raw_ptr_buffer_load_lds(__amdgpu_buffer_rsrc_t buffer, void *to, int bytes, int voffset,
+                                              int soffset, int immediate, int aux);
 
 #define MFMA(name, AB, C, ...) C __builtin_amdgcn_mfma_##name(AB a, AB b, C c, int cbsz, int abid, int blgp);
 #define WMMA(name, AB, C, ...) C __builtin_amdgcn_wmma_##name(AB a, AB b, C c);
@@ -68,6 +73,13 @@ TWE_BUFFER_WIDTHS(TWE_BUFFER_ACCESS)
 #define WMMA_INTEGER(name, AB, C, ...) \
     C __builtin_amdgcn_wmma_##name(bool a_signed, AB a, bool b_signed, AB b, C c, bool clamp);
 #include "matrix_instructions.def"
+
+/* The f8f6f4 instructions. prelude.h gives them their builtins' names. */
+typedef struct twe_scaled_operand {
+    twe_i32x8 elements;
+    int format, scale_byte, scales;
+} twe_scaled_operand;
+void twe_mfma_scale(int size, twe_scaled_operand a, twe_scaled_operand b, bool unscaled, void *c);
 
 #ifdef __cplusplus
 }

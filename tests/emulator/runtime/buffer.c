@@ -1,5 +1,6 @@
 /* Buffer loads and stores. Where chips or their documents disagree, an access that could tell is a fault. */
 #include "../device/builtins.h"
+#include "fetch.h"
 #include "memory.h"
 #include "wave.h"
 
@@ -64,3 +65,11 @@ static void *resolve(twe_u32x4 buffer, uint32_t voffset, uint32_t soffset, size_
     ((bytes) == (usual) ? __builtin_memcpy(to, from, usual) : (bytes) ? __builtin_memcpy(to, from, bytes) : NULL)
 
 TWE_BUFFER_WIDTHS(DEFINE_ACCESS)
+
+/* What is out of range is written to LDS as zeros. */
+void __builtin_amdgcn_raw_ptr_buffer_load_lds(twe_u32x4 buffer, void *to, int bytes, int voffset, int soffset,
+                                              int immediate, int aux) {
+    if (bytes != TWE_FETCH_BYTES || immediate) twe_fault("loads into LDS are emulated for 16 bytes and no immediate");
+    const twe_u32x4 data = __builtin_amdgcn_raw_buffer_load_b128(buffer, voffset, soffset, aux);
+    twe_start_fetch(to, &data);
+}

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "../device/builtins.h"
+#include "fetch.h"
 #include "fiber.h"
 #include "order.h"
 #include "shared.h"
@@ -71,6 +72,7 @@ void __builtin_amdgcn_s_barrier(void) { stop_lane(AT_BARRIER); }
 
 static void run_lane(void) {
     ((void (*)(twe_arguments))twe_now.launch->kernel->entry)(twe_now.launch->arguments);
+    twe_fetch_end_thread();
     twe_shared_release();
     stop_lane(FINISHED);
 }
@@ -106,7 +108,7 @@ static void execute_wave_op(const twe_wave_op *op, int first, int count) {
         present++;
     }
     if (op->needs_every_lane && present != twe_now.launch->arch->wave_size)
-        twe_fault("only %d lanes of the wave reach a matrix instruction", present);
+        twe_fault("only %d lanes of the wave reach a matrix instruction or a transposing read", present);
     op->execute(op, operands);
 }
 
@@ -137,6 +139,7 @@ static void run_block(void) {
     for (int thread = 0; thread < threads; thread++)
         lanes[thread] = (lane){.fiber = twe_fiber_create(thread, run_lane)};
     twe_shared_start_block();
+    twe_fetch_start_block();
     do {
         twe_order order = twe_order_create((uint64_t)waves);
         for (int i = 0; i < waves; i++) run_wave_to_barrier((int)twe_order_take(&order));

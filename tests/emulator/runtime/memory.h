@@ -20,4 +20,8 @@ bool twe_overruns_allocation(const void *memory, size_t bytes);
 /* Faults unless the bytes lie within one allocation. */
 void twe_check_global(uintptr_t address, size_t bytes, bool is_write);
 
+/* Checks an access that the runtime makes for a kernel, as it does the kernel's own. */
+void twe_on_loadN(uintptr_t address, size_t bytes);
+void twe_on_storeN(uintptr_t address, size_t bytes);
+
 #endif

@@ -19,6 +19,7 @@ enum {
 /* A time and a thread. Times are multiples of TICK, which leaves the low bits for the thread. */
 typedef uint64_t stamp;
 #define TICK ((stamp)TWE_MAX_THREADS)
+#define IN_FLIGHT ((stamp)1 << 63) /* marks a write that has begun and not ended */
 
 typedef struct history {
     stamp write, read, other_waves_read;
@@ -47,7 +48,9 @@ static bool same_wave(stamp a, stamp b) { return (a ^ b) % TICK < (stamp)twe_now
 
 static bool is_ordered(stamp earlier) {
     const int self = twe_now.thread;
-    if (earlier < block_started || thread_of(earlier) == self) return true;
+    if ((earlier & ~IN_FLIGHT) < block_started) return true;
+    if (earlier & IN_FLIGHT) twe_fault("it uses LDS that thread %d is loading into, before a wait", thread_of(earlier));
+    if (thread_of(earlier) == self) return true;
     if (same_wave(earlier, (stamp)self)) return earlier < wave_converged;
     return barriers - acquired[self] < BARRIERS_REMEMBERED &&
            earlier < published[acquired[self] % BARRIERS_REMEMBERED][thread_of(earlier)];
@@ -72,7 +75,7 @@ static void record_read(history *byte, size_t bytes, unsigned char *address) {
     stamp checked = 0;
     for (size_t i = 0; i < bytes; i++) {
         const history was = byte[i];
-        if (was.write < started) address[i] = TWE_GARBAGE;
+        if ((was.write & ~IN_FLIGHT) < started) address[i] = TWE_GARBAGE;
         else if (was.write != checked && !is_ordered(was.write)) report_race("reads", "wrote", was.write);
         checked = was.write;
         byte[i].other_waves_read = (was.read ^ access) & wave_bits ? was.read : was.other_waves_read;
@@ -120,6 +123,19 @@ bool twe_shared_access(uintptr_t address, size_t bytes, bool is_write) {
     else record_read(first, bytes, (unsigned char *)address);
     return true;
 }
+
+static void stamp_write(uintptr_t address, size_t bytes, stamp mark) {
+    history *first = history_of(address, bytes);
+    if (!first) twe_fault("it loads into %p, which is not LDS", (void *)address);
+    for (size_t i = 0; i < bytes; i++) first[i].write = mark | (now + (stamp)twe_now.thread);
+}
+
+void twe_shared_begin_write(uintptr_t address, size_t bytes) {
+    if (rewrite.bytes) report_race("changes", "wrote", rewrite.earlier);
+    stamp_write(address, bytes, IN_FLIGHT);
+}
+
+void twe_shared_end_write(uintptr_t address, size_t bytes) { stamp_write(address, bytes, 0); }
 
 void *twe_dynamic_shared(void) { return dynamic_shared; }
 

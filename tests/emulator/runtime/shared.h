@@ -10,6 +10,10 @@
  * is about to happen. */
 bool twe_shared_access(uintptr_t address, size_t bytes, bool is_write);
 
+/* A write that the current thread has started may happen at any time until it ends, so no access is safe meanwhile. */
+void twe_shared_begin_write(uintptr_t address, size_t bytes);
+void twe_shared_end_write(uintptr_t address, size_t bytes);
+
 void twe_shared_start_block(void);
 
 /* The lanes of the wave that is about to run have all finished what they did before. */
