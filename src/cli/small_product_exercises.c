@@ -7,7 +7,7 @@ const exercise small_product_exercises[] = {
 
     /* Batches: with tiles that lack a row and a column, with padding between the matrices, and innermost. */
     {"gmk,gkn->gmn", "gmnk", {101, 7, 5, 3}, EACH_CHOICE, .conjugation = "b.conj=1"},
-    {"gmk,gkn->gmn", "gmnk", {131, 4, 4, 4}, .flags = 0},
+    {"gmk,gkn->gmn", "gmnk", {131, 4, 4, 4}, .conjugation = "a.conj=1 b.conj=1"},
     {"mkg,kng->mng", "gmnk", {150, 3, 2, 5}, PADDED, .skew = 1, .backwards = "k", .e_dtype = "f32"},
 
     /* Element by element, with the whole epilogue. */
