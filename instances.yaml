@@ -41,8 +41,10 @@ instances:
   - {op: contraction, arch: avx512, family: dot, dtype: [f32, f64], tile: 6x4x4096}
   - {op: contraction, arch: [avx2, avx512], family: dot, dtype: [f16, bf16, i8], tile: 4x2x4096}
   # Reductions, small matrices applied to large tensors, and batches of tiny products: vectors x factors x steps.
-  - {op: contraction, arch: [generic, avx2], family: thin, dtype: [f32, f64, i32], tile: 4x3x32}
-  - {op: contraction, arch: [generic, avx2], family: thin, dtype: [c64, c128], tile: 3x2x32}
+  - {op: contraction, arch: generic, family: thin, dtype: [f32, f64], tile: 4x2x32}
+  - {op: contraction, arch: generic, family: thin, dtype: [c64, c128], tile: 4x1x32}
+  - {op: contraction, arch: avx2, family: thin, dtype: [f32, f64, i32], tile: 4x3x32}
+  - {op: contraction, arch: avx2, family: thin, dtype: [c64, c128], tile: 3x2x32}
   - {op: contraction, arch: [avx2, avx512, neon], family: thin, dtype: i64, tile: 4x2x32}
   - {op: contraction, arch: [avx512, neon], family: thin, dtype: [f32, f64, i32], tile: 4x4x32}
   - {op: contraction, arch: [avx512, neon], family: thin, dtype: [c64, c128], tile: 4x3x32}

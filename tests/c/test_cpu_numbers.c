@@ -72,6 +72,26 @@ START_TEST(long_sums_are_as_accurate_as_pairwise_ones) {
 }
 END_TEST
 
+START_TEST(a_dot_kernel_leaves_long_f32_sums_to_others) {
+    tw_device *cpu;
+    assert_ok(tw_device_open("cpu", &cpu));
+    tw_problem *longest = parsed("reduce sk->s s=9 k=8192"), *longer = parsed("reduce sk->s s=9 k=8193");
+    int dots = 0;
+    for (size_t i = 0; i < tw_instance_count(); i++) {
+        const tw_instance *instance = tw_instance_at(i);
+        if (!strstr(tw_instance_name(instance), "_dot_f32") || tw_instance_supports(instance, cpu, longest, NULL))
+            continue;
+        assert_fails(tw_instance_supports(instance, cpu, longer, NULL), TW_ERROR_UNSUPPORTED,
+                     "an f32 reduction of more than 8192 terms would lose digits");
+        dots++;
+    }
+    if (dots == 0) puts("skipped: this processor runs no f32 dot instance of this build");
+    tw_problem_destroy(longest);
+    tw_problem_destroy(longer);
+    tw_device_close(cpu);
+}
+END_TEST
+
 enum { ROWS = 5, LENGTH = 9001 };
 
 static const struct {
@@ -168,6 +188,7 @@ Suite *test_suite(void) {
     tcase_set_timeout(tests, 60);
     add_table_test(tests, long_sums_are_as_accurate_as_pairwise_ones, long_sums);
     add_table_test(tests, a_reduction_sees_one_odd_element_anywhere, reductions);
+    tcase_add_test(tests, a_dot_kernel_leaves_long_f32_sums_to_others);
     tcase_add_test(tests, a_real_factor_keeps_an_infinite_part_from_the_other);
     add_table_test(tests, every_8_bit_float_is_read_as_the_reference_reads_it, byte_floats);
     tcase_add_test(tests, sums_of_i64_products_keep_their_low_bits);

@@ -41,8 +41,8 @@ class Thin(Kernel):
     template = "cpu_thin/kernel.c.j2"
     priority = -1
     general = True
-    compile_seconds = 1.0
-    flags = ("-O2", "-ffp-contract=fast", "-fno-trapping-math")
+    compile_seconds = 1.3
+    flags = ("-fno-tree-vectorize", "-ffp-contract=fast", "-fno-trapping-math")
     deep_sums = DEEP_SUMS
 
     @classmethod

@@ -16,6 +16,7 @@ enum {
     SHORTEST_DEPTH_PART = 128,
     NEAR_BYTES = 1024,
     FEW_REUSES = 64,
+    LONGEST_DOT_REDUCTION = 8192,
     CYCLES_FOR_A_THREAD = 4000 /* with less work than this, it does not pay for its start */
 };
 
@@ -27,10 +28,18 @@ typedef struct choice_list {
     size_t workspace_limit;
 } choice_list;
 
+/* The nest adds blocks of K in one chain. That loses digits which a pairwise sum keeps, as thin instances do. */
+static bool is_long_f32_reduction(const twi_folded *folded) {
+    const twi_group *group = folded->group;
+    return folded->compute == TW_F32 && group[TWI_K].size > LONGEST_DOT_REDUCTION &&
+           (folded->times_one || (group[TWI_M].size == 1 && group[TWI_N].size == 1));
+}
+
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
-    (void)folded;
     (void)target;
     const twk_cpu_contraction_needs *needs = instance->needs;
+    if (needs->kind == TWK_CPU_DOT && is_long_f32_reduction(folded))
+        return twi_decline(why, "an f32 reduction of more than %d terms would lose digits", LONGEST_DOT_REDUCTION);
     const char *missing = twi_cpu_missing(needs->extension);
     return !missing || twi_decline(why, "this processor lacks %s", missing);
 }
