@@ -10,11 +10,12 @@ set(TW_INSTANCES "" CACHE FILEPATH "The YAML file that lists the instances; by d
 set(TW_HIP_COMPILER "" CACHE STRING "The hipcc or clang for AMD kernels; by default one that knows the arch")
 set(TW_CUDA_COMPILER "" CACHE STRING "The nvcc for NVIDIA kernels")
 set(TW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(TW_GENERIC_FLAGS "" CACHE STRING "Flags for the portable CPU kernels; -O0 shortens a build that is for a GPU's tests")
 option(TW_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TW_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TW_WERROR "Treat warnings as errors" OFF)
 option(TW_COMPILE_GPU_CODE "Compile the GPU kernels; without their code they run only in the emulator" ON)
-mark_as_advanced(TW_COMPILE_GPU_CODE TW_WERROR)
+mark_as_advanced(TW_COMPILE_GPU_CODE TW_GENERIC_FLAGS TW_WERROR)
 
 if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

@@ -1,4 +1,5 @@
 # The shipped gfx942 rows with no code behind them, which is enough for support checks and the cost model.
+set(TW_GENERIC_FLAGS -O0 -fno-sanitize=all) # none of them runs here
 tw_add_kernels(gfx942_rows INSTANCES "${PROJECT_SOURCE_DIR}/instances.yaml" ARCHS gfx942 WITHOUT_GPU_CODE)
 tw_add_library(tilewright_gfx942_rows STATIC gfx942_rows)
 

@@ -39,6 +39,7 @@ def emulated(tmp_path_factory: pytest.TempPathFactory) -> Sequence[str | Path]:
         "Python3_EXECUTABLE": sys.executable,
         "TW_ARCHS": "neon",
         "TW_INSTANCES": shutil.copy2(ROOT / "instances.yaml", build.parent / "neon.yaml"),  # spares generated/
+        "TW_GENERIC_FLAGS": "-O0",
         "TW_BUILD_TESTS": "OFF",
     }
     output_of("cmake", "-S", ROOT, "-B", build, *(f"-D{name}={value}" for name, value in settings.items()))

@@ -49,7 +49,7 @@ class Build:
 
 def build_every_amd_instance(folder: Path, *options: str) -> Build:
     """The emulator runs sources, so the code objects are left out, and this takes seconds."""
-    options += (f"-DTW_ARCHS={ARCHES}", "-DTW_COMPILE_GPU_CODE=OFF", "-DTW_BUILD_TESTS=OFF")
+    options += (f"-DTW_ARCHS={ARCHES}", "-DTW_COMPILE_GPU_CODE=OFF", "-DTW_BUILD_TESTS=OFF", "-DTW_GENERIC_FLAGS=-O0")
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # tests that run at once share the build

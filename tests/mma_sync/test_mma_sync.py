@@ -25,7 +25,7 @@ def build(tmp_path):
         "TW_INSTANCES": simulator.HERE / "instances.yaml",
         "TW_COMPILE_GPU_CODE": "OFF",
         "TW_BUILD_TESTS": "OFF",
-        "CMAKE_BUILD_TYPE": "Debug",
+        "TW_GENERIC_FLAGS": "-O0",
         "Python3_EXECUTABLE": sys.executable,
     }
     definitions = [f"-D{name}={value}" for name, value in options.items()]

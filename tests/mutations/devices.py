@@ -24,7 +24,7 @@ def call(command: Sequence[str | Path], folder: Path | None = None) -> None:
 
 def make_build(folder: Path, jobs: int, *options: str) -> machine.Build:
     options += (f"-DTW_INSTANCES={catalog.INSTANCES}", "-DTW_BUILD_TESTS=OFF", f"-DPython3_EXECUTABLE={sys.executable}")
-    call(["cmake", "-S", toolchain.ROOT, "-B", folder, *options])
+    call(["cmake", "-S", toolchain.ROOT, "-B", folder, "-DTW_GENERIC_FLAGS=-O0", *options])
     call(["cmake", "--build", folder, "--parallel", str(jobs)])
     return machine.Build(folder)
 
