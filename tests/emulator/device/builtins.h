@@ -72,6 +72,13 @@ void __builtin_amdgcn_raw_ptr_buffer_load_lds(__amdgpu_buffer_rsrc_t buffer, voi
 #define WMMA_HALVES(name, AB, C, ...) C __builtin_amdgcn_wmma_##name(AB a, AB b, C c, bool high);
 #define WMMA_INTEGER(name, AB, C, ...) \
     C __builtin_amdgcn_wmma_##name(bool a_signed, AB a, bool b_signed, AB b, C c, bool clamp);
+#define WMMA_SIGNS(name, AB, C, ...)                                                                          \
+    C __builtin_amdgcn_wmma_##name(bool negate_a, AB a, bool negate_b, AB b, short c_sign, C c, bool reuse_a, \
+                                   bool reuse_b);
+#define WMMA_REUSE(name, AB, C, ...) \
+    C __builtin_amdgcn_wmma_##name(AB a, AB b, short c_sign, C c, bool reuse_a, bool reuse_b);
+#define WMMA_INTEGER_REUSE(name, AB, C, ...) \
+    C __builtin_amdgcn_wmma_##name(bool a_signed, AB a, bool b_signed, AB b, C c, bool reuse_a, bool reuse_b);
 #include "matrix_instructions.def"
 
 /* The f8f6f4 instructions. prelude.h gives them their builtins' names. */

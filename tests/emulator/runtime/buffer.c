@@ -38,6 +38,8 @@ static void *resolve(twe_u32x4 buffer, uint32_t voffset, uint32_t soffset, size_
         twe_fault("whether buffer offset %u is within %u bytes depends on the scalar offset %u, which only some chips "
                   "count",
                   voffset, buffer[2], soffset);
+    if (twe_now.launch->arch->family == TWE_CDNA5 && offset < buffer[2] && offset + *bytes > buffer[2])
+        twe_fault("an access crosses the end of its buffer, where this arch also drops dwords that fit");
     *bytes = bytes_in_range(offset, *bytes, buffer[2]);
     const uintptr_t address = ((uintptr_t)buffer[1] << 32 | buffer[0]) + offset;
     if (*bytes > 0) twe_check_global(address, *bytes, is_write);

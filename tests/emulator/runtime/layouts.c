@@ -14,6 +14,7 @@ int twe_inputs_per_lane(const twe_shape *shape) {
 
 int twe_input_k(const twe_shape *shape, int lane, int index) {
     if (shape->family == TWE_RDNA3) return index;
+    if (shape->family == TWE_CDNA5 && shape->k >= 32) return deal(shape, lane, index, shape->k / 4);
     if (shape->family == TWE_RDNA4) return deal(shape, lane, index, 8 / twe_format_bytes(shape->input));
     return deal(shape, lane, index, twe_inputs_per_lane(shape));
 }
@@ -22,5 +23,5 @@ int twe_results_per_lane(const twe_shape *shape) { return shape->size / group_co
 
 int twe_result_row(const twe_shape *shape, int lane, int index) {
     if (shape->family == TWE_RDNA3 || shape->accumulator == TWE_F64) return deal(shape, lane, index, 1);
-    return deal(shape, lane, index, shape->family == TWE_RDNA4 ? 8 : 4);
+    return deal(shape, lane, index, shape->family & (TWE_RDNA4 | TWE_CDNA5) ? 8 : 4);
 }

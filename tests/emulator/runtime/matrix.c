@@ -164,4 +164,22 @@ static void execute(const twe_wave_op *op, void *const lane_operands[]) {
         JOIN(wmma_##name, __VA_ARGS__, &a, &b, &c, !a_signed, !b_signed);                       \
         return c;                                                                               \
     }
+#define PLAIN_WMMA(name, modifiers, ...)                                          \
+    if (modifiers) twe_fault("the modifiers of wmma_%s are not emulated", #name); \
+    JOIN(wmma_##name, __VA_ARGS__);                                               \
+    return c
+#define WMMA_SIGNS(name, AB, C, ...)                                                                          \
+    C __builtin_amdgcn_wmma_##name(bool negate_a, AB a, bool negate_b, AB b, short c_sign, C c, bool reuse_a, \
+                                   bool reuse_b) {                                                            \
+        PLAIN_WMMA(name, negate_a || negate_b || c_sign || reuse_a || reuse_b, __VA_ARGS__, .a = &a, .b = &b, \
+                   .c = &c);                                                                                  \
+    }
+#define WMMA_REUSE(name, AB, C, ...)                                                            \
+    C __builtin_amdgcn_wmma_##name(AB a, AB b, short c_sign, C c, bool reuse_a, bool reuse_b) { \
+        PLAIN_WMMA(name, c_sign || reuse_a || reuse_b, __VA_ARGS__, .a = &a, .b = &b, .c = &c); \
+    }
+#define WMMA_INTEGER_REUSE(name, AB, C, ...)                                                                    \
+    C __builtin_amdgcn_wmma_##name(bool a_signed, AB a, bool b_signed, AB b, C c, bool reuse_a, bool reuse_b) { \
+        PLAIN_WMMA(name, reuse_a || reuse_b, __VA_ARGS__, &a, &b, &c, !a_signed, !b_signed);                    \
+    }
 #include "../device/matrix_instructions.def"

@@ -10,7 +10,7 @@
 #include "wave.h"
 
 enum {
-    MAX_DYNAMIC_BYTES = 256 * 1024,
+    MAX_DYNAMIC_BYTES = 320 * 1024,
     MAX_STATIC_BYTES = 32 * 1024 * 1024, /* of all the kernels compiled together */
     BARRIERS_REMEMBERED = 16,
     WIDEST_REWRITE = 64
