@@ -7,7 +7,6 @@
     the edge of a cut mode: 'found.start.edge += [-args.last_bias[mode]-]{+0+};'
     the last box's runs: 'found.run_bytes = staging.[-last_run_bytes-]{+run_bytes+};'
     a box's place within a chunk: '[-(twk_u32)found.start.far % CHUNK-]{+0+} : 0);'
-    reading past the tensor: 'offset < staging.lowest[- || offset > staging.highest-];'
     threads that stop sooner: 'thread < walk.threads ? walk.[-fewer_steps-]{+steps+} : 0'
     storing before a run: 'return (chunk.position [->= 0-]{+> -CHUNK+}) &'
     storing past a run: '(chunk.position + [-CHUNK-]{+ELEMENT_BYTES+} <= way.run_bytes)'
