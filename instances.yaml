@@ -145,12 +145,14 @@ instances:
     dtype: [f16, bf16]
     tile: [256x128x32, 128x256x32, 128x128x32, 128x128x64, 256x64x32, 64x256x32, 128x64x32, 128x64x64, 64x128x64,
            64x64x32, 64x64x64, 128x32x64, 32x128x64, 32x32x64, 16x128x64, 16x64x128, 64x16x128]
-    exclude: {arch: cdna4, layout: mk_kn, tile: 128x256x32}  # it would spill registers
   - op: contraction
     arch: cdna
     dtype: [f16, bf16]
     tile: [256x256x32, 256x128x64, 192x128x32, 128x160x32, 128x96x32, 128x48x64, 32x64x128, 16x128x128]
-  - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x256x64, exclude: {layout: km_kn}}
+  - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x256x64, stages: 2}
+  - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x128x64, stages: 3}
+  - {op: contraction, arch: cdna3, dtype: [f16, bf16], tile: 256x256x32, schedule: pingpong, layout: [mk_nk, mk_kn]}
+  - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x256x64, schedule: pingpong, layout: [mk_nk, mk_kn]}
   - {op: contraction, arch: cdna2, dtype: f16, tile: 256x128x32, mma: 32x32x8}
 
   - op: contraction
@@ -179,9 +181,15 @@ instances:
       - {arch: rdna3, layout: [km_kn, mk_kn], tile: 128x32x128}
       - {arch: rdna3, layout: [km_kn, km_nk], tile: 32x128x128}
   - {op: contraction, arch: cdna3, dtype: [e4m3fnuz, e5m2fnuz], tile: *amd_8_bit_tiles}
-  - {op: contraction, arch: [cdna4, rdna4], dtype: [e4m3, e5m2], tile: *amd_8_bit_tiles}
+  - {op: contraction, arch: rdna4, dtype: [e4m3, e5m2], tile: *amd_8_bit_tiles}
+  # CDNA 4's 8-bit floats reach their full rate only with a K of 128 or more.
+  - op: contraction
+    arch: cdna4
+    dtype: [e4m3, e5m2]
+    tile: [128x64x128, 64x128x128, 64x64x128, 128x32x128, 32x128x128, 32x32x128, 16x128x128, 16x64x256, 64x16x256]
+  - {op: contraction, arch: cdna4, dtype: [e4m3, e5m2], tile: [256x256x128, 256x128x128, 128x128x128], schedule: interleaved}
   - {op: contraction, arch: cdna3, dtype: [i8, e4m3fnuz], tile: 256x256x64}
-  - {op: contraction, arch: cdna4, dtype: [i8, e4m3], tile: 256x256x64}
+  - {op: contraction, arch: cdna4, dtype: i8, tile: [256x256x64, 256x256x128], stages: 2}
 
   - {op: contraction, arch: [cdna3, rdna3], dtype: f16, layout: mk_nk, tile: 128x128x32, epilogue: add_leaky}
 

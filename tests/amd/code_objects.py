@@ -67,21 +67,28 @@ def figures(text, key):
     return [int(value) for value in re.findall(rf"{re.escape(key)}: +(\d+)", text)]
 
 
-def main_loop(file):
-    """The mnemonics in the shortest loop that both loads and multiplies."""
+def main_loop_text(file):
+    """The instructions of the shortest loop that both loads and multiplies."""
     lines = re.findall(
-        r"^\t(\w+).*// ([0-9A-F]+):[^<\n]*(?:<.*\+0x(\w+)>)?", output_of(OBJDUMP, "-d", file), re.MULTILINE
+        r"^\t(\w.*?) *// ([0-9A-F]+):[^<\n]*(?:<.*\+0x(\w+)>)?", output_of(OBJDUMP, "-d", file), re.MULTILINE
     )
     start = int(lines[0][1], 16)
     index_at = {int(address, 16) - start: index for index, (_, address, _) in enumerate(lines)}
     loops = [
-        Counter(mnemonic for mnemonic, _, _ in lines[index_at[int(target, 16)] : index + 1])
+        [text for text, _, _ in lines[index_at[int(target, 16)] : index + 1]]
         for index, (_, _, target) in enumerate(lines)
         if target
     ]
-    return min(
-        (loop for loop in loops if count(loop, "buffer_load") and count(loop, "v_mfma", "v_wmma")), key=Counter.total
-    )
+
+    def has(loop, *prefixes):
+        return any(text.startswith(prefixes) for text in loop)
+
+    return min((loop for loop in loops if has(loop, "buffer_load") and has(loop, "v_mfma", "v_wmma")), key=len)
+
+
+def main_loop(file):
+    """Its mnemonics."""
+    return Counter(text.split()[0] for text in main_loop_text(file))
 
 
 def count(loop, *prefixes):

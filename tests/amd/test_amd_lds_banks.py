@@ -2,9 +2,10 @@
 
 The addresses come from the kernels' own functions, compiled for the host. The lanes that LDS serves together are those
 measured in nod-ai/amd-shark-ai (docs/empirical-lds); chips that it does not cover are taken to be like their nearest
-relative, and narrower accesses to go in runs of 128 bytes.
+relative, transposing reads to go as other 64-bit reads do, and narrower writes to go in runs of 128 bytes.
 """
 
+import re
 import subprocess
 
 import numpy as np
@@ -46,8 +47,8 @@ def conflicts(addresses, width, groups, banks):
 
 def dump_source(index, shape, block):
     calls = "".join(
-        f"dump_writes({x}_write_at, THREADS, {x.tile_patches}, {x.row_vector});"
-        f"dump_reads({x}_read_at, THREADS, STEPS, {x.fragments}, {block.multiplier.chunks});"
+        f"dump_writes({x}_write_at, THREADS, {x.tile_patches}, {x.pieces});"
+        f"dump_reads({x}_read_at, THREADS, STEPS, {x.fragments}, {x.read_pieces});"
         for x in (block.a, block.b)
     )
     return f"namespace shape{index} {{\n{shape}\nstatic void dump() {{ {calls} }}\n}}\n"
@@ -81,7 +82,7 @@ def addresses_of(shapes, folder):
     for _, block in shapes:
         operands = []
         for x in (block.a, block.b):
-            counts = (x.patches * x.row_vector, block.steps * x.fragments * block.multiplier.chunks)
+            counts = (x.patches * x.pieces, block.steps * x.fragments * x.read_pieces)
             writes, reads, rest = np.split(rest, np.cumsum(counts) * block.threads)
             operands.append((x, writes, reads))
         yield operands
@@ -96,7 +97,10 @@ def count_conflicts(block, operands):
     generation, total = block.generation, 0
     for x, writes, reads in operands:
         total += conflicts(writes, x.piece_bytes, runs(128 // x.piece_bytes, generation.wave_size), 32)
-        total += conflicts(reads, 16, read_groups(generation), generation.lds_banks)
+        if block.loads_direct and not x.k_contiguous:
+            total += conflicts(reads, 8, runs(32, generation.wave_size), generation.lds_banks)
+        else:
+            total += conflicts(reads, 16, read_groups(generation), generation.lds_banks)
     return total
 
 
@@ -123,10 +127,11 @@ def test_writes_cover_each_tile_exactly_once(shipped):
 
 
 @pytest.mark.parametrize("layout", ["mk_nk", "km_kn"])
-def test_the_model_finds_conflicts_once_the_shuffle_is_gone(layout, tmp_path):
-    block = kernel("gfx942", "f16", layout, (128, 128, 32)).block
+@pytest.mark.parametrize(("arch", "schedule"), [("gfx942", "simple"), ("gfx950", "interleaved")])
+def test_the_model_finds_conflicts_once_the_shuffle_is_gone(arch, schedule, layout, tmp_path):
+    block = kernel(arch, "f16", layout, (128, 128, 32), schedule=schedule).block
     shuffled, plain = addresses_of(
-        [(shape_of(block), block), (shape_of(block).replace("^ shuffle", ""), block)], tmp_path
+        [(shape_of(block), block), (re.sub(r"\^ (?=(._)?shuffle)", "^ 0 * ", shape_of(block)), block)], tmp_path
     )
     assert count_conflicts(block, shuffled) == 0
     assert count_conflicts(block, plain) > 0

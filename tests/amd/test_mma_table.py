@@ -18,7 +18,7 @@ def rows():
     """Each of AMD's rows with ours."""
     theirs = {(row["arch"], row["instruction"]): row for row in read_csv("index.csv")}
     ours = {(arch.name, each.name): each for arch in MAIN_ARCHES for each in mma.instructions(arch)}
-    assert ours.keys() == theirs.keys()
+    assert theirs.keys() == {key for key in ours if not key[1].endswith("f8f6f4")}  # which the tables leave out
     return [(theirs[key], ours[key]) for key in theirs]
 
 

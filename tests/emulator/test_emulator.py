@@ -20,6 +20,10 @@ def test_waves_and_memory(environment, run_inside):
     run_inside(environment, "tests/emulator/inside/waves.py", "tests/emulator/inside/memory.py")
 
 
+def test_cdna4(environment, run_inside):
+    run_inside(environment, "tests/emulator/inside/cdna4.py")
+
+
 @needs_layout_tables
 def test_matrix_instructions(environment, run_inside):
     run_inside(environment, "tests/emulator/inside/matrix_instructions.py")

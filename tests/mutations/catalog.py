@@ -11,7 +11,7 @@ from tests.emulator import kernels
 
 HERE = Path(__file__).resolve().parent
 INSTANCES = HERE / "instances.yaml"
-ARCHES = "gfx942,gfx1030,sm_90a"
+ARCHES = "gfx942,gfx950,gfx1030,sm_90a"
 EDIT = re.compile(r"(.*?)(?:\[-(.*?)-\](?:\{\+(.*?)\+\})?|\{\+(.*?)\+\})(.*)", re.DOTALL)
 
 

@@ -7,7 +7,7 @@ from math import gcd
 
 from codegen.families.amd_gemm.epilogue import OFFSET_TABLE_BYTES, Epilogue
 from codegen.families.amd_gemm.multiplier import CHUNK_BYTES, Multiplier
-from codegen.families.amd_gemm.operand import SLOTS, Operand
+from codegen.families.amd_gemm.operand import SLOTS, DirectOperand, Operand
 from codegen.hardware.amd import LANE_REGISTERS, AmdArch, Generation
 
 MAX_THREADS = 1024
@@ -17,6 +17,10 @@ LOOP_REGISTERS = 20  # for indices, and for what the scheduler keeps in flight
 EPILOGUE_REGISTERS = 64
 LDS_LATENCY_CYCLES = 128
 BARRIER_CYCLES = 48
+MAX_LOADS_IN_FLIGHT = 63  # that a wait can count
+PINGPONG_WAVES = 2 * BLOCK_SIMDS
+
+SIMPLE, INTERLEAVED, PINGPONG = SCHEDULES = ("simple", "interleaved", "pingpong")  # each names its template
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +33,7 @@ class Block:
     k_contiguous: tuple[bool, bool]
     waves: tuple[int, ...]  # along M and N
     stages: int
+    schedule: str = SIMPLE
 
     @property
     def generation(self) -> Generation:
@@ -64,8 +69,50 @@ class Block:
         if self.threads > MAX_THREADS:
             yield f"{self.wave_count} waves are {self.threads:,} threads; a block can have {MAX_THREADS:,}"
 
+    @property
+    def _loads_divide_evenly(self) -> bool:
+        return all(rows * self.tile[2] % (self.vector * self.threads) == 0 for rows in self.tile[:2])
+
+    @property
+    def loads_direct(self) -> bool:
+        """Whether loads go straight into LDS. Transposing reads exist only for elements of one or two bytes."""
+        if self.schedule == SIMPLE or not self.generation.direct_loads or not self._loads_divide_evenly:
+            return False
+        has_time = self.schedule == INTERLEAVED or self._has_slack
+        return has_time and self.multiplier.m == 16 and (self.element_bytes <= 2 or all(self.k_contiguous))
+
+    @property
+    def _has_slack(self) -> bool:
+        """Whether a load that starts in a tile's first step has a further step to arrive in."""
+        return self.steps > 1 or self.stages > 2
+
+    @property
+    def fetches_b_late(self) -> bool:
+        """Whether B's loads into LDS wait for the next trip of the loop, so that they do not queue behind A's."""
+        return self.loads_direct and self.schedule == INTERLEAVED and self._has_slack
+
+    def _schedule_faults(self) -> Iterator[str]:
+        if self.stages > 2 and not self.loads_direct:
+            yield f"takes 1 or 2 stages, not {self.stages}"
+        elif (
+            in_flight := (self.stages - 1) * (self.a.loads + self.b.loads)
+        ) > MAX_LOADS_IN_FLIGHT and self.loads_direct:
+            yield f"{self.stages} stages keep {in_flight} loads in flight; a wave can count {MAX_LOADS_IN_FLIGHT}"
+        if self.schedule == SIMPLE:
+            return
+        if self.multiplier.dtype.is_complex:
+            yield f"the {self.schedule} schedule takes no complex type"
+        elif self.stages == 1:
+            yield f"the {self.schedule} schedule needs 2 stages or more"
+        elif self.schedule == PINGPONG and self.wave_count != PINGPONG_WAVES:
+            yield f"the {PINGPONG} schedule needs {PINGPONG_WAVES} waves, not {self.wave_count}"
+        elif self.schedule == INTERLEAVED and (self.a.fragments % 2 or self.b.fragments % 2):
+            yield f"the {INTERLEAVED} schedule cannot halve a wave's {self.a.fragments}x{self.b.fragments} fragments"
+        elif self.schedule == INTERLEAVED and any(x.tile_patches % self.threads for x in (self.a, self.b)):
+            yield f"the {INTERLEAVED} schedule needs tiles of A and B that divide evenly among {self.threads} threads"
+
     def _operand(self, side: int, lds_start: int) -> Operand:
-        return Operand(
+        return (DirectOperand if self.loads_direct else Operand)(
             name="ab"[side],
             k_contiguous=self.k_contiguous[side],
             rows=self.tile[side],
@@ -74,6 +121,7 @@ class Block:
             threads=self.threads,
             waves=self.waves[side],
             fragment_rows=(self.multiplier.m, self.multiplier.n)[side],
+            fragment_chunks=self.multiplier.chunks,
             lane_row=self.multiplier.lane_rows[side],
             lds_start=lds_start,
         )
@@ -97,8 +145,8 @@ class Block:
 
     @property
     def reads_ahead(self) -> bool:
-        """Whether a step's fragments are read during the step before. RDNA has other waves to run instead."""
-        return self.steps > 1 and self._has_accumulator_registers
+        """Whether the next step's fragments have registers of their own. RDNA has other waves to run instead."""
+        return self.schedule == SIMPLE and self.steps > 1 and self._has_accumulator_registers
 
     @property
     def _has_accumulator_registers(self) -> bool:
@@ -133,13 +181,14 @@ class Block:
         """An estimate: fragments, loads in flight with their offsets, and LDS addresses."""
         fragments = (self.a.fragments + self.b.fragments) * self.multiplier.chunks * CHUNK_REGISTERS
         fragments *= 2 if self.reads_ahead else 1
-        loads = (self.a.loads + self.b.loads) * (CHUNK_REGISTERS + 1)
+        loads = (self.a.loads + self.b.loads) * (1 if self.loads_direct else CHUNK_REGISTERS + 1)
         unrolled_steps = self.steps if self.multiplier.instruction else 1
         addresses = sum(
             unrolled_steps * self.multiplier.chunks if x.k_contiguous else min(x.vector, SLOTS) + x.fragments
             for x in (self.a, self.b)
         )
-        return max(fragments + loads + addresses * self.stages + LOOP_REGISTERS, EPILOGUE_REGISTERS)
+        copies = self.stages if self.schedule == SIMPLE else 1
+        return max(fragments + loads + addresses * copies + LOOP_REGISTERS, EPILOGUE_REGISTERS)
 
     @property
     def registers(self) -> int:
@@ -165,6 +214,7 @@ class Block:
         if faults := list(self.shape_faults()):
             yield from faults
             return
+        yield from self._schedule_faults()
         if self.lds_bytes > self.arch.shared_bytes:
             yield f"needs {self.lds_bytes:,} bytes of LDS; {self.arch} has {self.arch.shared_bytes:,}"
         files = 2 if self._has_accumulator_registers else 1
@@ -202,4 +252,6 @@ class Block:
     @property
     def stall_cycles(self) -> int:
         """In which a block does nothing, in one tile of K: at barriers, and waiting for its first fragments."""
+        if self.schedule != SIMPLE:
+            return BARRIER_CYCLES * (2 * self.steps if self.schedule == PINGPONG else 1)
         return LDS_LATENCY_CYCLES + BARRIER_CYCLES * (3 - self.stages)

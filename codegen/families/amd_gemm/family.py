@@ -4,10 +4,11 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
+from typing import ClassVar, cast
 
-from codegen.families.amd_gemm.block import Block
+from codegen.families.amd_gemm.block import INTERLEAVED, PINGPONG, PINGPONG_WAVES, SCHEDULES, SIMPLE, Block
 from codegen.families.amd_gemm.multiplier import FMAS, Multiplier, fma_multiplier, matrix_multiplier
+from codegen.families.amd_gemm.schedule import Slot, interleave
 from codegen.hardware import mma
 from codegen.hardware.amd import AmdArch
 from codegen.hardware.arch import Arch
@@ -16,10 +17,12 @@ from codegen.hardware.mma.amd import BY_GENERATION, AmdInstruction
 from codegen.kernel import CValue, Kernel, Key, Shape, Value, shape_text
 
 WAVES = Key("waves", "shape", "waves along M and N, such as 2x2", rank=2)
-STAGES = Key("stages", "int", "tiles of K in LDS: 1 or 2")
+STAGES = Key("stages", "int", "tiles of K in LDS: 1 or 2, or more with loads straight into LDS")
+SCHEDULE = Key("schedule", "word", "the order of the main loop", SCHEDULES)
 MMA = Key("mma", "shape", "the matrix instruction's M, N and K, such as 32x32x8", rank=3)
 
 _WAVE_COUNTS = (4, 8, 16, 2, 1)  # in order of preference
+_INTERLEAVED_FRAGMENTS = 32  # a wave with fewer leaves room for other waves, which hide its waits
 
 # WMMA and FMA kernels hide latency with other waves, so they should leave room for some.
 _LIGHT_ACCUMULATOR_REGISTERS = 64
@@ -54,15 +57,27 @@ class AmdGemm(Kernel):
             yield cast("Shape", self.spec.options["waves"])
             return
         m, n, _ = self.spec.tile
-        for count in _WAVE_COUNTS:
+        for count in (PINGPONG_WAVES,) if self.spec.options.get("schedule") == PINGPONG else _WAVE_COUNTS:
             grids = [(rows, count // rows) for rows in (1, 2, 4, 8, 16) if rows <= count]
             yield from sorted(grids, key=lambda grid: m / grid[0] + n / grid[1])
 
+    def _default_schedule(self, block: Block) -> str:
+        interleaved = replace(block, schedule=INTERLEAVED)
+        if SCHEDULE not in self.keys or block.generation.accumulator_file or any(block.shape_faults()):
+            return SIMPLE
+        if block.stages > 2:
+            return INTERLEAVED
+        is_large = block.a.fragments * block.b.fragments >= _INTERLEAVED_FRAGMENTS
+        return INTERLEAVED if is_large and not any(interleaved.faults()) else SIMPLE
+
+    def _scheduled(self, block: Block) -> Block:
+        return replace(block, schedule=str(self.spec.options.get("schedule") or self._default_schedule(block)))
+
     def _with_best_stages(self, single: Block) -> Block:
         """A second stage saves a barrier, which matters less than a second block on the compute unit."""
-        if "stages" in self.spec.options:
-            return replace(single, stages=cast("int", self.spec.options["stages"]))
-        double = replace(single, stages=2)
+        if "stages" in self.spec.options or single.stages > 1:
+            return single
+        double = self._scheduled(replace(single, stages=2))
         if any(double.faults()) or self._is_heavy(double):
             return single
         return double if double.resident_blocks >= min(single.resident_blocks, 2) else single
@@ -73,6 +88,7 @@ class AmdGemm(Kernel):
         assert self.multiplier
         assert self.spec.layout
         a, b = self.spec.layout.split("_")
+        least_stages = 1 if self.spec.options.get("schedule", SIMPLE) == SIMPLE else 2
         nearest: tuple[tuple[bool, ...], Block] | None = None
         for waves in self._wave_grids():
             block = Block(
@@ -81,8 +97,9 @@ class AmdGemm(Kernel):
                 tile=self.spec.tile,
                 k_contiguous=(a == "mk", b == "nk"),
                 waves=waves,
-                stages=1,
+                stages=cast("int", self.spec.options.get("stages", least_stages)),
             )
+            block = self._scheduled(block)
             flaws = (any(block.shape_faults()), any(block.faults()), self._is_heavy(block))
             if not nearest or flaws < nearest[0]:
                 nearest = flaws, block
@@ -90,6 +107,10 @@ class AmdGemm(Kernel):
                 break
         assert nearest
         return self._with_best_stages(nearest[1])
+
+    @property
+    def slots(self) -> list[Slot]:
+        return interleave(self.block)
 
     def _is_heavy(self, block: Block) -> bool:
         return not self.family.startswith("mfma") and (
@@ -102,8 +123,6 @@ class AmdGemm(Kernel):
             yield f"the matrix instructions of {self.arch} for {self.spec.dtype} are {shapes}"
         elif self.spec.dtype.is_complex and self.spec.e_op:
             yield "a YAML op is real, so a complex instance takes none"
-        elif self.spec.options.get("stages", 1) not in (1, 2):
-            yield f"takes 1 or 2 stages, not {self.spec.options['stages']}"
         else:
             yield from self.block.faults()
 
@@ -111,12 +130,16 @@ class AmdGemm(Kernel):
         block = self.block
         shape = {"mma": block.multiplier.instruction.shape} if block.multiplier.instruction else {}
         grouped = {"grouped": True} if self.grouped else {}
-        return {"waves": block.waves, "stages": block.stages, **shape, "instruction": block.multiplier.name, **grouped}
+        schedule = {"schedule": block.schedule} if SCHEDULE in self.keys else {}
+        direct = {"direct": True} if block.loads_direct else {}
+        loop: dict[str, Value] = {"waves": block.waves, "stages": block.stages, **schedule, **direct}
+        return {**loop, **shape, "instruction": block.multiplier.name, **grouped}
 
     def name_parts(self) -> Sequence[str]:
         block = self.block
         shape = [f"i{shape_text(block.multiplier.instruction.shape)}"] if block.multiplier.instruction else []
-        return (*shape, f"w{shape_text(block.waves)}", f"s{block.stages}")
+        schedule = [block.schedule] if block.schedule != self._default_schedule(block) else []
+        return (*shape, f"w{shape_text(block.waves)}", f"s{block.stages}", *schedule)
 
     def needs(self) -> Mapping[str, CValue]:
         block, epilogue = self.block, self.block.epilogue
@@ -140,7 +163,7 @@ class AmdGemm(Kernel):
 
 
 class _MatrixGemm(AmdGemm):
-    keys = (WAVES, STAGES, MMA)
+    keys: ClassVar[tuple[Key, ...]] = (WAVES, STAGES, MMA)
 
     @classmethod
     def serves(cls, op: str, arch: Arch, dtype: DType) -> bool:
@@ -160,12 +183,14 @@ class _MatrixGemm(AmdGemm):
 
 class MfmaGemm(_MatrixGemm):
     family = "mfma"
+    keys = (WAVES, STAGES, MMA, SCHEDULE)
 
 
 class GroupedMfmaGemm(_MatrixGemm):
     """Its layout must not be contiguous along the mode that the offsets cut."""
 
     family = "mfma_grouped"
+    keys = MfmaGemm.keys
     priority = -2
     grouped = True
 

@@ -1,7 +1,8 @@
 """How a block moves the tile of A or B into LDS.
 
-In LDS a tile is always K-contiguous, in chunks of 16 bytes. A thread moves patches. A patch of a K-contiguous operand
-is one chunk. Otherwise it is `depth` loads, one for each k, which are transposed in registers to a piece of each row.
+A tile that passes through registers is K-contiguous in LDS, in chunks of 16 bytes. A thread moves patches. A patch of a
+K-contiguous operand is one chunk. Otherwise it is `depth` loads, one for each k, which are transposed in registers to a
+piece of each row.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from math import gcd
 from codegen.families.amd_gemm.multiplier import CHUNK_BYTES
 
 SLOTS = 8  # chunks that fill 32 banks, and a 128-byte cache line
+WIDE_SLOTS = 16  # chunks that fill 64 banks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,7 @@ class Operand:
     threads: int
     waves: int  # that share its rows out
     fragment_rows: int
+    fragment_chunks: int  # that a lane holds
     lane_row: str
     lds_start: int
 
@@ -64,10 +67,24 @@ class Operand:
     def row_vectors(self) -> int:
         return self.rows // self.row_vector
 
+    @property
+    def turns_in_registers(self) -> bool:
+        return not self.k_contiguous
+
+    @property
+    def read_pieces(self) -> int:
+        """LDS reads for a fragment."""
+        return self.fragment_chunks
+
+    @property
+    def pieces(self) -> int:
+        """LDS writes for a patch."""
+        return self.vector if self.turns_in_registers else 1
+
     @cached_property
     def depth(self) -> int:
         """Loads in a patch: the most that keeps every thread busy, and at least enough for a dword of each row."""
-        if self.k_contiguous:
+        if not self.turns_in_registers:
             return 1
         depth = self.vector
         while depth * self.element_bytes > 4 and depth > 1 and self.bytes % (depth * CHUNK_BYTES * self.threads):
@@ -81,7 +98,7 @@ class Operand:
     @property
     def piece_bytes(self) -> int:
         """Of one LDS write."""
-        return CHUNK_BYTES if self.k_contiguous else self.depth * self.element_bytes
+        return self.depth * self.element_bytes if self.turns_in_registers else CHUNK_BYTES
 
     @property
     def tile_patches(self) -> int:
@@ -129,3 +146,30 @@ class Operand:
         from_row = max(min(self.vector, SLOTS) // from_chunk, 1)
         row_term = f"(row + down) / {max(self.vector, SLOTS)} % {from_row}"
         return row_term if from_chunk == 1 else f"{row_term} * {from_chunk} + chunk % {from_chunk}"
+
+
+class DirectOperand(Operand):
+    """One that is loaded straight into LDS, and so keeps its layout. If K is not contiguous, the reads transpose it."""
+
+    @property
+    def turns_in_registers(self) -> bool:
+        return False
+
+    @property
+    def read_pieces(self) -> int:
+        return self.fragment_chunks * (1 if self.k_contiguous else 2)
+
+    @property
+    def line_chunks(self) -> int:
+        """Along its contiguous mode."""
+        return self.chunks if self.k_contiguous else self.row_vectors
+
+    @property
+    def shuffle(self) -> str:
+        """What to XOR a chunk's place in `line` with, so that the reads that are served together fill the banks."""
+        span = gcd(self.line_chunks, WIDE_SLOTS)
+        side_by_side = WIDE_SLOTS // span  # neighbouring lines that are in different banks as they lie
+        if self.k_contiguous:  # rows 0-3 and 12-15 of a chunk go with rows 4-11 of its neighbour
+            return f"line / {side_by_side} % {span}" if span >= SLOTS else "line / 4 % 2 * 2"
+        lines = self.vector // 2  # that 16 lanes read, and they go with the next 16
+        return f"(line % {lines} + line / VECTOR % 2 * {lines}) / {side_by_side} * ELEMENT"

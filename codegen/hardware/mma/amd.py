@@ -88,6 +88,17 @@ def _mfma_8_bit_floats(floats: dict[str, DType]) -> Iterator[AmdInstruction]:
         yield from _mfma_pair(32, floats[a], f"_{a}_{b}", "long", 4096, floats[b])
 
 
+def _mfma_f8f6f4() -> Iterator[AmdInstruction]:
+    """Their types are arguments. Given constant scales of 0, the compiler emits the form that has no scales."""
+    for (a_code, a), (b_code, b) in product(enumerate(OCP_FLOATS.values()), repeat=2):
+        for each in _mfma_pair(128, a, "_f8f6f4", "int", 8192, b):
+            yield replace(
+                each,
+                builtin=each.builtin.replace("mfma_", "mfma_scale_"),
+                arguments=f"{{a}}, {{b}}, {{c}}, {a_code}, {b_code}, 0, 0, 0, 0",
+            )
+
+
 def _with_cdna3_name(instruction: AmdInstruction) -> AmdInstruction:
     """CDNA 3 renamed the older instructions, while their builtins stayed."""
     stem = f"v_mfma_{instruction.accumulator}_{instruction.m}x{instruction.n}x{instruction.k}"
@@ -151,6 +162,7 @@ _CDNA4 = (
     *_mfma_pair(32, BF16, "_bf16", "__bf16", 4096),
     *_mfma_pair(64, I8, "_i8", "int", 8192),
     *_mfma_8_bit_floats(OCP_FLOATS),
+    *_mfma_f8f6f4(),
 )
 
 _RDNA3 = (*_wmma_16_bit_floats(512, rdna4=False), _wmma(I8, "iu8", 512, rdna4=False, result=I8.accumulator))

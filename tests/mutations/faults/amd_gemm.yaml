@@ -20,7 +20,7 @@
     the mask of repeated elements: 'mask[word] = [-bytes < 4 ? ~0U << 8 * bytes : 0-]{+~0U+}'
     the last run of K: '(++run{+ + 1+} < end_run)'
     the last whole tile of K: 'while (k [-<=-]{+<+} last)'
-    the step along K: 'void a_load( ... (twk_u32)tile_k[- * ELEMENT-]'
+    the step along K: 'void a_load_one( ... (twk_u32)tile_k[- * ELEMENT-]'
     reaching back: 'twk_i64 a_locate( ... rows[last])[- - side->reach_back-]'
     the start of a split: '(int)work.slice * [-args.k_step-]{+0+}'
     the short last part of a split: '[-twk_min_i32(args.slice_k, args.k - first_k)-]{+args.slice_k+}'
@@ -61,10 +61,44 @@
 - instance: contraction_gfx942_mfma_f16_km_kn_*
   faults:
     A's stride along K: 'twk_i64 a_locate( ... k_stride = side->k_stride{+ + CHUNK+}'
-    B's step along K: 'void b_load( ... (twk_u32)tile_k * [-s->k_stride-]{+ELEMENT+}'
+    B's step along K: 'void b_load_one( ... (twk_u32)tile_k * [-s->k_stride-]{+ELEMENT+}'
     A's masked edge of K: 'void a_load_edge( ... twk_overhang(position, k{+ + 1+},'
     the overhang of a vector of rows: 'index)[- - overhang * side->modes.stride[tensor][0]-]'
     turning a patch: 'row & 1 ? [-0x07060302-]{+0x03020706+}'
+
+- instance: contraction_gfx942_mfma_bf16_*_interleaved*
+  faults:
+    interleaved, the stage of the fragments that are read ahead: 'a_read_piece(&f.a[0], lds + [-next-]{+current+},'
+    interleaved, the first fragments: 'f.b[n] = b_read(lds, [-0-]{+1+},'
+  races:
+    interleaved, the loop's barrier: '[-stage_barrier();-]'
+    interleaved, the barrier after the first tile: 'first < last, thread); [-twk_lds_barrier();-]'
+
+- instance: contraction_gfx950_mfma_f16_*_s3*
+  faults:
+    direct, the shuffle of the loads: 'twk_u32 a_load_k( ... [-^ a_shuffle(slot / 4)-]) * VECTOR'
+    direct, the second half of a transposed fragment: '[- + piece % 2 * (VECTOR / 2)-]'
+    direct, the step along K: '(twk_u64)k_stride * [-TILE_K-]{+0+}'
+    direct, the last whole tile: '(at->k_left -= TILE_K) > [-0-]{+(int)TILE_K+}'
+    direct, the end of the whole tiles: '(at->k_left -= TILE_K) [->-]{+>=+} 0'
+    direct, the start of a split: 'a->address[- + (twk_u64)((twk_i64)before * a->k_stride)-]{+ - TILE_K * ELEMENT+}'
+    direct, the late start of B: '[-else step_cursor(&b->fetch, b->k_stride);-]'
+  races:
+    direct, a missing wait: '[-twk_fetch_barrier<(STAGES - 2) * 2>-]{+twk_lds_barrier+}();'
+    direct, a wait that is one load short: 'twk_fetch_barrier<(STAGES - 2) * 2{+ + 1+}>'
+    direct, the wait after the loop: '[-twk_fetch_barrier<0>();-]'
+    direct, the wait for LDS reads: 'NO_LDS_ACCESSES = [-0-]{+15+} << 8'
+
+- instance: contraction_gfx950_mfma_e4m3_*
+  faults:
+    the format of an f8f6f4 operand: 'f8f6f4(a, b, c, 0, [-0-]{+1+},'
+    the second chunk of a transposed fragment: '[- + piece / 2 * (WAVE / 16) * VECTOR-]'
+
+- instance: contraction_gfx950_mfma_bf16_*_pingpong*
+  races:
+    ping-pong, a missing wait: 'if (step + 1 == STEPS) [-stage_barrier-]{+twk_lds_barrier+}();'
+    ping-pong, a second turn's lag: 'if (follows) change_turns(){+, change_turns()+};'
+    ping-pong, catching up: '[-if (!follows) change_turns();-]'
 
 - instance: contraction_gfx1030_fma_*
   faults:
