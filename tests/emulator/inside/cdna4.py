@@ -18,7 +18,8 @@ FETCHES = """
     TWK_SHARED twk_u32x4 lds[2][128];
     const twk_u32 thread = twk_thread();
     const auto fetch = [&](int half, int bytes = 4096) {
-        twk_buffer_fetch((char *)&lds[half][thread / 64 * 64], (twk_u64)args.x, bytes, 0x20000, 2048 * half + 16 * thread);
+        char *to = (char *)&lds[half][thread / 64 * 64];
+        twk_buffer_fetch(to, (twk_u64)args.x, bytes, 0x20000, 2048 * half + 16 * thread);
     };
     const auto keep = [&](int half) { ((twk_u32x4 *)args.y)[thread] = lds[half][127 - thread]; };
 """
