@@ -38,6 +38,7 @@ static const char *const shapes[] = {
     "mk,kn->mn m=9 n=20 k=11 a.strides=-30,-2 e.strides=-50,-2",
     "mk,kn->mn m=9 n=70 k=11 b.strides=0,1 e.strides=75,1",
     "ab-> a=70 b=301 a.strides=303,1",
+    "ak,ak->a a=5 k=1203",
     "abc->b a=7 b=30 c=43",
     "ab,ba->ab a=70 b=131",
     "ab,ba-> a=170 b=150",

@@ -42,7 +42,7 @@ static void check_each_way(const char *text, const char *word, tw_run_args args,
     tw_device_close(cpu);
 }
 
-enum { TERMS = 300001, SUMS = 3 };
+enum { TERMS = 400001, SUMS = 3 };
 
 /* Equal terms are the worst for a chain of additions, since its errors all lean one way. The chains of 16 in NumPy's
  * pairwise sum are off by a few units of roundoff, and one chain of them all by thousands. */
@@ -69,6 +69,19 @@ START_TEST(long_sums_are_as_accurate_as_pairwise_ones) {
     check_each_way(text, "thin", (tw_run_args){.a = singles}, SUMS * sizeof(float), check_f32_sums);
     (void)snprintf(text, sizeof text, "%s s=%d k=%d dtype=f64", long_sums[_i], SUMS, TERMS);
     check_each_way(text, "thin", (tw_run_args){.a = doubles}, SUMS * sizeof(double), check_f64_sums);
+}
+END_TEST
+
+enum { PERIOD = 1009, PERIODS = 600 };
+
+static void check_sum_of_squares(const void *e, const char *way) {
+    ck_assert_msg(*(const double *)e == PERIODS * ((PERIOD - 1.0) * PERIOD * (2 * PERIOD - 1) / 6), "%s", way);
+}
+
+START_TEST(a_row_that_is_read_in_several_streams_counts_each_term_once) {
+    static double a[PERIOD * PERIODS];
+    for (int i = 0; i < PERIOD * PERIODS; i++) a[i] = i % PERIOD;
+    check_each_way("contraction k,k-> k=605400 dtype=f64", "thin", (tw_run_args){.a = a, .b = a}, sizeof *a, check_sum_of_squares);
 }
 END_TEST
 
@@ -188,6 +201,7 @@ Suite *test_suite(void) {
     tcase_set_timeout(tests, 60);
     add_table_test(tests, long_sums_are_as_accurate_as_pairwise_ones, long_sums);
     add_table_test(tests, a_reduction_sees_one_odd_element_anywhere, reductions);
+    tcase_add_test(tests, a_row_that_is_read_in_several_streams_counts_each_term_once);
     tcase_add_test(tests, a_dot_kernel_leaves_long_f32_sums_to_others);
     tcase_add_test(tests, a_real_factor_keeps_an_infinite_part_from_the_other);
     add_table_test(tests, every_8_bit_float_is_read_as_the_reference_reads_it, byte_floats);

@@ -13,7 +13,7 @@ enum {
     TWK_CPU_THIN_ORIGINS = 8,       /* a power of two, and at least one for each tensor */
     TWK_CPU_THIN_SQUARE_BYTES = 16, /* the side of the squares that are turned in registers */
     TWK_CPU_THIN_TICK_BYTES = 256,  /* a copy ticks each time that it has moved this much, */
-    TWK_CPU_THIN_TICK_STEPS = 8     /* and a product after this many steps */
+    TWK_CPU_THIN_TICK_STEPS = 8     /* and a product of several columns after this many steps */
 };
 
 typedef struct twk_cpu_thin_needs {
@@ -72,8 +72,11 @@ typedef struct twk_cpu_thin_product {
     twk_cpu_thin_offsets rows, columns, steps;
     twk_cpu_thin_factor factor;
     int sharing_rows; /* each so many rows have the same offset in right; 0 if no use is to be made of that */
-    bool is_dense;    /* it is deep, and after the masked steps each is one vector after the last */
     bool is_deep;     /* one column, whose rows are taken singly, several steps at a time */
+
+    /* A deep product with no scalar factor may have so many more steps, a multiple of four, which are not listed: they
+     * are whole vectors that follow each other from `dense_start` on. */
+    int dense_steps, dense_start;
 
     /* The first steps count only in the lanes where `mask` has its bits set. */
     int masked_steps;

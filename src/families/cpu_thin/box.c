@@ -4,6 +4,10 @@ enum {
     LINE = TWK_CPU_LINE_BYTES,
     MAX_REACH = 0x7ff00000,
     ENOUGH_VECTORS = 4,
+    SHORTEST_DENSE_BYTES = 4096,
+    DENSE_BYTES = 256 * 1024,
+    FEWEST_DENSE_BOXES = 64,
+    MOST_DENSE_ROWS = 32,
     SHORT_SUM = 128,         /* needs no totals to stay accurate */
     ENOUGH_BYTES = 12 * 1024 /* a box of this size grows further only for a good gain */
 };
@@ -247,9 +251,7 @@ static void order_grid(twi_thin_box *box, const twi_thin_setting *setting) {
     }
 }
 
-bool twi_thin_grow_box(twi_thin_box *box, const twi_thin_setting *setting, int scale) {
-    box->scale = scale;
-    for (int mode = 0; mode < setting->count; mode++) box->extent[mode] = 1;
+static bool grow_by_gains(twi_thin_box *box, const twi_thin_setting *setting) {
     double gain = 0;
     tally all = tally_of(box, setting);
     uint64_t finished = 0;
@@ -265,7 +267,7 @@ bool twi_thin_grow_box(twi_thin_box *box, const twi_thin_setting *setting, int s
             tally grown = all;
             count_growth(&grown, &setting->modes[mode], is_lane(box, mode), extent, tries[i]);
             const int64_t grown_bytes = box_bytes(&grown, box, setting);
-            if (grown_bytes > (int64_t)scale * TWI_THIN_BOX_BYTES) {
+            if (grown_bytes > (int64_t)box->scale * TWI_THIN_BOX_BYTES) {
                 is_cramped |= grown_bytes < INT64_MAX && gain >= GOOD_GAIN * setting->bytes;
                 continue;
             }
@@ -276,9 +278,40 @@ bool twi_thin_grow_box(twi_thin_box *box, const twi_thin_setting *setting, int s
             break;
         }
     }
+    return is_cramped;
+}
+
+static bool is_dense(const twi_thin_box *box, const twi_thin_setting *setting) {
+    if (!box->sums_lanes || box->lanes.count > 1 || box->has_columns) return false;
+    const twi_mode *row = &setting->modes[box->lanes.mode[0]];
+    for (int t = TWK_A; t <= TWK_B; t++)
+        if (setting->size[t] && (row->stride[t] != 1 || setting->converts[t])) return false;
+    return row->length >= SHORTEST_DENSE_BYTES / setting->sum_size;
+}
+
+/* A part of a row, or some whole ones. It leaves enough boxes to share among threads. */
+static void grow_densely(twi_thin_box *box, const twi_thin_setting *setting) {
+    const twi_thin_order *order = &setting->order[box->left];
+    const double bytes = fmin(DENSE_BYTES, fmax(TWI_THIN_TENSOR_BYTES, setting->bytes / FEWEST_DENSE_BOXES));
+    const int64_t elements = twi_round_up((int64_t)bytes, SHORTEST_DENSE_BYTES) / setting->sum_size;
+    const int64_t row = twi_min(elements, setting->modes[box->lanes.mode[0]].length);
+    box->extent[box->lanes.mode[0]] = (int32_t)row;
+    if (order->count == 1 || twi_thin_is_summed(&setting->modes[order->mode[1]])) return;
+    const twi_mode *next = &setting->modes[order->mode[1]];
+    box->extent[order->mode[1]] = (int32_t)twi_min(twi_min(next->length, elements / row), MOST_DENSE_ROWS);
+    if (tally_of(box, setting).reach >= MAX_REACH) box->extent[order->mode[1]] = 1;
+}
+
+bool twi_thin_grow_box(twi_thin_box *box, const twi_thin_setting *setting, int scale) {
+    box->scale = scale;
+    box->is_dense = is_dense(box, setting);
+    for (int mode = 0; mode < setting->count; mode++) box->extent[mode] = 1;
+    if (box->is_dense) grow_densely(box, setting);
+    const bool is_cramped = !box->is_dense && grow_by_gains(box, setting);
     even_out(box, setting);
     order_grid(box, setting);
-    all = tally_of(box, setting);
+    tally all = tally_of(box, setting);
+    if (box->is_dense) all.lanes = 1; /* only a row's end that is shorter than a vector is staged */
     for (int t = 0; t < TWK_TENSORS; t++)
         box->buffer_bytes[t] = needs_buffer(box, setting, t) ? (int32_t)bytes_in(&all, box, setting, t) : 0;
     return is_cramped;

@@ -57,6 +57,7 @@ typedef struct twi_thin_box {
     int left, right; /* TWK_A and TWK_B, in either order. Left is read as vectors. */
     bool right_has_lanes;
     bool has_columns; /* some mode of E is right's alone */
+    bool is_dense;    /* it sums long rows where they lie, so it needs no lists of steps and no prefetches */
     int scale;
     int32_t buffer_bytes[TWK_TENSORS];    /* that each one's part may take */
     int32_t extent[TWI_MAX_FOLDED_MODES]; /* offsets within a box fit in 32 bits */

@@ -112,7 +112,7 @@ double twi_thin_seconds(const twi_thin_setting *setting, const twi_thin_method *
     }
     const double tasks = (double)method->e_boxes * method->parts, share = ceil(tasks / method->threads) / tasks;
     const traffic memory = traffic_of(setting, method, target);
-    const bool is_dense = schedule.product.is_dense;
+    const bool is_dense = method->box.is_dense;
     const double box =
         twi_thin_box_cycles(&schedule, setting, method) + spilling_cycles(&schedule, setting, method, target);
     const double cycle = twi_math_slowdown(target, TW_F32) / target->clock_hz;

@@ -175,7 +175,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
         plan->buffer[t] = used;
         if (setting->size[t])
             used += (size_t)twi_round_up(method->box.buffer_bytes[t], TWK_CPU_LINE_BYTES) + TWI_THIN_SLACK_BYTES;
-        plan->prefetches[t] = is_large && twi_thin_reuses(setting, &method->box, t) < 2 &&
+        plan->prefetches[t] = is_large && !method->box.is_dense && twi_thin_reuses(setting, &method->box, t) < 2 &&
                               setting->elements[t] * setting->size[t] > (double)target->l2_bytes / 4;
         plan->last_safe_origin[t] = last_safe_origin(setting, &method->box, t);
     }

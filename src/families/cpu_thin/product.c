@@ -8,8 +8,6 @@ static const double LOADS_PER_CYCLE = 2, INSTRUCTIONS_PER_CYCLE = 4, MULTIPLY_LA
 static const double CALL_CYCLES = 21, TILE_CYCLES = 5.5, ROW_CYCLES = 1.1, RESULT_CYCLES = 0.81, STRETCH_CYCLES = 3;
 static const double LEAST_FULL_SHARE = 0.7; /* of the tiles of rows that share their factors */
 
-enum { LONG_RUN_BYTES = 4096 /* which the hardware prefetches best by itself */ };
-
 typedef enum role { STEP, COLUMN, SHARING_ROW, OWN_ROW, ROLES } role;
 
 static role role_of(const twi_thin_side *side) {
@@ -70,7 +68,7 @@ static void list_steps(twk_cpu_thin_product *product, const twi_thin_setting *se
     lists steps = start_lists(pool, v->count * slots, true, false);
     product->steps = offsets_of(&steps, v->count * slots);
     const int kept = shape->lanes % v->width;
-    if (v->count * v->width == shape->lanes || v->last < 0) {
+    if (kept == 0 || v->last < 0) {
         if (v->count > 1) add_vectors(&steps, v, v->count);
         add_sides(&steps, shape, STEP);
         return;
@@ -93,7 +91,7 @@ static double step_cycles(const twi_thin_setting *setting, const twk_cpu_thin_pr
     const bool multiplies = product->factor != TWK_CPU_THIN_NO_FACTOR;
     const double parts = twk_is_complex(setting->needs->dtype) ? 2 : 1;
     const double factors = multiplies ? parts * columns * (product->sharing_rows ? 1 : rows) : 0;
-    const double loads = rows + factors + (1 + multiplies) * (product->is_dense ? 0 : product->is_deep ? rows : 1);
+    const double loads = rows + factors + (1 + multiplies) * (product->dense_steps ? 0 : product->is_deep ? rows : 1);
     const double issue = (loads + parts * rows * columns + 2) / INSTRUCTIONS_PER_CYCLE;
     return fmax(fmax(rows * columns * setting->needs->cycles_per_multiply, MULTIPLY_LATENCY),
                 fmax(loads / LOADS_PER_CYCLE, issue));
@@ -107,28 +105,22 @@ static twi_thin_effort effort_of(const twi_thin_setting *setting, const twk_cpu_
                  columns = product->columns.count / across;
     const double calls = across * product->rows.count / group;
     const double tiles = calls * (double)(product->is_deep ? group : twi_ceil_div(group, height));
-    const double steps = (double)twi_ceil_div(product->steps.count, product->is_deep ? height : 1);
+    const double steps = (double)twi_ceil_div(product->steps.count + product->dense_steps, product->is_deep ? height : 1);
     const double stretches =
         (double)twi_ceil_div((int64_t)steps, TWK_CPU_THIN_TICK_STEPS) + (product->masked_steps > 0);
     const double results = height * columns * (twk_is_complex(setting->needs->dtype) ? 2 : 1);
     const double tile = TILE_CYCLES + (product->is_deep ? 0 : ROW_CYCLES * height) + RESULT_CYCLES * results +
                         STRETCH_CYCLES * stretches + steps * step_cycles(setting, product, height, columns);
-    return (twi_thin_effort){calls * CALL_CYCLES + tiles * tile, tiles * (product->is_deep ? steps : stretches)};
-}
-
-/* A dense loop asks for no lines, which suits it only if nothing else is done with the box. */
-static bool reads_in_place(const twi_thin_schedule *schedule, const twi_thin_setting *setting) {
-    for (int t = TWK_A; t <= TWK_B; t++)
-        if (setting->converts[t] || schedule->spread[t].kind) return false;
-    return true;
+    return (twi_thin_effort){calls * CALL_CYCLES + tiles * tile, tiles * (product->columns.count == 1 ? steps : stretches)};
 }
 
 void twi_thin_plan_product(twi_thin_schedule *schedule, const twi_thin_setting *setting, const twi_thin_box *box,
                            const twi_thin_shape *shape, twi_thin_pool *pool) {
     twk_cpu_thin_product *product = &schedule->product;
     const int width = setting->needs->lanes, height = setting->instance->tile[0];
-    const vectors all = {(int)twi_ceil_div(shape->lanes, width), width, (int)twi_max(shape->lanes - width, 0),
-                         box->right_has_lanes};
+    if (box->is_dense) product->dense_steps = (int)twi_max(shape->lanes / width - 1, 0) & -TWI_THIN_DEEP_SUMS;
+    const int listed = product->dense_start = shape->lanes - product->dense_steps * width;
+    const vectors all = {(int)twi_ceil_div(listed, width), width, (int)twi_max(listed - width, 0), box->right_has_lanes};
     const vectors none = {1, width, -1, false};
     int slots[ROLES] = {1, 1, 1, 1};
     for (int i = shape->lane_count; i < shape->count; i++) slots[role_of(&shape->sides[i])] *= shape->sides[i].extent;
@@ -146,10 +138,7 @@ void twi_thin_plan_product(twi_thin_schedule *schedule, const twi_thin_setting *
               all_rows = row_vectors * slots[SHARING_ROW] * slots[OWN_ROW];
     const bool shares = columns.count > 1 && sharing >= LEAST_FULL_SHARE * sharing_rows;
     product->sharing_rows = shares ? sharing_rows : 0;
-    product->is_deep = columns.count == 1 && (all_rows < height || product->steps.count > setting->instance->tile[2]);
-    product->is_dense = product->is_deep && box->sums_lanes && slots[STEP] == 1 &&
-                        shape->lanes * setting->sum_size >= LONG_RUN_BYTES && product->factor != TWK_CPU_THIN_SCALAR &&
-                        reads_in_place(schedule, setting);
+    product->is_deep = columns.count == 1 && (box->is_dense || all_rows < height || product->steps.count > setting->instance->tile[2]);
     lists rows = start_lists(pool, shares ? all_rows / sharing * sharing_rows : all_rows + height, true, true);
     const bool has_vectors_first = !shares || !box->right_has_lanes;
     if (row_vectors > 1 && has_vectors_first) add_vectors(&rows, &all, row_vectors);

@@ -155,7 +155,7 @@ static void look_ahead(worker *self, const shaped *shape) {
     for (int t = 0; t < TWK_TENSORS; t++)
         lookahead->origins[t] =
             (uintptr_t)self->job.call->tensor[t] + (uintptr_t)(self->cursor.place.origin[t] * self->setting->size[t]);
-    lookahead->next = shape->schedule.product.is_dense ? lookahead->end : self->lines;
+    lookahead->next = self->lines;
     self->lines_per_cycle = (double)(lookahead->end - lookahead->next) / shape->cycles;
 }
 
