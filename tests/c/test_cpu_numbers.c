@@ -81,7 +81,8 @@ static void check_sum_of_squares(const void *e, const char *way) {
 START_TEST(a_row_that_is_read_in_several_streams_counts_each_term_once) {
     static double a[PERIOD * PERIODS];
     for (int i = 0; i < PERIOD * PERIODS; i++) a[i] = i % PERIOD;
-    check_each_way("contraction k,k-> k=605400 dtype=f64", "thin", (tw_run_args){.a = a, .b = a}, sizeof *a, check_sum_of_squares);
+    check_each_way("contraction k,k-> k=605400 dtype=f64", "thin", (tw_run_args){.a = a, .b = a}, sizeof *a,
+                   check_sum_of_squares);
 }
 END_TEST
 

@@ -52,7 +52,8 @@ typedef struct twk_cpu_thin_copy {
     int count, width, height;
     twk_i64 to_step, from_step; /* for a plane, between its rows if they are evenly spaced, or else 0 */
     int size;                   /* of an element, in bytes. A plane's are of the sums' size. */
-    bool may_overread;          /* by less than the side of a square, past a row of a plane */
+    bool is_tall;      /* a plane that is a vector high or more is written in whole vectors, rather than read in them */
+    bool may_overread; /* by less than the side of a square, past a row of a plane */
 } twk_cpu_thin_copy;
 
 typedef struct twk_cpu_thin_offsets {

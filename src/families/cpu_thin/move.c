@@ -62,6 +62,7 @@ typedef struct plane {
     int down; /* the first so many sides */
     twi_thin_order across;
     uint64_t taken;
+    bool is_tall;
 } plane;
 
 /* The shorter of the two takes its next side, while that follows in memory and the other lacks it. */
@@ -89,7 +90,7 @@ static twi_thin_effort effort_of_planes(const twi_thin_setting *setting, const s
     if (size != setting->sum_size || size == SQUARE_BYTES || p->width == 1 || p->height == 1)
         return (twi_thin_effort){INFINITY, 1};
     const int lanes = setting->needs->lanes, square = SQUARE_BYTES / size;
-    const bool is_tall = p->height >= lanes;
+    const bool is_tall = p->is_tall;
     const int along = is_tall ? p->height : p->width, other = is_tall ? p->width : p->height;
     const double planes = (double)all->volume / (p->width * p->height);
     const double strips = planes * (double)twi_ceil_div(along, lanes);
@@ -100,6 +101,15 @@ static twi_thin_effort effort_of_planes(const twi_thin_setting *setting, const s
         (is_tall ? TALL_CYCLES : WIDE_CYCLES) * (other < square || along < lanes ? RAGGED_FACTOR : 1);
     const double blocks = strips * (double)twi_ceil_div(other, square);
     return (twi_thin_effort){planes * PLANE_CYCLES + strips * STRIP_CYCLES + blocks * lane_cycles * lanes, strips};
+}
+
+static twi_thin_effort choose_blocks(const twi_thin_setting *setting, const sides *all, plane *p, int size) {
+    const twi_thin_effort wide = effort_of_planes(setting, all, p, size);
+    if (p->height < setting->needs->lanes) return wide;
+    p->is_tall = true;
+    const twi_thin_effort tall = effort_of_planes(setting, all, p, size);
+    p->is_tall = tall.cycles <= wide.cycles || p->width < setting->needs->lanes;
+    return p->is_tall ? tall : wide;
 }
 
 static void list_rows(twk_cpu_thin_copy *copy, const sides *all, const plane *p, twi_thin_pool *pool) {
@@ -116,6 +126,7 @@ static void list_rows(twk_cpu_thin_copy *copy, const sides *all, const plane *p,
     }
     copy->to_step = p->across.count == 1 ? all->side[p->across.mode[0]].to : 0;
     copy->from_step = p->down == 1 ? all->side->from : 0;
+    copy->is_tall = p->is_tall;
     copy->to_rows = to_rows;
     copy->from_rows = from_rows;
 }
@@ -148,7 +159,7 @@ void twi_thin_plan_move(twi_thin_move *move, const twi_thin_setting *setting, co
     }
     plane p;
     choose_plane(&p, &all);
-    const twi_thin_effort turning = effort_of_planes(setting, &all, &p, size);
+    const twi_thin_effort turning = choose_blocks(setting, &all, &p, size);
     const side *run = &all.side[along];
     move->copy = (twk_cpu_thin_copy){.width = run->extent,
                                      .height = 1,

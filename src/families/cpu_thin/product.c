@@ -105,13 +105,15 @@ static twi_thin_effort effort_of(const twi_thin_setting *setting, const twk_cpu_
                  columns = product->columns.count / across;
     const double calls = across * product->rows.count / group;
     const double tiles = calls * (double)(product->is_deep ? group : twi_ceil_div(group, height));
-    const double steps = (double)twi_ceil_div(product->steps.count + product->dense_steps, product->is_deep ? height : 1);
+    const double steps =
+        (double)twi_ceil_div(product->steps.count + product->dense_steps, product->is_deep ? height : 1);
     const double stretches =
         (double)twi_ceil_div((int64_t)steps, TWK_CPU_THIN_TICK_STEPS) + (product->masked_steps > 0);
     const double results = height * columns * (twk_is_complex(setting->needs->dtype) ? 2 : 1);
     const double tile = TILE_CYCLES + (product->is_deep ? 0 : ROW_CYCLES * height) + RESULT_CYCLES * results +
                         STRETCH_CYCLES * stretches + steps * step_cycles(setting, product, height, columns);
-    return (twi_thin_effort){calls * CALL_CYCLES + tiles * tile, tiles * (product->columns.count == 1 ? steps : stretches)};
+    return (twi_thin_effort){calls * CALL_CYCLES + tiles * tile,
+                             tiles * (product->columns.count == 1 ? steps : stretches)};
 }
 
 void twi_thin_plan_product(twi_thin_schedule *schedule, const twi_thin_setting *setting, const twi_thin_box *box,
@@ -120,7 +122,8 @@ void twi_thin_plan_product(twi_thin_schedule *schedule, const twi_thin_setting *
     const int width = setting->needs->lanes, height = setting->instance->tile[0];
     if (box->is_dense) product->dense_steps = (int)twi_max(shape->lanes / width - 1, 0) & -TWI_THIN_DEEP_SUMS;
     const int listed = product->dense_start = shape->lanes - product->dense_steps * width;
-    const vectors all = {(int)twi_ceil_div(listed, width), width, (int)twi_max(listed - width, 0), box->right_has_lanes};
+    const vectors all = {(int)twi_ceil_div(listed, width), width, (int)twi_max(listed - width, 0),
+                         box->right_has_lanes};
     const vectors none = {1, width, -1, false};
     int slots[ROLES] = {1, 1, 1, 1};
     for (int i = shape->lane_count; i < shape->count; i++) slots[role_of(&shape->sides[i])] *= shape->sides[i].extent;
@@ -138,7 +141,8 @@ void twi_thin_plan_product(twi_thin_schedule *schedule, const twi_thin_setting *
               all_rows = row_vectors * slots[SHARING_ROW] * slots[OWN_ROW];
     const bool shares = columns.count > 1 && sharing >= LEAST_FULL_SHARE * sharing_rows;
     product->sharing_rows = shares ? sharing_rows : 0;
-    product->is_deep = columns.count == 1 && (box->is_dense || all_rows < height || product->steps.count > setting->instance->tile[2]);
+    product->is_deep =
+        columns.count == 1 && (box->is_dense || all_rows < height || product->steps.count > setting->instance->tile[2]);
     lists rows = start_lists(pool, shares ? all_rows / sharing * sharing_rows : all_rows + height, true, true);
     const bool has_vectors_first = !shares || !box->right_has_lanes;
     if (row_vectors > 1 && has_vectors_first) add_vectors(&rows, &all, row_vectors);
