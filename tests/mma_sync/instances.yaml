@@ -13,5 +13,5 @@ instances:
   - {op: contraction, arch: sm_90a, family: mma_sync, dtype: f32, layout: mk_kn, tile: 64x64x8, unaligned: true, skip: true}
   - {op: contraction, arch: sm_90a, family: mma_sync, dtype: bf16, layout: km_nk, tile: 128x32x32, unaligned: true}
   - {op: contraction, arch: sm_90a, family: mma_sync, dtype: c64, layout: km_nk, tile: 32x16x8, unaligned: true}
-  - {op: contraction, arch: sm_90a, family: mma_sync, dtype: c128, layout: mk_kn, tile: 32x32x8}
+  - {op: contraction, arch: sm_90a, family: mma_sync, dtype: c128, layout: mk_kn, tile: 32x32x8, mma: 8x8x4}
   - {op: contraction, arch: sm_90a, family: fma, dtype: f32, layout: mk_kn, tile: 64x32x8, stages: 2}
