@@ -1,7 +1,7 @@
 """AMD arches. A generation states what its chips share, so a new chip is one row of ARCHES.
 
 A "unit" is a compute unit, which on RDNA is half a workgroup processor. Register and LDS sizes are those that clang
-works with, and the typical devices are from AMD's product sheets.
+works with, and the typical devices are from AMD's product sheets, or for gfx1250 from its simulator's settings.
 """
 
 from dataclasses import dataclass, replace
@@ -27,6 +27,7 @@ class Generation:
     buffer_flags: int  # the last dword of a raw buffer descriptor
     f32_flops: int  # for a unit in a cycle, with plain FMAs
     f64_flops: int
+    flags: tuple[str, ...] = ()  # for the compiler
 
 
 CDNA1 = Generation(
@@ -56,6 +57,19 @@ RDNA2 = Generation(
 RDNA3_SMALL = replace(RDNA2, name="rdna3", buffer_flags=0x31004000, f32_flops=256, f64_flops=4)
 RDNA3 = replace(RDNA3_SMALL, simd_registers=1536)
 RDNA4 = replace(RDNA3, name="rdna4")
+CDNA5 = Generation(
+    name="cdna5",
+    wave_size=32,
+    simds=4,
+    lds_bytes=320 * KIB,
+    lds_banks=64,
+    simd_registers=1024,
+    max_waves=16,
+    buffer_flags=0,  # only the top four bits: swizzling, a check of each record, and the type
+    f32_flops=512,
+    f64_flops=8,
+    flags=("-mcode-object-version=5",),  # as Triton gives it; no source was found for 4 on this chip
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,10 +93,12 @@ def _chip(
     chiplets: int = 1,
     sibling: bool = False,
 ) -> AmdArch:
+    line = () if generation is CDNA5 else (generation.name.rstrip("0123456789"),)  # "cdna" means MFMA and 64 lanes
     return AmdArch(
         name=name,
         generation=generation,
-        groups=("amd", generation.name.rstrip("0123456789"), generation.name),
+        groups=("amd", *line, generation.name),
+        flags=generation.flags,
         in_all=not sibling,
         wave_size=generation.wave_size,
         shared_bytes=generation.lds_bytes,
@@ -116,4 +132,5 @@ ARCHES: tuple[AmdArch, ...] = (
     _chip("gfx1153", RDNA3_SMALL, units=2, ghz=2.8, cache_mib=1, gb_per_second=90, sibling=True),  # Radeon 820M
     _chip("gfx1200", RDNA4, units=32, ghz=3.13, cache_mib=32, gb_per_second=320, sibling=True),  # RX 9060 XT
     _chip("gfx1201", RDNA4, units=64, ghz=2.97, cache_mib=64, gb_per_second=640),  # RX 9070 XT
+    _chip("gfx1250", CDNA5, units=256, ghz=2.7, cache_mib=192, gb_per_second=19661, chiplets=8, sibling=True),
 )

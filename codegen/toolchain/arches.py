@@ -42,6 +42,8 @@ def select(text: str, machine: str | None) -> Selection:
 def _is_implied(arch: Arch, group: str, machine: str | None) -> bool:
     if isinstance(arch, cpu.CpuArch):
         return machine is None or arch.machine in (None, machine)
+    if "cdna5" in arch.groups:  # it needs a newer compiler and deeper tiles than the rest
+        return group == "cdna5"
     return group != "all" or not isinstance(arch, amd.AmdArch) or arch.in_all
 
 

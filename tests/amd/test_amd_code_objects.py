@@ -22,7 +22,7 @@ from tests.amd.shipped import kernel
 
 pytestmark = pytest.mark.skipif(bool(code_objects.missing_tools()), reason="needs clang-22, lld-22 and llvm-22")
 
-CODE_OBJECT_V4 = 2  # as an ELF ABI version
+CODE_OBJECT_V4, CODE_OBJECT_V5 = 2, 3  # as ELF ABI versions
 
 SAMPLE = {
     "gfx90a": kernel("gfx90a", "f16", "mk_nk", (256, 128, 32), mma=(32, 32, 8)),
@@ -34,6 +34,7 @@ SAMPLE = {
     "gfx1100": kernel("gfx1100", "f16", "mk_kn", (128, 128, 32)),
     "gfx1102": kernel("gfx1102", "f32", "km_nk", (64, 64, 16)),
     "gfx1201": kernel("gfx1201", "e4m3", "mk_nk", (16, 128, 128)),
+    "gfx1250": kernel("gfx1250", "i8", "mk_kn", (64, 64, 64)),
 }
 
 
@@ -49,7 +50,9 @@ def compiled_by(tmp_path_factory):
         if not shutil.which(clang):
             pytest.skip(f"needs {clang}")
         folder = tmp_path_factory.mktemp(clang)
-        known = {name: each for name, each in SAMPLE.items() if (clang, each.spec.arch.name) != ("clang-19", "gfx950")}
+        known = {
+            name: each for name, each in SAMPLE.items() if clang != "clang-19" or name not in ("gfx950", "gfx1250")
+        }
         return Sample({name: compile_kernel(each, folder, clang) for name, each in known.items()})
 
     return compile_sample
@@ -94,7 +97,8 @@ def test_no_kernel_uses_scratch_or_spills_vector_registers(metadata):
 
 
 def test_code_objects_have_the_version_that_old_runtimes_load(metadata):
-    assert {version for text in metadata.values() for version in figures(text, "ABI Version")} == {CODE_OBJECT_V4}
+    for file, text in metadata.items():
+        assert figures(text, "ABI Version") == [CODE_OBJECT_V5 if "_gfx1250_" in file.name else CODE_OBJECT_V4]
 
 
 def test_contraction_kernels_take_one_argument_of_the_hosts_size(metadata, host_layout):
@@ -154,12 +158,17 @@ def test_the_f16_main_loop_is_as_lean_as_composable_kernels(sample, name, mfmas,
     assert memory == {"buffer_load_dwordx4", "ds_read_b128", "ds_write_b128"}
 
 
-@pytest.mark.parametrize("name", ["gfx942 f64", "gfx950", "gfx1100", "gfx1201"])
+@pytest.mark.parametrize("name", ["gfx942 f64", "gfx950", "gfx1100", "gfx1201", "gfx1250"])
 def test_main_loops_use_the_selected_instruction_and_move_no_sums(sample, name):
     block, loop = SAMPLE[name].block, main_loop(sample[name].path)
     multiplications = block.steps * block.multiplier.parts * block.a.fragments * block.b.fragments
     assert loop[block.multiplier.name] == multiplications
     assert count(loop, "v_accvgpr", "v_readfirstlane") == 0
+
+
+def test_gfx1250s_main_loop_has_both_halves_of_a_barrier(sample):
+    loop = main_loop(sample["gfx1250"].path)
+    assert loop["s_barrier_signal"] == loop["s_barrier_wait"] == 1
 
 
 def test_a_kernel_compiles_to_the_same_bytes_in_another_folder(compiled_by, tmp_path):

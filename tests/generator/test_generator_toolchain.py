@@ -53,6 +53,11 @@ def test_all_leaves_out_sibling_chips_and_other_processors():
     assert selected("cpu", "aarch64") == ["generic", "neon"]
 
 
+def test_gfx1250_is_built_only_when_it_is_named():
+    assert "gfx1250" not in selected("all,gpu,hip,amd,cdna,rdna")
+    assert selected("gfx1250") == selected("cdna5") == ["gfx1250"]
+
+
 def test_an_unknown_arch_suggests_the_nearest(codegen):
     assert codegen("check --arch sm_90").errors == ["codegen: error: unknown arch 'sm_90'; did you mean 'sm_90a'?"]
 

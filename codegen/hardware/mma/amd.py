@@ -133,6 +133,22 @@ def _wmma_16_bit_floats(rate: int, *, rdna4: bool) -> list[AmdInstruction]:
     return [_wmma(a, a.name, rate, rdna4=rdna4, result=result) for a in (F16, BF16) for result in (F32, a)]
 
 
+def _wmma_cdna5(k: int, a: DType, suffix: str, cycles: int, b: DType | None = None) -> AmdInstruction:
+    """Its further arguments would negate an operand, or keep it for the next instruction."""
+    stem = f"wmma_{a.accumulator}_16x16x{k}_{suffix}"
+    ctype = {F32: "float", F16: "_Float16", BF16: "__bf16"}.get(a, "int")
+    of_bytes = "true, {a}, true, {b}, {c}" if a == I8 else "{a}, {b}, 0, {c}"
+    return replace(
+        _wmma(a, suffix, 4 * 2 * 16 * 16 * k // cycles, rdna4=True, result=a.accumulator, b=b),
+        name=f"v_{stem}",
+        k=k,
+        builtin=f"__builtin_amdgcn_{stem}",
+        arguments=(of_bytes if a.bytes == 1 else "false, {a}, false, {b}, 0, {c}") + ", false, false",
+        operand_ctype=ctype,
+        operand_count=k // 2 * a.bytes // _CTYPE_BYTES[ctype],
+    )
+
+
 _MFMA_F32 = _mfma_pair(4, F32, "f32", "float", 256)
 
 _CDNA1 = (
@@ -175,11 +191,19 @@ _RDNA4 = (
     ),
 )
 
+# Layouts follow IREE and AMD's simulator, and cycles LLVM 22. The first chips lack the 8-bit floats' 128-deep forms.
+_CDNA5 = (
+    *(_wmma_cdna5(32, a, a.name, 8) for a in (F16, BF16)),
+    _wmma_cdna5(64, I8, "iu8", 16),
+    *(_wmma_cdna5(64, OCP_FLOATS[a], f"{a}_{b}", 8, OCP_FLOATS[b]) for a, b in product(OCP_FLOATS, repeat=2)),
+)
+
 BY_GENERATION: dict[str, tuple[AmdInstruction, ...]] = {
     "cdna1": _CDNA1,
     "cdna2": _CDNA2,
     "cdna3": _CDNA3,
     "cdna4": _CDNA4,
+    "cdna5": _CDNA5,
     "rdna2": (),
     "rdna3": _RDNA3,
     "rdna4": _RDNA4,
