@@ -153,6 +153,8 @@ instances:
   - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x128x64, stages: 3}
   - {op: contraction, arch: cdna3, dtype: [f16, bf16], tile: 256x256x32, schedule: pingpong, layout: [mk_nk, mk_kn]}
   - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x256x64, schedule: pingpong, layout: [mk_nk, mk_kn]}
+  - {op: contraction, arch: cdna3, dtype: [f16, bf16], tile: 256x256x32, stream_k: true}
+  - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x256x64, stages: 2, stream_k: true}
   - {op: contraction, arch: cdna2, dtype: f16, tile: 256x128x32, mma: 32x32x8}
 
   - op: contraction

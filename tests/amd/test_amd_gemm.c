@@ -128,6 +128,32 @@ START_TEST(a_large_problem_gets_a_large_tile_and_no_split) {
 }
 END_TEST
 
+/* The estimate of the stream-K instance's best choice, over that of its twin's. */
+static double streamed_over_tiled(const char *text) {
+    const char *const names[] = {LARGEST "_streamk", LARGEST};
+    double seconds[2];
+    tw_problem *problem = contraction(text);
+    for (int i = 0; i < 2; i++) {
+        const tw_plan_options options = {
+            .struct_size = sizeof options, .instance = names[i], .tuning = TW_TUNING_MODEL};
+        tw_candidate best = {.struct_size = sizeof best};
+        tw_ranking *ranking = NULL;
+        OK(tw_rank(device, problem, &options, &ranking));
+        OK(tw_ranking_get(ranking, 0, &best));
+        seconds[i] = best.estimated_seconds;
+        tw_ranking_destroy(ranking);
+    }
+    tw_problem_destroy(problem);
+    return seconds[0] / seconds[1];
+}
+
+START_TEST(stream_k_wins_only_where_the_last_round_of_tiles_is_partly_empty) {
+    ck_assert_double_lt(streamed_over_tiled("mk,nk->mn m=5120 n=4096 k=8192"), 0.75); /* 320 tiles on 304 units */
+    ck_assert_double_gt(streamed_over_tiled("mk,nk->mn m=4864 n=4096 k=8192"), 1);    /* 304 */
+    ck_assert_double_gt(streamed_over_tiled("mk,nk->mn m=4608 n=4096 k=8192"), 1);    /* 288 */
+}
+END_TEST
+
 START_TEST(few_rows_get_a_skinny_tile) { ck_assert_int_le(model_pick("mk,nk->mn m=5 n=30000 k=3000").tile_m, 32); }
 END_TEST
 
@@ -192,6 +218,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tests, every_gemm_workload_line_has_five_matrix_instances, 0, TWI_COUNT(workload_types));
     tcase_add_loop_test(tests, a_problem_past_a_limit_is_declined_with_the_reason, 0, TWI_COUNT(limits));
     tcase_add_test(tests, a_large_problem_gets_a_large_tile_and_no_split);
+    tcase_add_test(tests, stream_k_wins_only_where_the_last_round_of_tiles_is_partly_empty);
     tcase_add_test(tests, few_rows_get_a_skinny_tile);
     tcase_add_test(tests, a_long_sum_is_split_through_workspace);
     tcase_add_test(tests, with_no_workspace_no_candidate_splits_a_long_sum);

@@ -48,6 +48,16 @@ def test_small_products(amd_build, run_inside):
         run_inside({**environment, **settings}, "tests/properties/test_small_products.py")
 
 
+def test_stream_k_after_whole_tiles(amd_build):
+    """With three compute units, selftest's four tiles are a whole round and one that is shared out."""
+    name = "contraction_gfx942_mfma_f16_mk_nk_256x256x32_i16x16x16_w2x2_s2_streamk"
+    command = [amd_build.folder / "tilewright", "selftest", "--quick", "--json", "--device", "hip:0"]
+    with machine.emulate_build("gfx942/3", amd_build) as environment:
+        done = subprocess.run([*command, "--instance", name], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert json.loads(done.stdout)["passed"] == 1
+
+
 def test_bad_offsets_and_arrays_of_pointers(amd_build, run_inside):
     with machine.emulate_build("gfx942", amd_build) as environment:
         run_inside(

@@ -4,6 +4,7 @@ instances:
   - {op: contraction, arch: gfx942, dtype: f16, layout: [mk_nk, km_kn], tile: 64x64x32}
   - {op: contraction, arch: gfx942, dtype: c64, layout: mk_nk, tile: 32x32x16}
   - {op: contraction, arch: gfx942, dtype: bf16, layout: mk_kn, tile: 64x64x64, schedule: interleaved}
+  - {op: contraction, arch: gfx942, dtype: f32, layout: mk_nk, tile: 64x64x16, stream_k: true}
   - {op: contraction, arch: gfx950, dtype: f16, layout: mk_kn, tile: 64x64x32, stages: 3}
   - {op: contraction, arch: gfx950, dtype: e4m3, layout: km_nk, tile: 64x64x128, schedule: interleaved}
   - {op: contraction, arch: gfx950, dtype: bf16, layout: mk_nk, tile: 64x64x64, schedule: pingpong}

@@ -20,12 +20,13 @@ typedef struct twk_amd_gemm_needs {
     twk_u32 wide_dtypes;                      /* a bit for each type of E and D that moves in whole vectors */
     twk_i32 buffer_flags;
     twk_i32 loops_over_runs; /* K may have several modes */
-    twk_i32 is_grouped;
+    twk_i32 is_grouped, is_stream_k;
     twk_i32 threads;
     twk_i32 passes; /* of the epilogue through LDS */
 
     /* For the cost model. The cycles are those of one compute unit on one block's tile of K. */
     twk_i32 resident_blocks, simds;
+    twk_i32 tiles_in_flight; /* of K, on their way from memory */
     twk_i32 multiply_cycles, lds_cycles, stall_cycles;
 } twk_amd_gemm_needs;
 
@@ -47,6 +48,14 @@ typedef struct twk_amd_gemm_side {
  * part of K in the first launch, and one pass of the epilogue in the second. */
 enum { TWK_AMD_GEMM_WHOLE, TWK_AMD_GEMM_PARTIAL, TWK_AMD_GEMM_REDUCE };
 
+/* Stream-K. The first `whole_tiles` tiles have a block each. The others' steps, a tile of K each, are numbered tile
+ * after tile, and each further block takes `share` of them. The second launch adds the parts of those tiles. */
+typedef struct twk_amd_gemm_stream {
+    twk_u32 whole_tiles, steps;
+    twk_divisor tile_steps, share, passes;
+    twk_chiplet_remap remap; /* of the further blocks */
+} twk_amd_gemm_stream;
+
 /* K is `runs` runs of one mode of length `k`. Slice s takes `slice_runs` runs from s * run_step, and of each run
  * `slice_k` elements from s * k_step. */
 typedef struct twk_amd_gemm_args {
@@ -63,6 +72,7 @@ typedef struct twk_amd_gemm_args {
     twk_amd_gemm_side side[TWK_AMD_GEMM_SIDES];
     twk_amd_gemm_modes outer; /* the runs of K, then the batch */
     twk_ops ops;
+    twk_amd_gemm_stream stream;
 } twk_amd_gemm_args;
 
 enum { TWK_AMD_GEMM_RAGGED_K = TWK_AMD_GEMM_SIDES };

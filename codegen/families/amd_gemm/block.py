@@ -34,6 +34,7 @@ class Block:
     waves: tuple[int, ...]  # along M and N
     stages: int
     schedule: str = SIMPLE
+    stream_k: bool = False
 
     @property
     def generation(self) -> Generation:
@@ -204,7 +205,7 @@ class Block:
     @property
     def loops_over_runs(self) -> bool:
         """Whether it takes a K of several modes."""
-        return not self.needs_accumulator_registers
+        return not self.needs_accumulator_registers and not self.stream_k
 
     @property
     def _block_waves_on_simd(self) -> int:

@@ -19,6 +19,7 @@ from codegen.kernel import CValue, Kernel, Key, Shape, Value, shape_text
 WAVES = Key("waves", "shape", "waves along M and N, such as 2x2", rank=2)
 STAGES = Key("stages", "int", "tiles of K in LDS: 1 or 2, or more with loads straight into LDS")
 SCHEDULE = Key("schedule", "word", "the order of the main loop", SCHEDULES)
+STREAM_K = Key("stream_k", "bool", "share the last tiles' K out evenly among the compute units")
 MMA = Key("mma", "shape", "the matrix instruction's M, N and K, such as 32x32x8", rank=3)
 
 _WAVE_COUNTS = (4, 8, 16, 2, 1)  # in order of preference
@@ -98,6 +99,7 @@ class AmdGemm(Kernel):
                 k_contiguous=(a == "mk", b == "nk"),
                 waves=waves,
                 stages=cast("int", self.spec.options.get("stages", least_stages)),
+                stream_k=bool(self.spec.options.get("stream_k")),
             )
             block = self._scheduled(block)
             flaws = (any(block.shape_faults()), any(block.faults()), self._is_heavy(block))
@@ -131,15 +133,15 @@ class AmdGemm(Kernel):
         shape = {"mma": block.multiplier.instruction.shape} if block.multiplier.instruction else {}
         grouped = {"grouped": True} if self.grouped else {}
         schedule = {"schedule": block.schedule} if SCHEDULE in self.keys else {}
-        direct = {"direct": True} if block.loads_direct else {}
-        loop: dict[str, Value] = {"waves": block.waves, "stages": block.stages, **schedule, **direct}
+        flags = {name: True for name, has in (("direct", block.loads_direct), ("stream_k", block.stream_k)) if has}
+        loop: dict[str, Value] = {"waves": block.waves, "stages": block.stages, **schedule, **flags}
         return {**loop, **shape, "instruction": block.multiplier.name, **grouped}
 
     def name_parts(self) -> Sequence[str]:
         block = self.block
         shape = [f"i{shape_text(block.multiplier.instruction.shape)}"] if block.multiplier.instruction else []
         schedule = [block.schedule] if block.schedule != self._default_schedule(block) else []
-        return (*shape, f"w{shape_text(block.waves)}", f"s{block.stages}", *schedule)
+        return (*shape, f"w{shape_text(block.waves)}", f"s{block.stages}", *schedule, *["streamk"] * block.stream_k)
 
     def needs(self) -> Mapping[str, CValue]:
         block, epilogue = self.block, self.block.epilogue
@@ -152,10 +154,12 @@ class AmdGemm(Kernel):
             "buffer_flags": f"{block.generation.buffer_flags:#010x}",
             "loops_over_runs": block.loops_over_runs,
             "is_grouped": self.grouped,
+            "is_stream_k": block.stream_k,
             "threads": block.threads,
             "passes": epilogue.passes,
             "resident_blocks": block.resident_blocks,
             "simds": block.generation.simds,
+            "tiles_in_flight": max(block.stages - 1, 1),
             "multiply_cycles": block.multiply_cycles,
             "lds_cycles": block.lds_cycles,
             "stall_cycles": block.stall_cycles,
@@ -183,14 +187,14 @@ class _MatrixGemm(AmdGemm):
 
 class MfmaGemm(_MatrixGemm):
     family = "mfma"
-    keys = (WAVES, STAGES, MMA, SCHEDULE)
+    keys = (WAVES, STAGES, MMA, SCHEDULE, STREAM_K)
 
 
 class GroupedMfmaGemm(_MatrixGemm):
     """Its layout must not be contiguous along the mode that the offsets cut."""
 
     family = "mfma_grouped"
-    keys = MfmaGemm.keys
+    keys = (WAVES, STAGES, MMA, SCHEDULE)
     priority = -2
     grouped = True
 

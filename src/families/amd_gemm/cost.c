@@ -13,7 +13,7 @@ static const double SHARED_ISSUE = 0.25; /* multiplying, LDS and loads compete f
 static const double EXPOSED = 0.1;       /* the share of the lesser of compute and memory time that is not hidden */
 static const double VECTOR_INSTRUCTIONS = 48, ELEMENT_INSTRUCTIONS = 24; /* that a lane issues in the epilogue */
 
-enum { DEFAULT_BAND = 8, NARROW_BAND = 2, MIN_SLICE_TILES = 2, MAX_SPLITS = 256 };
+enum { DEFAULT_BAND = 8, NARROW_BAND = 2, MAX_SPLITS = 256, MAX_STREAM_RESIDENT = 2 };
 
 typedef struct costing {
     const tw_instance *instance;
@@ -82,8 +82,8 @@ static double compute_seconds(const costing *c, int64_t blocks, const twi_amd_ge
     const double alone = fmax(busy, c->multiply_cycles * needs->simds / block_simds) + needs->stall_cycles;
     const double tiles = (double)split->runs * (double)twi_ceil_div(split->k, c->instance->tile[2]);
     const double block_busy = tiles * busy + c->epilogue_cycles;
-    const double block_alone =
-        (BLOCK_TRIPS + (double)split->runs) * c->latency + tiles * fmax(alone, c->latency) + c->epilogue_cycles;
+    const double block_alone = (BLOCK_TRIPS + (double)split->runs) * c->latency +
+                               tiles * fmax(alone, c->latency / needs->tiles_in_flight) + c->epilogue_cycles;
     return turns * twi_overlap(block_busy, block_alone / together, EXPOSED) / c->target->clock_hz;
 }
 
@@ -103,11 +103,11 @@ static double accumulator_bytes(const costing *c) {
 }
 
 /* The second launch: each lane adds its partial sums one after another. */
-static double reduction_seconds(const costing *c, int64_t splits) {
-    const double bytes = 2 * (double)c->view.tiles * c->tile_elements * (double)splits * accumulator_bytes(c);
+static double reduction_seconds(const costing *c, int64_t tiles, double parts) {
+    const double bytes = 2 * (double)tiles * c->tile_elements * parts * accumulator_bytes(c);
     const double lanes = (double)c->needs->passes * c->needs->threads * c->needs->store_vector;
-    const double waves = twi_waves(c->target, c->view.tiles * c->needs->passes, c->needs->resident_blocks);
-    const double trips = BLOCK_TRIPS + ceil(c->tile_elements / lanes) * (double)splits * CACHED_TRIPS;
+    const double waves = twi_waves(c->target, tiles * c->needs->passes, c->needs->resident_blocks);
+    const double trips = BLOCK_TRIPS + ceil(c->tile_elements / lanes) * parts * CACHED_TRIPS;
     return twi_launch_seconds(c->target, TWI_PROLOGUE_TRIPS + waves * trips) +
            waves * c->multiply_cycles / c->target->clock_hz + twi_memory_seconds(c->target, bytes);
 }
@@ -115,15 +115,18 @@ static double reduction_seconds(const costing *c, int64_t splits) {
 static double seconds(const costing *c, const twi_amd_gemm_split *split) {
     const int64_t blocks = c->view.tiles * split->count;
     const double compute = compute_seconds(c, blocks, split), memory = memory_seconds(c, blocks);
-    const double reduction = split->count > 1 ? reduction_seconds(c, split->count) : 0;
+    const double reduction = split->count > 1 ? reduction_seconds(c, c->view.tiles, (double)split->count) : 0;
     return twi_launch_seconds(c->target, TWI_PROLOGUE_TRIPS) + twi_overlap(compute, memory, EXPOSED) + reduction;
 }
 
+static int64_t tile_bytes(const costing *c) {
+    return (int64_t)c->instance->tile[0] * c->instance->tile[1] * (int64_t)accumulator_bytes(c);
+}
+
 static twi_choice choice_of(const costing *c, const twi_amd_gemm_split *split) {
-    const int64_t tile_bytes = (int64_t)c->instance->tile[0] * c->instance->tile[1] * (int64_t)accumulator_bytes(c);
     return (twi_choice){
         .value = {[TWI_AMD_GEMM_SPLIT_K] = (int32_t)split->count, [TWI_AMD_GEMM_BAND] = DEFAULT_BAND},
-        .workspace_bytes = twi_split_k_workspace(split->count, c->view.tiles, tile_bytes),
+        .workspace_bytes = twi_split_k_workspace(split->count, c->view.tiles, tile_bytes(c)),
         .seconds = seconds(c, split),
     };
 }
@@ -131,7 +134,8 @@ static twi_choice choice_of(const costing *c, const twi_amd_gemm_split *split) {
 /* Splits that just fill the device, and a few smaller ones. */
 static int add_splits(const costing *c, size_t workspace_limit, twi_choice *choices) {
     const int64_t slots = (int64_t)c->target->units * c->needs->resident_blocks;
-    const int64_t most = twi_min(c->folded->group[TWI_K].size / c->instance->tile[2] / MIN_SLICE_TILES, MAX_SPLITS);
+    const int64_t most =
+        twi_min(c->folded->group[TWI_K].size / c->instance->tile[2] / TWI_AMD_GEMM_MIN_SLICE_TILES, MAX_SPLITS);
     int count = 0;
     for (int64_t parts = twi_min(slots / c->view.tiles, most); parts > 1; parts /= 2) {
         const twi_amd_gemm_split split = twi_amd_gemm_split_of(c->instance, &c->view, parts);
@@ -139,6 +143,46 @@ static int add_splits(const costing *c, size_t workspace_limit, twi_choice *choi
         const twi_choice choice = choice_of(c, &split);
         if (split.count > 1 && choice.workspace_bytes <= workspace_limit) choices[count++] = choice;
         parts = split.count;
+    }
+    return count;
+}
+
+/* The whole tiles' rounds, and then one of shares. A share that crosses into a second tile starts and ends twice. The
+ * blocks of that round are at different places along K, so they share no loads in L2. */
+static double stream_seconds(const costing *c, const twi_amd_gemm_stream *stream) {
+    const int64_t pieces = stream->tile_steps % stream->share ? 2 : 1;
+    const twi_amd_gemm_split whole = {.runs = 1, .k = c->view.k};
+    const twi_amd_gemm_split piece = {.runs = 1, .k = twi_ceil_div(stream->share, pieces) * c->instance->tile[2]};
+    const double whole_share = (double)stream->whole_tiles / (double)c->view.tiles;
+    const double rounds = stream->whole_tiles
+                              ? twi_overlap(compute_seconds(c, stream->whole_tiles, &whole),
+                                            whole_share * memory_seconds(c, stream->whole_tiles), EXPOSED)
+                              : 0;
+    const double loaded = TRAFFIC * (double)(stream->tiles * stream->tile_steps) * c->load_bytes;
+    const double memory = c->least_bytes < (double)c->target->cache_bytes
+                              ? (1 - whole_share) * memory_seconds(c, stream->blocks)
+                              : twi_memory_seconds(c->target, loaded);
+    const double shares = twi_overlap((double)pieces * compute_seconds(c, stream->blocks, &piece), memory, EXPOSED);
+    const double parts = (double)stream->blocks / (double)stream->tiles + (double)(pieces - 1);
+    return twi_launch_seconds(c->target, TWI_PROLOGUE_TRIPS) + rounds + shares +
+           reduction_seconds(c, stream->tiles, parts);
+}
+
+/* With as many blocks as the device holds, and with fewer, which write fewer partial sums. */
+static int add_streams(const costing *c, size_t workspace_limit, twi_choice *choices) {
+    int count = 0;
+    int64_t tried = 0;
+    for (int resident = (int)twi_min(c->needs->resident_blocks, MAX_STREAM_RESIDENT); resident > 0; resident--) {
+        const int64_t slots = (int64_t)c->target->units * resident;
+        const twi_amd_gemm_stream stream = twi_amd_gemm_stream_of(c->instance, &c->view, slots);
+        const size_t bytes = (size_t)((stream.blocks + stream.tiles - 1) * tile_bytes(c));
+        if (stream.blocks == 0 || stream.blocks == tried || bytes > workspace_limit) continue;
+        if (!twi_amd_gemm_grid_fits(c->instance, &c->view, twi_max(c->needs->passes, 2))) continue;
+        tried = stream.blocks;
+        choices[count++] =
+            (twi_choice){.value = {[TWI_AMD_GEMM_SPLIT_K] = (int32_t)slots, [TWI_AMD_GEMM_BAND] = DEFAULT_BAND},
+                         .workspace_bytes = bytes,
+                         .seconds = stream_seconds(c, &stream)};
     }
     return count;
 }
@@ -152,6 +196,10 @@ int twi_amd_gemm_choices(const tw_instance *instance, const twi_folded *folded, 
     const twi_amd_gemm_split whole = twi_amd_gemm_split_of(instance, &c.view, 1);
     int count = 0;
     choices[count++] = choice_of(&c, &whole);
+    if (c.needs->is_stream_k) {
+        choices[0].seconds += c.latency / target->clock_hz; /* for its longer prologue */
+        return count + add_streams(&c, workspace_limit, choices + count);
+    }
     const bool order_matters = c.view.side[TWK_A].tiles > NARROW_BAND && c.view.side[TWK_B].tiles > DEFAULT_BAND;
     if (order_matters && c.view.tiles > target->units) { /* its tiles are less square, but it may suit a tall tile */
         choices[count] = choices[0];

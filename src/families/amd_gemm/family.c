@@ -13,7 +13,7 @@ typedef struct gemm_state {
     };
     bool is_grouped;
     twk_chiplet_remap reduce_remap;
-    twk_divisor passes;
+    twk_divisor reduce_slices;
     uint32_t blocks, reduce_blocks, threads;
 } gemm_state;
 
@@ -43,6 +43,23 @@ static void describe_k(twk_amd_gemm_args *args, const twi_amd_gemm_view *view, c
     args->run_step = view->runs > 1 ? args->slice_runs : 0;
     args->splits = (twk_i32)split->count;
     args->phase = split->count > 1 ? TWK_AMD_GEMM_PARTIAL : TWK_AMD_GEMM_WHOLE;
+}
+
+/* Turns the launches for whole tiles into stream-K's. */
+static void describe_stream(gemm_state *state, const twi_amd_gemm_stream *stream, const twi_target *target) {
+    twk_amd_gemm_args *args = &state->args;
+    args->phase = TWK_AMD_GEMM_PARTIAL;
+    args->remap = twi_chiplet_remap(stream->whole_tiles, target->chiplets);
+    args->stream = (twk_amd_gemm_stream){.whole_tiles = (twk_u32)stream->whole_tiles,
+                                         .steps = (twk_u32)(stream->tiles * stream->tile_steps),
+                                         .tile_steps = twi_divisor(stream->tile_steps),
+                                         .share = twi_divisor(stream->share),
+                                         .passes = state->reduce_slices,
+                                         .remap = twi_chiplet_remap(stream->blocks, target->chiplets)};
+    state->blocks = (uint32_t)(stream->whole_tiles + stream->blocks);
+    state->reduce_blocks = (uint32_t)stream->tiles * state->reduce_slices.value;
+    state->reduce_remap = twi_chiplet_remap(state->reduce_blocks, target->chiplets);
+    state->reduce_slices = args->scheduler.slices;
 }
 
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
@@ -79,7 +96,8 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     args->contiguous = view.contiguous;
     args->constant = view.constant;
 
-    const twi_amd_gemm_split split = twi_amd_gemm_split_of(instance, &view, choice->value[TWI_AMD_GEMM_SPLIT_K]);
+    const int32_t parts = choice->value[TWI_AMD_GEMM_SPLIT_K];
+    const twi_amd_gemm_split split = twi_amd_gemm_split_of(instance, &view, needs->is_stream_k ? 1 : parts);
     describe_k(args, &view, &split);
     state->blocks = (uint32_t)(view.tiles * split.count);
     state->reduce_blocks = (uint32_t)(view.tiles * needs->passes);
@@ -87,8 +105,12 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
                                          choice->value[TWI_AMD_GEMM_BAND], split.count);
     args->remap = twi_chiplet_remap(state->blocks, target->chiplets);
     state->reduce_remap = twi_chiplet_remap(state->reduce_blocks, target->chiplets);
-    state->passes = twi_divisor(needs->passes);
+    state->reduce_slices = twi_divisor(needs->passes);
     state->threads = (uint32_t)needs->threads;
+    if (needs->is_stream_k && parts > 1) {
+        const twi_amd_gemm_stream stream = twi_amd_gemm_stream_of(instance, &view, parts);
+        describe_stream(state, &stream, target);
+    }
     state->is_grouped = folded->grouping;
     if (state->is_grouped) twi_amd_gemm_describe_groups(instance, folded, &view, choice, &state->grouped_args);
 }
@@ -106,7 +128,7 @@ static tw_status launch(const gemm_state *state, const twk_amd_gemm_args *args, 
 static void turn_into_reduction(twk_amd_gemm_args *args, const gemm_state *state) {
     args->phase = TWK_AMD_GEMM_REDUCE;
     args->remap = state->reduce_remap;
-    args->scheduler.slices = state->passes;
+    args->scheduler.slices = state->reduce_slices;
     args->k_step = 0;
     args->slice_k = 1;
     args->run_step = 0;

@@ -162,3 +162,12 @@ twi_amd_gemm_split twi_amd_gemm_split_of(const tw_instance *instance, const twi_
     const twi_slices slices = twi_split_k(view->k, parts, instance->tile[2]);
     return (twi_amd_gemm_split){.count = slices.count, .runs = 1, .k = slices.length};
 }
+
+twi_amd_gemm_stream twi_amd_gemm_stream_of(const tw_instance *instance, const twi_amd_gemm_view *view, int64_t slots) {
+    twi_amd_gemm_stream stream = {.tiles = view->tiles % slots, .tile_steps = twi_ceil_div(view->k, instance->tile[2])};
+    const int64_t steps = stream.tiles * stream.tile_steps;
+    stream.whole_tiles = view->tiles - stream.tiles;
+    stream.share = twi_max(twi_ceil_div(steps, slots), TWI_AMD_GEMM_MIN_SLICE_TILES);
+    if (stream.share < stream.tile_steps && steps <= MAX_INDEX) stream.blocks = twi_ceil_div(steps, stream.share);
+    return stream;
+}

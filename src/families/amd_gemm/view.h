@@ -5,7 +5,8 @@
 #include "amd_gemm/args.h"
 #include "registry/family.h"
 
-enum { TWI_AMD_GEMM_SPLIT_K, TWI_AMD_GEMM_BAND }; /* a choice's values */
+enum { TWI_AMD_GEMM_SPLIT_K, TWI_AMD_GEMM_BAND }; /* a choice's values; stream-K's first is its slots */
+enum { TWI_AMD_GEMM_MIN_SLICE_TILES = 2 };
 
 /* M as the kernel walks it with A, or N with B. */
 typedef struct twi_amd_gemm_side {
@@ -30,6 +31,12 @@ typedef struct twi_amd_gemm_split {
     int64_t count, runs, k;
 } twi_amd_gemm_split;
 
+/* Stream-K: `tiles` tiles, after the whole ones, whose steps along K go `share` at a time to `blocks` blocks. */
+typedef struct twi_amd_gemm_stream {
+    int64_t whole_tiles, tiles, tile_steps;
+    int64_t blocks, share;
+} twi_amd_gemm_stream;
+
 /* False, with the reason, if the instance cannot take the problem. */
 bool twi_amd_gemm_view_of(const tw_instance *instance, const twi_folded *folded, twi_amd_gemm_view *view,
                           twi_reason *why);
@@ -39,6 +46,10 @@ bool twi_amd_gemm_grid_fits(const tw_instance *instance, const twi_amd_gemm_view
 
 /* At most `parts` parts. */
 twi_amd_gemm_split twi_amd_gemm_split_of(const tw_instance *instance, const twi_amd_gemm_view *view, int64_t parts);
+
+/* Streams the tiles that are left over from rounds of `slots`, with at most that many blocks. It has no blocks if none
+ * are left over, or if their steps are too few to share or too many to count. */
+twi_amd_gemm_stream twi_amd_gemm_stream_of(const tw_instance *instance, const twi_amd_gemm_view *view, int64_t slots);
 
 int twi_amd_gemm_choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                          size_t workspace_limit, twi_choice choices[TWI_MAX_CHOICES]);

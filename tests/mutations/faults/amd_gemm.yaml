@@ -100,6 +100,16 @@
     ping-pong, a second turn's lag: 'if (follows) change_turns(){+, change_turns()+};'
     ping-pong, catching up: '[-if (!follows) change_turns();-]'
 
+- instance: contraction_gfx942_mfma_f32_*_streamk*
+  faults:
+    stream-K, a block's second tile: 'while ([-steps.at < steps.end-]{+false+});'
+    stream-K, the start of a part: 'work.first_k = [-(int)(first * TILE_K)-]{+0+};'
+    stream-K, the ragged end of K: '[-twk_min_i32-]{+twk_max_i32+}((int)((first + count) * TILE_K)'
+    stream-K, the place of a part: 'work.partial = steps->number[- + index-];'
+    stream-K, a tile's last part: 'stream->share)[- + 1-] - first_block'
+  races:
+    stream-K, the barrier between tiles: '&steps); [-twk_lds_barrier();-]'
+
 - instance: contraction_gfx1030_fma_*
   faults:
     the last step of FMAs: 'step{+ + 1+} < STEPS; step++'
