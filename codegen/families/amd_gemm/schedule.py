@@ -82,7 +82,6 @@ def interleave(block: Block) -> list[Slot]:
 
     # Loads into LDS start at the barrier, so for them it comes early. Writes end at it, so for them it comes late.
     barrier = len(slots) - (2 if block.loads_direct else 1) * quadrant - 1
-    slots[barrier].add(("stage_barrier();", 2))
 
     for step in range(block.steps):
         following = ("current", step + 1) if step + 1 < block.steps else ("next", 0)
@@ -91,6 +90,7 @@ def interleave(block: Block) -> list[Slot]:
             first = max(number * quadrant, barrier + 1 if stage == "next" else 0)
             reads = list(_reads(x, which, stage, read_step))
             _spread(reads, slots[first : first + min(len(reads), -(-3 * quadrant // 4))])
+    slots[barrier].add(("stage_barrier();", 2))  # after the slot's own reads, which are of the current stage
 
     before, after = slots[:barrier], slots[barrier + 1 :]
     if not block.loads_direct:
