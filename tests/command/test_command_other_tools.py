@@ -42,7 +42,9 @@ TRANSLATIONS = {
     f"  12 /opt/rocm/bin/{BENCH} --alpha 1.000000 --beta 0.000000 --stride_a 0 --solution_index -1 -v | tee log": (
         f"{NN} dtype=f16"
     ),
-    f"{BENCH} \\\r\n  --transA=T -r f32_r \\\n  --compute_type xf32_r --alpha -2 # why": f"{TN} compute=tf32 epilogue=scale",
+    f"{BENCH} \\\r\n  --transA=T -r f32_r \\\n  --compute_type xf32_r --alpha -2 # why": (
+        f"{TN} compute=tf32 epilogue=scale"
+    ),
     f"{BENCH} --beta 0.5 --ldc 32 --bias_vector --bias_type f32_r --activation_type relu": (
         f"{NN} dtype=f16 d0=nm d0.strides=32,1 d1=m d1.dtype=f32 epilogue=bilinear_add_relu"
     ),
