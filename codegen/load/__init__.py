@@ -12,7 +12,6 @@ from codegen.load import element_ops
 from codegen.load.document import Node, Reader, Scalar, Table, as_items, as_table, as_text
 from codegen.load.element_ops import ElementOp, read_element_op
 from codegen.load.entries import Entry, EntryReader, check_count
-from codegen.load.keys import OPS, WordKey, entry_keys
 from codegen.load.products import combinations
 
 VERSION = 1
@@ -125,14 +124,12 @@ def _element_ops(files: _Files, report: Report) -> dict[str, ElementOp | None]:
 
 
 def _lists(files: _Files, ops: Mapping[str, object], report: Report) -> dict[str, Node]:
-    word_keys = [key for op in OPS for key in entry_keys(op).values() if isinstance(key, WordKey)]
-    taken = {*OPS, *ops, *(word for key in word_keys for word in (*key.words, *key.aliases))}
     lists: dict[str, Node] = {}
     for key, node in files.definitions("lists"):
         name = key.text
         if not element_ops.NAME.fullmatch(name.replace("-", "_")):
             report.error(key.location, f"{quote(name)} cannot name a list; use a letter, then letters, digits and '_'")
-        elif name in taken or element_ops.BUILT_IN.fullmatch(name):
+        elif name in ops or element_ops.BUILT_IN.fullmatch(name):
             report.error(key.location, f"'{name}' already has a meaning as a value; give the list another name")
         elif name in lists:
             report.error(key.location, f"the list '{name}' is already defined at {lists[name].location}; rename one")

@@ -123,7 +123,7 @@ class EntryReader:
         self._items_seen += 1
         if self._items_seen > MAX_NODES:
             self._report.fatal(node.location, f"with lists expanded, the YAML passes the limit of {MAX_NODES:,} values")
-        if isinstance(node, Scalar) and node.text in self._lists:
+        if isinstance(node, Scalar) and self._names_list(key, node.text):
             if depth > MAX_DEPTH:
                 raise InputError(node.location, f"the list '{node.text}' contains itself, or is nested too deeply")
             yield from self._flattened(key, self._lists[node.text], depth + 1)
@@ -132,6 +132,13 @@ class EntryReader:
                 yield from self._flattened(key, item, depth + 1)
         else:
             yield node
+
+    def _names_list(self, key: EntryKey, text: str) -> bool:
+        """A release may give a key a word that names a user's list. The list wins if it holds that key's values."""
+        if text not in self._lists or not (isinstance(key, WordKey) and key.has(text)):
+            return text in self._lists
+        first = next(iter(as_items(self._lists[text])), None)
+        return isinstance(first, Scalar) and (key.has(first.text) or first.text in self._lists)
 
     def _op(self, key: str, name: str, location: Location) -> str:
         if name not in self._ops:

@@ -49,6 +49,9 @@ class WordKey(EntryKey):
     words: Mapping[str, tuple[str, ...]]
     aliases: Mapping[str, str]
 
+    def has(self, text: str) -> bool:
+        return text.lower() in self.words or text.lower() in self.aliases
+
     def read(self, node: Node) -> tuple[Value, ...]:
         text = as_text(node, f"a name for '{self.name}'")
         word = self.aliases.get(text.lower(), text.lower())

@@ -86,6 +86,12 @@ def test_named_lists_nest(codegen, entry):
     assert listed(codegen, lists + entry(tile="[tiles, 128x128x32]"), "tile") == ["128x128x32", "128x64x32", "64x64x32"]
 
 
+def test_a_list_named_like_a_value_hides_it_only_from_the_keys_that_it_suits(codegen, entry):
+    lists = "lists: {small: [4x4x1], cdna: [gfx942]}\n"
+    text = lists + entry(arch="cdna", family="small", tile="small", layout=None)
+    assert [listed(codegen, text, key) for key in ("arch", "tile")] == [["gfx942"], ["4x4x1"]]
+
+
 def test_a_group_stands_for_its_arches(codegen, entry):
     assert listed(codegen, entry(arch="cdna"), "arch") == ["gfx908", "gfx90a", "gfx942", "gfx950"]
 

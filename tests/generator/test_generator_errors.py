@@ -46,7 +46,7 @@ instances:
         ("version: 1", "version: 2", "1:10: error: this generator reads version 1, not '2'"),
         ("version: 1", "include: my.yaml", "1:10: error: 'my.yaml' includes itself; remove this include"),
         ("version: 1", "include: lost.yaml", "1:10: error: there is no file 'lost.yaml' beside my.yaml or among"),
-        ("version: 1", "lists: {half: [f16]}", "1:9: error: 'half' already has a meaning as a value"),
+        ("version: 1", "lists: {relu: [f16]}", "1:9: error: 'relu' already has a meaning as a value"),
         ("version: 1", "lists: {a: [b], b: [a]}", None),
         ("version: 1", "version: 1\n---", "3:1: error: a file holds one YAML document; remove the '---' before this"),
         (FILE, "# nothing\n", "1:1: error: the file is empty; it needs 'version: 1' and 'instances:'"),
