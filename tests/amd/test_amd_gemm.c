@@ -121,7 +121,7 @@ static pick model_pick(const char *text) {
 }
 
 START_TEST(a_large_problem_gets_a_large_tile_and_no_split) {
-    const pick found = model_pick("mk,nk->mn m=12000 n=12000 k=6000");
+    const pick found = model_pick("mk,nk->mn m=9700 n=12200 k=6000");
     ck_assert_int_ge(found.tile_m * found.tile_n, 128L * 128);
     ck_assert_int_eq(found.splits, 1);
     ck_assert_uint_eq(found.workspace_size, 0);

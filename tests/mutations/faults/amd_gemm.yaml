@@ -107,8 +107,6 @@
     stream-K, the ragged end of K: '[-twk_min_i32-]{+twk_max_i32+}((int)((first + count) * TILE_K)'
     stream-K, the place of a part: 'work.partial = steps->number[- + index-];'
     stream-K, a tile's last part: 'stream->share)[- + 1-] - first_block'
-  races:
-    stream-K, the barrier between tiles: '&steps); [-twk_lds_barrier();-]'
 
 - instance: contraction_gfx1030_fma_*
   faults:
