@@ -103,7 +103,7 @@ def test_code_objects_have_the_version_that_old_runtimes_load(metadata):
 
 def test_contraction_kernels_take_one_argument_of_the_hosts_size(metadata, host_layout):
     contractions = {file: text for file, text in metadata.items() if re.search("_(mfma|wmma|fma)_", file.name)}
-    assert len(contractions) >= len(SAMPLE) - 1
+    assert len(contractions) >= len(SAMPLE) - 2  # clang 19 lacks two arches
     for file, text in contractions.items():
         struct = "twk_amd_gemm_grouped_args" if "_grouped_" in file.name else "twk_amd_gemm_args"
         assert re.findall(r"\.value_kind: +(?!hidden)(\w+)", text) == ["by_value"]

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import tilewright as tw
-from tilewright._library import lib
+from tilewright import _dispatch
+from tilewright._library import lib, untyped
 
 PROBLEM = "contraction mk,kn->mn m=23 n=33 k=43"
 CALLS = {
@@ -33,14 +34,15 @@ def ctrl_c_raises():
     signal.signal(signal.SIGINT, previous)
 
 
+def after_ctrl_c(function):
+    """No Python code runs between the two, so Python's handler is still waiting while the library works."""
+    send = partial(ctypes.CDLL(None)["raise"], int(signal.SIGINT))
+    return lambda *given: list(map(operator.call, [send, partial(function, *given)]))[1]
+
+
 @pytest.fixture
 def press_ctrl_c_in(monkeypatch):
-    def press(name):
-        function, send = getattr(lib, name), partial(ctypes.CDLL(None)["raise"], int(signal.SIGINT))
-        # No Python code runs between the two, so Python's handler is still waiting while the library works.
-        monkeypatch.setattr(lib, name, lambda *given: list(map(operator.call, [send, partial(function, *given)]))[1])
-
-    return press
+    return lambda name: monkeypatch.setattr(lib, name, after_ctrl_c(getattr(lib, name)))
 
 
 def timed(problem):
@@ -56,10 +58,15 @@ def test_ctrl_c_is_not_swallowed_by_progress(press_ctrl_c_in, name):
     assert fractions == []
 
 
-def test_ctrl_c_stops_the_timing_of_a_first_call(press_ctrl_c_in):
+def test_ctrl_c_stops_the_timing_of_a_first_call(monkeypatch):
+    def interrupted(name, *arguments, **options):
+        function = untyped(name, *arguments, **options)
+        return after_ctrl_c(function) if name == "tw_plan_create_like" else function
+
     a = np.ones((47, 47), np.float32)
     problem = tw.Problem.from_arrays("contraction", "mk,kn", a, a)
-    press_ctrl_c_in("tw_plan_create")
+    monkeypatch.setattr(_dispatch, "untyped", interrupted)
+    monkeypatch.setattr(_dispatch, "_planner", _dispatch._planner.__wrapped__)
     with pytest.raises(KeyboardInterrupt):
         tw.einsum("mk,kn", a, a)
     assert timed(problem) <= 1 < len(tw.rank(problem, tuning="model"))

@@ -48,7 +48,8 @@ def test_every_layout_is_right_with_a_plan_and_without(values, spec, dtype):
         assert_array_equal(tw.einsum(spec, *operands, dtype=dtype), expected, strict=True)
 
 
-def test_only_a_large_plain_product_is_given_a_plan(values):
+def test_only_a_large_plain_product_is_given_a_plan(values, monkeypatch, tmp_path):
+    monkeypatch.setenv("TW_CACHE_DIR", str(tmp_path))  # a tuned neighbour would call for a plan
     before = plans_made()
     for m in range(1, 17):
         tw.einsum("uv,vw", values(m, 9), values(9, 7))

@@ -22,7 +22,7 @@ from codegen.render import render_source
 
 ENTRIES = int(os.environ.get("TW_RANDOM_ENTRIES", "1"))  # for each family and back end
 SEED = os.environ.get("TW_RANDOM_SEED", "1")
-TRIES = 600  # for each entry that is wanted
+TRIES = 1200  # for each entry that is wanted
 
 HEAD = """\
 element_ops:
@@ -54,6 +54,7 @@ SIZES = (
     224,
     4096,
 )
+THREAD_SIZES = (1, 1, 1, 2, 2, 3, 4, 8, 16)  # for the families whose tile is one thread's
 COUNTS = (1, 1, 2, 2, 3, 4, 4, 5, 8, 16, 32, 64, 128, 256)
 
 
@@ -77,7 +78,8 @@ def random_value(key, generator):
 
 def random_entry(family, served, generator):
     op, arch, dtype = generator.choice(served)
-    tile = tuple(generator.choices(SIZES, k=generator.choice(family.tile_ranks)))
+    sizes = generator.choice((SIZES, THREAD_SIZES))
+    tile = tuple(generator.choices(sizes, k=generator.choice(family.tile_ranks)))
     keys = {"op": op, "arch": arch.name, "family": family.family, "dtype": dtype.name, "tile": tile}
     if family.has_layouts:
         keys["layout"] = generator.choice(LAYOUTS)
@@ -101,11 +103,12 @@ def accepted_entries(family, backend, path):
     return accepted
 
 
+FIXED = ("general", "general_grouped", "extremum")  # these have one tile, and every build compiles them
 CASES = [
     pytest.param(family, backend, id=f"{family.__name__}-{backend}")
     for family in all_families()
     for backend in ("cpu", "hip", "cuda")
-    if targets(family, backend) and family.family != "general"  # those have one tile, and every build compiles them
+    if targets(family, backend) and family.family not in FIXED
 ]
 
 

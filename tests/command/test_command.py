@@ -16,7 +16,8 @@ def test_list_gives_the_fixed_fields_and_filters(tilewright):
     assert len({row["name"] for row in everything}) == len(everything)
     assert tilewright("list").stdout.endswith(f"\n{len(everything)} instances\n")
     some = tilewright.json("list", "--op", "Contraction", "--arch", "generic", "--dtype", "double")
-    assert {(row["op"], row["arch"], row["dtype"]) for row in some} == {("contraction", "generic", "f64")}
+    assert {(row["op"], row["arch"]) for row in some} == {("contraction", "generic")}
+    assert {row["dtype"] for row in some} == {"f64", "any"}
     assert re.fullmatch(r"\d+x\d+x\d+", some[0]["tile"])
 
 

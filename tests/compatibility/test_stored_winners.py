@@ -1,11 +1,15 @@
 """cache-v1-winners.txt is an export by release 0.1.0, of AVX2 instances whose code has changed since."""
 
+import json
+import os
+import platform
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-import tilewright as tw
 from tests.command.conftest import Command
 from tests.support.records import signed
 
@@ -31,6 +35,14 @@ PROBLEMS = [
     ),
 ]
 
+# The records are for AVX2, so this runs in a process that is held to that.
+PICKS = """
+import json, sys, tilewright as tw
+plans = [tw.Plan(sys.argv[1], "cpu", threads=1, tuning=tuning) for tuning in ("auto", "frozen")]
+seconds = tw.rank(sys.argv[1], "cpu", threads=1)[0].measured_seconds
+print(json.dumps([seconds, *([plan.instance, plan.choice] for plan in plans)]))
+"""
+
 
 @pytest.fixture
 def command(tmp_path):
@@ -45,21 +57,22 @@ def test_the_records_list_export_and_merge_unchanged(command, tmp_path):
 
 
 @pytest.mark.parametrize(("problem", "line"), PROBLEMS)
-def test_a_winner_is_found_by_name_and_then_timed_again(command, tmp_path, monkeypatch, problem, line):
+def test_a_winner_is_found_by_name_and_then_timed_again(command, tmp_path, problem, line):
     (record,) = (record for record in RECORDS if f"\nproblem {line}\n" in record)
     nanoseconds, name, choice = re.search(r"\ntimed \w+ (\d+) \d+ (\S+) (.*)", record).groups()
-    cpu = command.json("devices")[0]
-    if not cpu["arch"].startswith("avx") or not command.json("list", name):
-        pytest.skip("this CPU or this build has no AVX2 instances")
+    if platform.machine() != "x86_64" or not command.json("list", name):
+        pytest.skip("this build has no AVX2 instances")
+    command.env["TW_CPU_ARCH"] = "avx2"
+    if (cpu := command.json("devices")[0])["arch"] != "avx2":
+        pytest.skip("this CPU has no AVX2")
     here = re.sub(r"\ndevice .*", f"\ndevice {cpu['model']}; {cpu['arch']}; 1 units", record)
     (tmp_path / "here.txt").write_text(signed(here))
     command("cache", "merge", tmp_path / "here.txt")
 
-    monkeypatch.setenv("TW_CACHE_DIR", command.env["TW_CACHE_DIR"])
-    assert tw.rank(problem, "cpu", threads=1)[0].measured_seconds == pytest.approx(1e-9 * int(nanoseconds))
-    for tuning in ("auto", "frozen"):
-        plan = tw.Plan(problem, "cpu", threads=1, tuning=tuning)
-        assert (plan.instance, plan.choice) == (name, choice)
+    environment = os.environ | command.env | {"PYTHONPATH": str(STORED.parents[2] / "python")}
+    seconds, *picks = json.loads(subprocess.check_output([sys.executable, "-c", PICKS, problem], env=environment))
+    assert seconds == pytest.approx(1e-9 * int(nanoseconds))
+    assert picks == [[name, choice]] * 2
     (row,) = command.tune(problem, "--device", "cpu")
     listed = next(e for e in command.json("cache") if (e["problem"], e["options"]) == (line, "alignment=16"))
     assert (row["status"], row["name"], row["seconds"]) == ("tuned", listed["instance"], listed["seconds"])
