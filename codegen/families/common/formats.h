@@ -137,8 +137,15 @@ TWK_FN twk_u16 twk_pack_e5m2(float low, float high) {
 
 /* FNUZ 8-bit floats, whose NaN has the bits of -0 */
 
+/* An NVIDIA GPU multiplies subnormals at full speed, so there one product corrects the exponent of every value. */
 TWK_FN float twk_fnuz_to_f32(twk_u32 bits, twk_u32 mantissa, twk_u32 bias) {
-    return bits == 0x80U ? (float)twk_nan() : twk_with_sign(twk_widen(bits & 0x7fU, mantissa, bias), bits >> 7);
+#if defined(TWK_CUDA)
+    const twk_u32 placed = (twk_u32)(twk_i8)bits << (23 - mantissa) & (0x80000000U | 0x7fU << (23 - mantissa));
+    const float x = twk_f32_from_bits(placed) * twk_f32_from_bits((254 - bias) << 23);
+#else
+    const float x = twk_with_sign(twk_widen(bits & 0x7fU, mantissa, bias), bits >> 7);
+#endif
+    return bits == 0x80U ? (float)twk_nan() : x;
 }
 
 TWK_FN twk_u8 twk_f32_to_fnuz(float x, twk_u32 mantissa, twk_u32 bias) {
