@@ -21,11 +21,12 @@ tw_status twi_cuda_open(int ordinal) {
 
 void twi_cuda_close(int ordinal) { twi_cuda.release_context(twi_cuda_devices[ordinal].handle); }
 
+/* The driver answers only for the legacy stream. That is safe, since a green context has no blocking streams. */
 static bool is_green_context_current(int device) {
     int current = -1;
     void *green = NULL;
     return twi_cuda.stream_green_context && twi_cuda.context_device(&current) == TWI_CUDA_SUCCESS &&
-           current == device && twi_cuda.stream_green_context(PER_THREAD_STREAM, &green) == TWI_CUDA_SUCCESS && green;
+           current == device && twi_cuda.stream_green_context(NULL, &green) == TWI_CUDA_SUCCESS && green;
 }
 
 /* A green context stays current, since the default stream is then its own. */
