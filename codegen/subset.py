@@ -28,7 +28,7 @@ def sample(instances: Sequence[Instance]) -> list[Instance]:
 
 
 def representatives(instances: Sequence[Instance]) -> list[Instance]:
-    """Few instances that between them have each family's every type and arch. Their tiles and layouts vary."""
+    """Few instances that between them have every arch, and each family's every type and wave size."""
     covered: set[tuple[str, ...]] = set()
     shuffled = sorted(instances, key=lambda instance: zlib.crc32(instance.name.encode()))
     chosen = set()
@@ -45,7 +45,9 @@ def _traits(instance: Instance) -> list[tuple[str, ...]]:
     kind = (kernel.spec.op, kernel.family, kernel.template)
     if any(key.name == "mma" for key in kernel.keys):  # each arch has its own instruction for a type
         return [(*kind, kernel.dtype_name, arch.name)]
-    return [(*kind, kernel.dtype_name, arch.name if arch.backend == "cpu" else arch.backend), (*kind, arch.name)]
+    if arch.backend == "cpu":
+        return [(*kind, kernel.dtype_name, arch.name)]
+    return [(*kind, kernel.dtype_name, arch.backend), (*kind, arch.backend, str(arch.wave_size)), (arch.name,)]
 
 
 def _definition(op: ElementOp) -> str:

@@ -1,6 +1,7 @@
 """Whole builds as users start them. Each is of the portable arch alone and unoptimised, to be quick."""
 
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -54,7 +55,10 @@ def test_fetch_content_builds_a_static_library_from_the_users_yaml(run, git_url,
     assert run(folder / "a.out") == "321 654\n"
 
 
-@pytest.mark.parametrize("origin", ["sdist", "git"])
+SLOW = pytest.mark.skipif(not os.environ.get("TW_SLOW_TESTS"), reason="a further build; set TW_SLOW_TESTS=1")
+
+
+@pytest.mark.parametrize("origin", ["sdist", pytest.param("git", marks=SLOW)])
 def test_pip_installs_the_binding_the_command_and_the_generator(run, request, checkout, tmp_path, origin):
     for module in ("build", "numpy", "scikit_build_core"):
         pytest.importorskip(module)

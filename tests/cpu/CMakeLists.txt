@@ -3,7 +3,7 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     return()
 endif()
 
-set(TW_GENERIC_FLAGS -O0)
+set(TW_GENERIC_FLAGS -O0 -fno-sanitize=all) # test_cpu_contraction checks those
 tw_add_kernels(soft_amx_kernels INSTANCES "${CMAKE_CURRENT_SOURCE_DIR}/built_in.yaml" ARCHS amx)
 set_target_properties(soft_amx_kernels PROPERTIES EXCLUDE_FROM_ALL ON)
 target_compile_options(soft_amx_kernels PRIVATE -O1)

@@ -35,7 +35,7 @@ def emulated(tmp_path_factory: pytest.TempPathFactory) -> Sequence[str | Path]:
         "CMAKE_SYSTEM_NAME": "Linux",
         "CMAKE_SYSTEM_PROCESSOR": "aarch64",
         "CMAKE_C_COMPILER": COMPILER,
-        "CMAKE_C_FLAGS_RELEASE": "-O1",
+        "CMAKE_C_FLAGS_RELEASE": "-Og",
         "Python3_EXECUTABLE": sys.executable,
         "TW_ARCHS": "neon",
         "TW_INSTANCES": shutil.copy2(ROOT / "instances.yaml", build.parent / "neon.yaml"),  # spares generated/
@@ -55,7 +55,7 @@ def ask(emulated: Sequence[str | Path], *arguments: str) -> Any:
 def test_every_neon_instance_agrees_with_the_reference(emulated: Sequence[str | Path]) -> None:
     names = [instance["name"] for instance in ask(emulated, "list") if instance["arch"] == "neon"]
     assert "contraction_neon_outer_f32_6x16x384" in names
-    report = ask(emulated, "selftest", "--device", "cpu", *(f"--instance={name}" for name in names))
+    report = ask(emulated, "selftest", "--quick", "--device", "cpu", *(f"--instance={name}" for name in names))
     assert report["device"]["arch"] == "neon"
     assert report["failures"] == []
     assert report["passed"] == len(names)

@@ -181,13 +181,11 @@ def test_check_counts_instances_and_estimates_the_build(codegen, entry):
     )
 
 
-def test_a_sample_has_each_familys_every_type_and_arch(codegen):
+def test_a_sample_has_every_arch_and_each_familys_every_type(codegen):
     codegen("sample -o sample.yaml")
     sample, full = (json.loads(codegen(f"list {file} --json").out) for file in ("sample.yaml", ""))
-    for key in ("dtype", "arch"):
-        assert {(row["op"], row["family"], row[key]) for row in sample} == {
-            (row["op"], row["family"], row[key]) for row in full
-        }
+    for keys in (("op", "family", "dtype"), ("arch",)):
+        assert {tuple(map(row.get, keys)) for row in sample} == {tuple(map(row.get, keys)) for row in full}
     assert len(sample) < len(full) / 4
 
 
