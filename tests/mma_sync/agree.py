@@ -28,6 +28,7 @@ PROBLEMS = (
     "cak,bk->cba a=7 b=45 c=3 k=2",
     "bk,kca->cba a=37 b=3 c=5 k=2 e.strides=-121,39,1",  # and that a tile's edges cut
     "akb,ck->abc a=5 b=45 c=23 k=35",  # an input whose odd rows are padded to whole pieces
+    "akb,ck->abc a=3 b=21 c=45 k=3",  # where each row, and so each that is padding, is a run of its own
     "akb,ck->acb a=5 b=43 c=9 k=3",
     "akb,ck->abc a=3 b=21 c=5 k=3 a.strides=-72,24,1 e.strides=120,5,1",
     "akc,bk->bca a=41 b=3 c=9 k=2",
