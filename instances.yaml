@@ -80,20 +80,18 @@ instances:
   - {<<: *hopper_f64, tile: 64x64x32, dtype: f32}
   - {op: contraction, arch: sm_90a, family: mma_sync, dtype: f32, tile: [64x96x16, 128x32x16]}
   # Odd lengths.
-  - &unaligned {op: contraction, arch: sm_90a, family: mma_sync, dtype: [f32, f64], unaligned: true, tile: 128x32x16}
+  - &odd {op: contraction, arch: sm_90a, family: mma_sync, dtype: [f32, f64], layout: [mk_nk, mk_kn, km_kn],
+          tile: 64x32x32, waves: 4x1}
+  - {<<: *odd, tile: 64x64x16, waves: 2x2, mma: 16x8x8, stages: 4, skip: true}
+  - &unaligned {op: contraction, arch: sm_90a, family: mma_sync, dtype: [f32, f64], unaligned: true, tile: 64x80x16}
   - {<<: *unaligned, tile: 64x48x16, waves: 4x1, stages: 4}
-  - {<<: *unaligned, tile: 64x96x16, skip: true}
-  - {<<: *unaligned, tile: 64x64x16, mma: 16x8x8, stages: 4, skip: true, unaligned: [true, false]}
-  - {<<: *unaligned, tile: 64x64x32, mma: 16x8x8}
-  - {<<: *unaligned, tile: 128x128x16, mma: 16x8x8, dtype: f64}
-  - {<<: *unaligned, tile: 128x64x16, dtype: f32}
-  - {op: contraction, arch: sm_90a, family: mma_sync, dtype: bf16, layout: [mk_nk, mk_kn, km_nk], tile: [128x64x32, 64x96x32]}
-  - {<<: *unaligned, dtype: bf16, tile: [128x32x32, 128x96x32]}
+  - {<<: *unaligned, tile: 64x64x32, mma: 16x8x8, layout: [mk_nk, mk_kn, km_kn]}
+  - {<<: *unaligned, tile: [128x64x16, 128x32x16], dtype: f32}
+  - {<<: *unaligned, dtype: bf16, tile: 128x96x32, waves: 4x2}
   - {<<: *unaligned, dtype: bf16, tile: 128x32x64, stages: 2}
+  - {op: contraction, arch: sm_90a, family: mma_sync, dtype: bf16, layout: [mk_nk, mk_kn], tile: 128x128x32, waves: 4x2}
   # Complex products.
   - &complex {op: contraction, arch: nvidia, family: mma_sync, dtype: [c64, c128], tile: [64x64x16, 128x32x8]}
-  - {<<: *complex, arch: sm_90a, tile: 64x64x8, stages: 4, skip: true}
-  - {<<: *complex, arch: sm_90a, tile: 128x64x16}
   - {<<: *complex, arch: sm_90a, tile: 64x32x16, mma: 16x8x8}
   - {<<: *complex, arch: sm_90a, dtype: c64, tile: 64x64x16, unaligned: true}
   - {op: contraction, arch: nvidia, family: mma_sync, dtype: i8, layout: mk_nk, tile: 128x128x64}
@@ -110,10 +108,9 @@ instances:
   - {<<: *small, dtype: c128, tile: 4x2x1}
   - {<<: *small, arch: [nvidia, cdna4, rdna4], dtype: [e4m3, e5m2]}
   - {<<: *small, arch: [nvidia, cdna3], dtype: [e4m3fnuz, e5m2fnuz]}
-  - {<<: *small, arch: sm_90a, dtype: [bf16, f32, c64], tile: 4x4x2}
-  - {<<: *small, arch: sm_90a, dtype: [bf16, c128], threads: 64}
+  - {<<: *small, arch: sm_90a, dtype: [f32, c64], tile: 4x4x2}
+  - {<<: *small, arch: sm_90a, dtype: bf16, threads: 64}
   - {<<: *small, arch: sm_90a, dtype: [bf16, f32], tile: 8x4x1}
-  - {<<: *small, arch: sm_90a, dtype: [bf16, c64], tile: 8x4x1, threads: 64}
   - {<<: *small, arch: sm_90a, dtype: [f32, f64, c64], threads: 256}
   - {<<: *small, arch: sm_90a, dtype: c128}
   - {<<: *small, arch: sm_90a, dtype: c128, tile: 4x2x1, threads: 256}
@@ -125,6 +122,9 @@ instances:
   - {<<: *reduction, dtype: c128, tile: 4x1x1}
   - {<<: *reduction, dtype: [i8, e4m3, e5m2, e4m3fnuz, e5m2fnuz], tile: [4x1x8, 16x1x1]}
   - {<<: *reduction, dtype: i32, tile: 16x1x1}
+  - {<<: *reduction, arch: sm_90a, dtype: [i8, e4m3, e5m2], tile: 8x1x4}
+  - {<<: *reduction, arch: sm_90a, dtype: i32, tile: 4x1x4}
+  - {<<: *reduction, arch: sm_90a, dtype: i64, sums: bigint, tile: 8x1x1}
   - {<<: *reduction, dtype: [i32, i64], sums: bigint, tile: 4x1x1}
   - {<<: *reduction, dtype: [f32, i32], sums: f64, tile: 8x1x1}
   # Long sums into small matrices: one thread's rows x columns x the elements that it loads of each input.
@@ -133,10 +133,12 @@ instances:
   - {<<: *gram, dtype: c64, tile: 4x4x8}
   - {<<: *gram, dtype: c128, tile: 4x2x4}
   - {<<: *gram, dtype: [i8, i32], tile: 4x4x16}
+  - {<<: *gram, arch: sm_90a, dtype: [e4m3, e5m2], tile: 4x4x16}
   # Sums of an input times another's transpose: a run of A x 1 x a run of B.
   - &transposed_dot {op: contraction, arch: gpu, family: transposed_dot, dtype: [f32, half_types], tile: 64x1x64}
   - {<<: *transposed_dot, dtype: [f64, c64], tile: 32x1x64}
   - {<<: *transposed_dot, dtype: c128, tile: 32x1x32}
+  - {<<: *transposed_dot, arch: sm_90a, dtype: [e4m3, e5m2]}
 
   # AMD contractions, each in all four layouts. The family is mfma, wmma or fma, as the arch and type allow. Tiles run
   # from large, through tall and wide, to skinny ones for a few rows or columns, which are deep to keep loads in flight.

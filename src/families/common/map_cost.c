@@ -34,7 +34,7 @@ double twi_map_seconds(const twi_map_work *work, const twi_folded *folded, const
         traffic += twi_tensor_bytes(folded, work->lead) * wasted_share(work->lead_runs, READ_COSTS);
     const double memory = twi_memory_seconds(target, traffic * (1 + work->scatter));
     const double issue = twi_issue_seconds(target, work->instructions / fmin(work->blocks, target->units), ISSUE_SHARE);
-    return twi_launch_seconds(target, TWI_PROLOGUE_TRIPS) + twi_soft_max(memory, issue, 0, 0);
+    return twi_launch_seconds(target, TWI_PROLOGUE_TRIPS + work->trips) + twi_soft_max(memory, issue, 0, 0);
 }
 
 static int add_paths(const twi_box *box, twi_choice choice, twi_choice *found) {

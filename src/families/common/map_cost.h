@@ -12,6 +12,7 @@ enum { TWI_CHOICE_E_RUN, TWI_CHOICE_PATH };
 typedef struct twi_map_work {
     double blocks;
     double instructions; /* of all threads */
+    double trips;        /* to memory, beyond a plain kernel's */
     double scatter;      /* the share of time that memory loses because accesses near each other come far apart */
     twi_runs lead_runs, e_runs;
     int lead; /* TWK_MAP_E if no input is read in runs */

@@ -7,9 +7,9 @@
 
 enum { SLICES_FOR_A_LANE = 4 };
 
-/* Estimated, not yet fitted to times on a device. */
-static const double PROLOGUE_TRIPS = 6, FINISH_TRIPS = 6, LOADED_LATENCY = 2.6; /* in idle memory's latencies */
-static const double ISSUE_SHARE = 0.75, FINISH_INSTRUCTIONS = 150;
+/* Fitted. */
+static const double PROLOGUE_TRIPS = 3.07, FINISH_TRIPS = 2.87, LOADED_LATENCY = 3.17; /* in idle memory's latencies */
+static const double ISSUE_SHARE = 0.706, FINISH_INSTRUCTIONS = 116;
 
 bool twi_check_reduced_input(const tw_instance *instance, const twi_folded *folded, int input, twi_reason *why) {
     const tw_dtype dtype = (tw_dtype)twi_traits(instance)->dtype;

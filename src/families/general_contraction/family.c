@@ -36,7 +36,8 @@ static int64_t unit_count(const tw_instance *instance, const twi_folded *folded,
 
 enum { RESIDENT_BLOCKS = 4, INPUTS = 2, BLOCK_TRIPS = 2, OFFSET_TRIPS = 2, LANES_ADDED_IN_A_TRIP = 32 };
 
-static const double PROLOGUE_TRIPS = 16, TRIP_LATENCIES = 1.27; /* fitted */
+/* Fitted. An element is found by dividing its index into coordinates. */
+static const double PROLOGUE_TRIPS = 12.7, TRIP_LATENCIES = 1.99, ELEMENT_INSTRUCTIONS = 57.3, MODE_INSTRUCTIONS = 9.56;
 
 static const double MATH_SHARE =
     0.25; /* of a matrix product's rate, at most, for scalar code that reads shared memory */
@@ -57,8 +58,11 @@ static double estimate(const tw_instance *instance, const twi_folded *folded, co
     const double stores = (1 + folded->d_count) * (lanes ? 1 : (double)tile[0] * tile[1] / threads);
     const double trips = BLOCK_TRIPS + loads + stores + (double)lanes / LANES_ADDED_IN_A_TRIP;
     const double waves = twi_waves(target, unit_count(instance, folded, lanes), RESIDENT_BLOCKS);
+    const double element = ELEMENT_INSTRUCTIONS + (lanes ? MODE_INSTRUCTIONS * folded->group[TWI_K].count : 0);
+    const double issue = twi_waves(target, unit_count(instance, folded, lanes), 1) *
+                         twi_issue_seconds(target, threads * (loads + stores) * element, 1);
     return twi_launch_seconds(target, PROLOGUE_TRIPS + waves * trips * TRIP_LATENCIES) +
-           fmax(twi_memory_seconds(target, twi_folded_bytes(folded)), math_seconds(folded, target));
+           fmax(twi_memory_seconds(target, twi_folded_bytes(folded)), math_seconds(folded, target) + issue);
 }
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,

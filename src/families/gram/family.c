@@ -101,8 +101,9 @@ static double run_bytes(const twi_folded *folded, const gram_view *view, int inp
 /* Counted from the kernel. */
 enum { CHUNK_INSTRUCTIONS = 90, LOAD_INSTRUCTIONS = 6, BLOCK_INSTRUCTIONS = 500, JOIN_INSTRUCTIONS = 20 };
 
-/* Estimated, not yet fitted to times on a device. */
-static const double TRAFFIC = 1.05, RUN_TRAFFIC_BYTES = 16, BLOCK_TRIPS = 4, PREFETCHED_TRIP = 0.6, PIECE_CYCLES = 3;
+/* Fitted. */
+static const double TRAFFIC = 1.05, RUN_TRAFFIC_BYTES = 15.5, BLOCK_TRIPS = 2.58, PREFETCHED_TRIP = 0.89,
+                    PIECE_CYCLES = 2.56;
 
 static double estimate(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                        const gram_view *view, int64_t slices, bool prefetches) {

@@ -16,9 +16,10 @@ enum {
     D_INSTRUCTIONS = 30
 };
 
-/* Estimated, not yet fitted to times on a device. */
-static const double TRAFFIC = 1.05, RUN_TRAFFIC_BYTES = 16; /* for each byte, and at the ends of each run */
-static const double BLOCK_TRIPS = 1, ROUND_TRIPS = 0.1;
+/* Fitted. */
+static const double TRAFFIC = 1.09, RUN_TRAFFIC_BYTES = 14; /* for each byte, and at the ends of each run */
+static const double BLOCK_TRIPS = 0.746, ROUND_TRIPS = 0.174, ACCESS_WEIGHT = 0.613, STORE_WEIGHT = 1.43;
+static const double BYTE_FLOAT_INSTRUCTIONS = 4.32, TORN_SECTOR_BYTES = 4.97, TERM_WEIGHT = 1.59;
 
 /* What some neighbouring threads touch of a tensor with one load or store each. */
 typedef struct footprint {
@@ -60,7 +61,8 @@ static double term_instructions(const twi_folded *folded, const twi_reduction_vi
     const int inputs = view->term == TWK_TERM_PRODUCT ? 2 : 1;
     const bool is_pair = twi_is_complex(folded->compute) || folded->math == TWI_BIGINT;
     const int arithmetic = is_pair ? PAIR_INSTRUCTIONS : view->term >= TWK_TERM_MAPPED ? OP_INSTRUCTIONS : 1;
-    return (element_bytes < 4 ? inputs : 0) + arithmetic;
+    const bool is_byte_float = element_bytes == 1 && !twi_is_integer(folded->compute);
+    return inputs * (is_byte_float ? BYTE_FLOAT_INSTRUCTIONS : element_bytes < 4) + TERM_WEIGHT * arithmetic;
 }
 
 void twi_count_reduction(const tw_instance *instance, const twi_folded *folded, const twi_reduction_view *view,
@@ -89,7 +91,7 @@ void twi_count_reduction(const tw_instance *instance, const twi_folded *folded, 
         const footprint touched = footprint_of(view, in_block, t, element_bytes);
         const bool slots_differ = !slots_adjoin && view->modes[layout->slot_mode].stride[t] != 0;
         step->cache_bytes += sector_bytes_of(touched) * (slots_differ ? slots : 1);
-        step->access_cycles += waves * slots * lines_of(footprint_of(view, in_wave, t, element_bytes));
+        step->access_cycles += ACCESS_WEIGHT * waves * slots * lines_of(footprint_of(view, in_wave, t, element_bytes));
         block->memory_bytes +=
             view->bytes[t ^ view->swap] * (TRAFFIC + RUN_TRAFFIC_BYTES / fmax(touched.run_bytes, TWI_SECTOR_BYTES));
     }
@@ -104,7 +106,8 @@ void twi_count_reduction(const tw_instance *instance, const twi_folded *folded, 
     const double all_stores = waves * (keeps_slots ? slots : 1);
     block->trips = BLOCK_TRIPS + ROUND_TRIPS * rounds + folded->d_count * stores / 2;
     block->cache_bytes = all_stores * sector_bytes_of(stored) * (1 + folded->d_count);
-    block->access_cycles = all_stores * lines_of(stored) + waves * values * (lanes > 1 ? 4 : 2);
+    block->memory_bytes += view->bytes[TWK_E] * TORN_SECTOR_BYTES / stored.run_bytes;
+    block->access_cycles = STORE_WEIGHT * all_stores * lines_of(stored) + waves * values * (lanes > 1 ? 4 : 2);
     block->instructions =
         BLOCK_INSTRUCTIONS + MODE_INSTRUCTIONS * view->first_k_mode + view->slots * view->vector * 2 +
         values * (VALUE_INSTRUCTIONS + JOIN_INSTRUCTIONS * fmin(rounds, 2)) +

@@ -12,9 +12,12 @@ enum { BLOCK_INSTRUCTIONS = 400, BOX_INSTRUCTIONS = 130, PIECE_INSTRUCTIONS = 22
 enum { FINISH_INSTRUCTIONS = 40, D_INSTRUCTIONS = 12, TILE_INSTRUCTIONS = 40, STEP_INSTRUCTIONS = 8 };
 
 /* Fitted. */
-static const double PROLOGUE_TRIPS = 12, TRAFFIC = 1.03, RUN_LOSS_BYTES = 12;
-static const double ISSUE_SHARE = 0.8, BANK_SHARE = 0.85;
-static const double LOADED_LATENCY = 2.5, CYCLES_FOR_AN_INSTRUCTION = 5; /* for a wave that has nothing to wait for */
+static const double PROLOGUE_TRIPS = 3.68, TRAFFIC = 1.05, RUN_LOSS_BYTES = 15.5;
+static const double ISSUE_SHARE = 0.896, BANK_SHARE = 0.856, TORN_SECTOR_BYTES = 26;
+static const double LOADED_LATENCY = 1.62;            /* in idle memory's latencies */
+static const double CYCLES_FOR_AN_INSTRUCTION = 4.17; /* for a wave that has nothing to wait for */
+static const double BYTE_FLOAT_INSTRUCTIONS = 3.15;   /* to convert one */
+static const double LAST_WAVE_SHARE = 0.0479;         /* of a block's time, in which units that ended early idle */
 
 typedef struct box_work {
     double instructions, bank_passes, multiplies; /* of all waves */
@@ -38,7 +41,8 @@ static void add_moves(box_work *work, const twi_small_launch *launch, const tw_i
         steps * (1 + (layout->in_chunks ? TWK_SMALL_CHUNK_BYTES : fmax(bytes, 4)) * wave / BANK_PASS_BYTES) +
         share * (runs + moved / BANK_PASS_BYTES);
     work->cache_bytes += share * fmax(moved, runs * TWI_SECTOR_BYTES);
-    work->memory_bytes += launch->tensor_bytes[tensor] / (double)launch->boxes * RUN_LOSS_BYTES /
+    work->memory_bytes += launch->tensor_bytes[tensor] / (double)launch->boxes *
+                          (RUN_LOSS_BYTES + (tensor == E && !layout->aligned ? TORN_SECTOR_BYTES : 0)) /
                           fmax((double)layout->contiguous, TWI_SECTOR_BYTES);
     if (tensor != E) {
         const bool ahead =
@@ -58,10 +62,12 @@ static void add_products(box_work *work, const twi_small_launch *launch, const t
     const int wave = instance->arch->wave_size, *tile = launch->box.tile;
     const double steps = twi_small_wave_steps(&args->walk[TWK_SMALL_TILES], wave);
     const double sums = tile[TWK_A] * tile[TWK_B], lines = tile[TWK_A] + tile[TWK_B];
-    const double multiplies = sums * (twi_is_complex(dtype) ? 4 : 1), converts = tw_dtype_size(dtype) < 4;
+    const double multiplies = sums * (twi_is_complex(dtype) ? 4 : 1);
+    const double converts =
+        tw_dtype_size(dtype) == 1 && dtype != TW_I8 ? BYTE_FLOAT_INSTRUCTIONS : tw_dtype_size(dtype) < 4;
     const double step = multiplies + lines * (1 + converts) + (double)STEP_INSTRUCTIONS / instance->tile[2];
     work->multiplies = steps * args->k * multiplies;
-    work->instructions += steps * (TILE_INSTRUCTIONS + 2 * lines + sums * (2 + converts) + args->k * step);
+    work->instructions += steps * (TILE_INSTRUCTIONS + 2 * lines + sums * (2 + fmin(converts, 1)) + args->k * step);
     work->bank_passes +=
         steps * wave / BANK_LANES *
         (args->k * (tile[TWK_A] * launch->layout[TWK_A].passes + tile[TWK_B] * launch->layout[TWK_B].passes) +
@@ -95,5 +101,6 @@ double twi_small_seconds(const twi_small_launch *launch, const tw_instance *inst
         work.instructions / busy_waves * CYCLES_FOR_AN_INSTRUCTION / target->clock_hz + work.trips * latency;
     const double waiting =
         fmax(twi_waves(target, launch->boxes, launch->resident_blocks), args->rounds) * (own + latency / args->stages);
-    return twi_launch_seconds(target, PROLOGUE_TRIPS) + twi_soft_max(memory, issue, banks, waiting);
+    const double tail = LAST_WAVE_SHARE / twi_waves(target, args->blocks, launch->resident_blocks);
+    return twi_launch_seconds(target, PROLOGUE_TRIPS) + twi_soft_max(memory, issue, banks, waiting) * (1 + tail);
 }

@@ -139,6 +139,8 @@ static bool is_ragged(const staging *s, int64_t lanes) {
     return !s->e_run.aligned || s->e_run.length % lanes || last->length * last->stride[TWK_MAP_E] % lanes;
 }
 
+static const double STAGING_TRIPS = 3; /* fitted */
+
 static twi_map_work measure(twi_box *box, const tw_instance *instance, const twi_folded *folded, int64_t e_run) {
     const twk_staged_map_needs *needs = instance->needs;
     staging s;
@@ -153,6 +155,7 @@ static twi_map_work measure(twi_box *box, const tw_instance *instance, const twi
                              : 0;
     const int64_t slots = loads + volume / needs->vector + ends + 2 * (int64_t)needs->threads;
     twi_map_work work = twi_box_work(box);
+    work.trips = STAGING_TRIPS;
     work.instructions = work.blocks * (double)(slots * SLOT_INSTRUCTIONS + volume * lane);
     return work;
 }

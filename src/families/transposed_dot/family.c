@@ -66,8 +66,8 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
 /* Counted from the kernel. */
 enum { BLOCK_INSTRUCTIONS = 150, MODE_INSTRUCTIONS = 25, TERM_INSTRUCTIONS = 15, TERM_CYCLES = 5 };
 
-/* Estimated, not yet fitted to times on a device. */
-static const double TRAFFIC = 1.05, RUN_TRAFFIC_BYTES = 16, BLOCK_TRIPS = 1.5, TILE_TRIPS = 1.3;
+/* Fitted. */
+static const double TRAFFIC = 1.05, RUN_TRAFFIC_BYTES = 14.1, BLOCK_TRIPS = 1.21, TILE_TRIPS = 1.21;
 
 static double estimate(const tw_instance *instance, const twi_target *target, const dot_view *view, int64_t slices) {
     const twi_folded *folded = view->folded;
