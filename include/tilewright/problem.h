@@ -42,6 +42,10 @@ typedef struct tw_tensor_desc {
 #define TW_PROBLEM_KEEP_TAIL 1U /* what E has past the last offset is left alone, and not zeroed */
 #define TW_PROBLEM_POINTERS 2U  /* each tensor is an array of pointers along its first mode, to matrices of any size */
 
+/* An element's bits depend on neither the lengths of E, nor its place in E, nor any stride, nor tuning. Give its plans
+ * their workspace. */
+#define TW_PROBLEM_BATCH_INVARIANT 4U
+
 typedef struct tw_problem_desc {
     size_t struct_size;
     tw_op op;         /* a contraction by default */

@@ -85,7 +85,7 @@ def _stand_in(operands: list[Any], wanted: str | None, *, is_plain: bool) -> tup
 
 def _is_plain(keywords: dict[str, Any]) -> bool:
     """Also refuses a keyword that is neither known nor the scalar of some op."""
-    scalars = keywords.keys() - {*_OPS, "d", "conjugate", "compute"}
+    scalars = keywords.keys() - {*_OPS, "d", "conjugate", "compute", "batch_invariant"}
     has_ops = any(map(keywords.get, _OPS))
     if not has_ops and (unknown := scalars - BUILT_IN_SCALARS):
         raise UsageError(f"unexpected keyword argument {min(unknown)!r}: no op has a scalar called {min(unknown)!r}")

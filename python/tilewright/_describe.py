@@ -25,6 +25,7 @@ class Request(NamedTuple):
     conjugate: Sequence[str]
     dtype: object
     compute: object
+    batch_invariant: bool = False
 
 
 class Described(NamedTuple):
@@ -67,9 +68,10 @@ def describe(request: Request, arrays: Arrays) -> Described:
         tensor.op = encode(ops.get(name))
         tensor.flags = c.TENSOR_CONJUGATE if layout.conjugate != (name in request.conjugate) else 0
         setattr(desc, name, pointer(tensor))
+    desc.flags = c.PROBLEM_BATCH_INVARIANT if request.batch_invariant else 0
     if arrays.offsets:
         desc.offsets = pointer(_tensor(arrays.offsets, "g"))
-        desc.flags = c.PROBLEM_KEEP_TAIL if arrays.out else 0
+        desc.flags |= c.PROBLEM_KEEP_TAIL if arrays.out else 0
     return Described(desc, result, needs_whole_scalars)
 
 

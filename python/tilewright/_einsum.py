@@ -34,9 +34,10 @@ def einsum(spec: Any = _ABSENT, a: Any = _ABSENT, b: Any = None, *more: Any, **k
     """numpy.einsum, fused: epilogue(sum of a_op(a) * b_op(b) * ..., *d).
 
     It takes NumPy's forms, and its keywords out, dtype, order, casting and optimize. `d` is up to four arrays, which
-    broadcast against the result. `conjugate` names inputs, such as ("a", "d0"). `compute` is the products' type. Other
-    keywords are scalars: alpha, beta, a_scale, b_scale and those of ops defined in instances.yaml. With no `d`, alpha
-    and beta give alpha * sum + beta * out, as in BLAS.
+    broadcast against the result. `conjugate` names inputs, such as ("a", "d0"). `compute` is the products' type. With
+    `batch_invariant`, a row has the same bits in a batch of any size. Other keywords are scalars: alpha, beta, a_scale,
+    b_scale and those of ops defined in instances.yaml. With no `d`, alpha and beta give alpha * sum + beta * out, as in
+    BLAS.
     """
     if DYNAMO in modules and is_compiling():  # as `compilable` would, in less time
         return as_one_step(einsum, (spec, a, b, *more), keywords)

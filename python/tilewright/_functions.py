@@ -38,6 +38,7 @@ def einsum(
     conjugate: Sequence[str] = (),
     dtype: object = None,
     compute: object = None,
+    batch_invariant: bool = False,
     **scalars: complex,
 ) -> Array:
     """numpy.einsum of one or two operands, fused: epilogue(sum of a_op(a) * b_op(b), *d).
@@ -58,7 +59,7 @@ def einsum(
             return apply(request, (a,), out, scalars)
         if b_op:
             raise ArgumentError("b_op is given, but there is no b")
-    request = ("contraction", spec, epilogue, a_op, b_op, tuple(conjugate), dtype, compute)
+    request = ("contraction", spec, epilogue, a_op, b_op, tuple(conjugate), dtype, compute, bool(batch_invariant))
     return apply(request, (a, b, *ds), out, scalars)
 
 
@@ -170,12 +171,14 @@ def reduce(
     conjugate: Sequence[str] = (),
     dtype: object = None,
     compute: object = None,
+    batch_invariant: bool = False,
     **scalars: complex,
 ) -> Array:
     """The "sum", "max" or "min" of a_op(a) over the modes that the output lacks, as in reduce("abc->b", a, "max")."""
     if extra or hasattr(op, "__dlpack__"):
         raise too_many_arguments()
-    return apply(("reduce", spec, op, a_op, None, tuple(conjugate), dtype, compute), (a,), out, scalars)
+    request = ("reduce", spec, op, a_op, None, tuple(conjugate), dtype, compute, bool(batch_invariant))
+    return apply(request, (a,), out, scalars)
 
 
 @compilable

@@ -25,6 +25,7 @@ def grouped_mm(
     conjugate: Sequence[str] = (),
     dtype: object = None,
     compute: object = None,
+    batch_invariant: bool = False,
     **scalars: complex,
 ) -> Array:
     """A matrix product for each of G groups, as in torch.nn.functional.grouped_mm. `offs` is an int32 array, on the
@@ -43,6 +44,7 @@ def grouped_mm(
     ranks = len(_shape(a)), len(_shape(b))
     if ranks == (3, 3) and offs is None:
         keywords: dict[str, Any] = {"a_op": a_op, "b_op": b_op, "conjugate": conjugate, "compute": compute, **scalars}
+        keywords["batch_invariant"] = batch_invariant
         return einsum("gmk,gkn->gmn", a, b, out=out, d=d, epilogue=epilogue, dtype=dtype, **keywords)
     if ranks not in _SPECS or offs is None:
         raise ArgumentError(
@@ -52,5 +54,15 @@ def grouped_mm(
     ds = d_tensors(d)
     if scalars:
         epilogue, ds = as_in_blas(epilogue, (a_op, b_op), ds, out, scalars)
-    request = ("grouped_mm", _SPECS[ranks], epilogue, a_op, b_op, tuple(conjugate), dtype, compute)
+    request = (
+        "grouped_mm",
+        _SPECS[ranks],
+        epilogue,
+        a_op,
+        b_op,
+        tuple(conjugate),
+        dtype,
+        compute,
+        bool(batch_invariant),
+    )
     return apply(request, with_offsets((a, b, *ds), offs), out, scalars)

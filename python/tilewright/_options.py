@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     verify: bool
     again: bool
     quick: bool
+    batch_invariant: bool  # which is set in the problem
 
 
 def _reports(

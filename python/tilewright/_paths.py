@@ -24,16 +24,20 @@ class PathError(ArgumentError, RuntimeError):
 
 
 def contract_many(spec: str, operands: list[Any], optimize: Any, **keywords: Any) -> Any:
-    """`compute` applies to every product, and the other keywords to the last."""
+    """`compute` and `batch_invariant` apply to every product, and the other keywords to the last."""
     conjugated = {"a", "b"}.intersection(keywords.get("conjugate", ()))
     if conjugated or keywords.get("a_op") or keywords.get("b_op"):
         raise ArgumentError("a_op, b_op and the conjugation of a or b are for one or two operands")
     shapes = tuple(kind_of(type(operand)).shape(operand) for operand in operands)
-    *steps, last = _steps(spec, shapes, *_read_optimize(optimize))
+    method, limit = _read_optimize(optimize)
+    if keywords.get("batch_invariant") and not isinstance(method, tuple):  # a search would go by the lengths
+        method = ((0, 1), *((0, product) for product in range(len(operands) - 2, 0, -1)))
+    shared = {name: keywords[name] for name in ("compute", "batch_invariant") if name in keywords}
+    *steps, last = _steps(spec, shapes, method, limit)
     operands, type_of, keywords = types_of_steps(operands, **keywords)
     for step in steps:
         taken = [operands.pop(place) for place in step.places][::-1]
-        operands.append(contract(step.spec, taken, dtype=type_of(taken), compute=keywords.get("compute")))
+        operands.append(contract(step.spec, taken, dtype=type_of(taken), **shared))
     return contract(last.spec, operands, **keywords)
 
 

@@ -24,7 +24,7 @@ class Plan:
 
     def __init__(self, problem: Problem | str, device: str | None = None, **options: Unpack[Options]) -> None:
         """The device is by default that of the problem's arrays, or else the first usable GPU, or else the CPU."""
-        self._problem = as_problem(problem)
+        self._problem = as_problem(problem, batch_invariant=options.get("batch_invariant", False))
         name = device or self._problem._device
         self._device = device_id(name)
         self._options = {key: value for key, value in options.items() if key not in _OF_THIS_PROCESS}

@@ -17,6 +17,7 @@ from ._errors import would_round
 from ._library import Handle, check, decode, dtype_code, dtype_name, encode, lib
 
 _RANGE = re.compile(r" (\w)=(\d+)\.\.(\d+)")
+_INVARIANT = " batch_invariant=1"
 
 
 @dataclass(frozen=True)
@@ -61,13 +62,14 @@ class Problem:
         conjugate: Sequence[str] = (),
         dtype: object = None,
         compute: object = None,
+        batch_invariant: bool = False,
     ) -> Problem:
         """A "contraction", "transpose", "elementwise" or "reduce" problem with these arrays' layouts, planned by
         default for their device. `op` is the epilogue or the operation's op, and the rest are as for einsum."""
         if extra:
             raise too_many_arguments()
         arrays = read_key(make_key((a, b, *d_tensors(d), out)))
-        request = Request(operation, spec, op, a_op, b_op, conjugate, dtype, compute)
+        request = Request(operation, spec, op, a_op, b_op, conjugate, dtype, compute, batch_invariant)
         desc, _, needs_whole_scalars = describe(request, arrays)
         if needs_whole_scalars:
             raise would_round("the problem's scalars may be fractions, but out holds integers")
@@ -143,8 +145,13 @@ def from_desc(desc: c.ProblemDesc, device: str) -> Problem:
     return problem
 
 
-def as_problem(problem: Problem | str) -> Problem:
-    return problem if isinstance(problem, Problem) else Problem(problem)
+def as_problem(problem: Problem | str, *, batch_invariant: bool = False) -> Problem:
+    given = problem if isinstance(problem, Problem) else Problem(problem)
+    if not batch_invariant or str(given).endswith(_INVARIANT):
+        return given
+    invariant = Problem(str(given) + _INVARIANT)
+    invariant._device = given._device
+    return invariant
 
 
 def at_lengths(problem: Problem, lengths: Mapping[str, int]) -> Problem:

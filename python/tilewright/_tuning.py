@@ -29,7 +29,7 @@ class Candidate:
 
 def rank(problem: Problem | str, device: str | None = None, **options: Unpack[Options]) -> list[Candidate]:
     """Every candidate, best first. tuning="on" times them. `device` may also be a built arch, such as "gfx942"."""
-    problem = as_problem(problem)
+    problem = as_problem(problem, batch_invariant=options.get("batch_invariant", False))
     handles = open_device(device or problem._device), problem._handle
     ranking = Handle(lib.tw_ranking_destroy)
     call_with_options(options, lambda native: lib.tw_rank(*handles, native, ranking))
@@ -55,7 +55,8 @@ def tune(
     """Times the problems that the tuning cache has no answer for, within one budget, and remembers the results."""
     batches: dict[tuple[Any, ...], list[Problem]] = {}
     for problem in [problems] if isinstance(problems, Problem | str) else problems:
-        batches.setdefault(tuple(getattr(problem, "options", {}).items()), []).append(as_problem(problem))
+        batch = batches.setdefault(tuple(getattr(problem, "options", {}).items()), [])
+        batch.append(as_problem(problem, batch_invariant=options.get("batch_invariant", False)))
     given = {name: value for name, value in options.items() if value is not None}
     budget = options.get("budget_seconds") or 0
     count, done = sum(map(len, batches.values())), 0

@@ -35,7 +35,7 @@ _OPERATORS = {
 _SCHEMA = (
     "(str spec, Tensor a, Tensor? b=None, Tensor? d0=None, Tensor? d1=None, Tensor? d2=None, Tensor? d3=None, "
     "Tensor? offs=None, *, str? element_op=None, str? a_op=None, str? b_op=None, str? conjugate=None, str? dtype=None, "
-    "str? compute=None, str? scalar_names=None, float[]? scalars=None) -> Tensor"
+    "str? compute=None, str? scalar_names=None, float[]? scalars=None, bool batch_invariant=False) -> Tensor"
 )
 
 
@@ -44,7 +44,7 @@ def _keywords(op: Op) -> dict[str, Any]:
     """Lists of names are joined by commas, and each scalar is its real and its imaginary part."""
     keywords = {
         "element_op": op.op,
-        **{name: getattr(op, name) for name in ("a_op", "b_op", "dtype", "compute")},
+        **{name: getattr(op, name) for name in ("a_op", "b_op", "dtype", "compute", "batch_invariant")},
         "conjugate": ",".join(op.conjugate),
         "scalar_names": ",".join(name for name, _ in op.scalars),
         "scalars": [float(part) for _, value in op.scalars for part in (value.real, value.imag)],
@@ -58,7 +58,8 @@ def _op(operation: str, spec: str, keywords: Mapping[str, Any]) -> Op:
     values = (complex(real, imag) if imag else real for real, imag in zip(parts[::2], parts[1::2], strict=True))
     scalars = tuple(zip(names, values, strict=True))
     ops = get("element_op"), get("a_op"), get("b_op")
-    return Op(operation, spec, *ops, _split(get("conjugate")), get("dtype"), get("compute"), scalars)
+    types = get("dtype"), get("compute")
+    return Op(operation, spec, *ops, _split(get("conjugate")), *types, get("batch_invariant", False), scalars)
 
 
 def _split(names: str | None) -> tuple[str, ...]:

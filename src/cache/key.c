@@ -35,7 +35,8 @@ static void unfold(const twi_folded *folded, tw_problem *problem) {
                                     .e_op = folded->e_op,
                                     .activation = folded->activation,
                                     .uses_alpha = folded->scaled},
-                            .d_count = folded->d_count};
+                            .d_count = folded->d_count,
+                            .batch_invariant = folded->batch_invariant};
     memcpy(problem->ops.step, folded->step, sizeof folded->step);
     for (twi_group_id group = TWI_G; group < TWI_GROUPS; group++) add_group(folded, group, problem);
     for (int t = 0; t < TWK_TENSORS; t++) {

@@ -77,7 +77,8 @@ void twi_fold_modes(twi_folded *folded, const twi_mode *modes, int count) {
             members[0] = (twi_mode){0};
             group->count = 1;
         }
-        twi_sort_modes(members, group->count, id == TWI_K ? larger_input(modes, count) : TWK_E);
+        if (id != TWI_K) twi_sort_modes(members, group->count, TWK_E);
+        else if (!folded->batch_invariant) twi_sort_modes(members, group->count, larger_input(modes, count));
         group->count = merge_modes(members, group->count);
         used += group->count;
     }
@@ -85,8 +86,8 @@ void twi_fold_modes(twi_folded *folded, const twi_mode *modes, int count) {
     for (int t = 0; t < TWK_TENSORS; t++)
         if (folded->dtype[t] && (t > TWK_E || twi_dtypes[folded->dtype[t]].bits < 8))
             folded->special_operands |= 1U << t;
-    const bool sides_are_fixed =
-        folded->a_op >= TWK_YAML_OP || folded->b_op >= TWK_YAML_OP || folded->special_operands || twi_compares(folded);
+    const bool sides_are_fixed = folded->a_op >= TWK_YAML_OP || folded->b_op >= TWK_YAML_OP ||
+                                 folded->special_operands || twi_compares(folded) || twi_order_follows_sides(folded);
     if (!sides_are_fixed && fastest_e_stride(folded, TWI_M) < fastest_e_stride(folded, TWI_N)) twi_swap_inputs(folded);
 }
 
@@ -145,6 +146,12 @@ void twi_fold(const tw_problem *problem, size_t alignment, twi_folded *folded) {
         folded->dtype[TWK_B] = twi_real_part(folded->dtype[TWK_A]);
         folded->alignment[TWK_B] = 16;
     }
-    if (problem->groups.kind) twi_fold_groups(problem, modes, folded);
-    else twi_fold_modes(folded, modes, problem->mode_count);
+    folded->batch_invariant = problem->batch_invariant && !twi_compares(folded);
+    if (problem->groups.kind) {
+        twi_fold_groups(problem, modes, folded);
+        return;
+    }
+    for (int first = 0, last = problem->mode_count - 1; folded->batch_invariant && first < last; first++, last--)
+        SWAP(twi_mode, modes[first], modes[last]);
+    twi_fold_modes(folded, modes, problem->mode_count);
 }

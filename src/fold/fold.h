@@ -50,9 +50,10 @@ typedef struct twi_folded {
     int a_op, b_op, e_op, step[TW_MAX_D], activation; /* as in twk_ops, before beta is known */
     bool scaled;                                      /* a contraction's alpha may differ from 1 */
     unsigned conjugate;                               /* a bit for each tensor */
-    unsigned special_operands;  /* a bit for each that is listed after E, or has less than a byte to an element */
-    bool times_one;             /* the caller gave no B */
-    bool swapped;               /* A here is the caller's B */
+    unsigned special_operands; /* a bit for each that is listed after E, or has less than a byte to an element */
+    bool times_one;            /* the caller gave no B */
+    bool swapped;              /* A here is the caller's B */
+    bool batch_invariant; /* K keeps the order of the problem's modes, the last fastest; see registry/sum_order.h */
     int alignment[TWK_TENSORS]; /* of each pointer, in bytes: a power of two, at most 16 */
 
     /* As in twi_groups; see fold/grouped.h. Either kind of grouping counts as the special operand TWK_OFFSETS. */
@@ -102,6 +103,9 @@ static inline int twi_mode_count(const twi_folded *folded) {
 static inline bool twi_compares(const twi_folded *folded) {
     return folded->op == TW_CONTRACTION && (folded->e_op == TWK_MAX || folded->e_op == TWK_MIN);
 }
+
+/* Whether exchanging A and B would change bits that must not change. A complex product adds its parts in A's order. */
+bool twi_order_follows_sides(const twi_folded *folded);
 
 /* Whether the tensor has one element, so that a contraction with it is a reduction of the other input. */
 bool twi_is_scalar(const twi_folded *folded, int tensor);

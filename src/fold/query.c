@@ -11,6 +11,10 @@ bool twi_group_stride(const twi_folded *folded, twi_group_id group, int tensor, 
     return true;
 }
 
+bool twi_order_follows_sides(const twi_folded *folded) {
+    return folded->batch_invariant && twi_is_complex(folded->compute);
+}
+
 bool twi_is_scalar(const twi_folded *folded, int tensor) {
     for (int i = 0; i < twi_mode_count(folded); i++)
         if (folded->modes[i].stride[tensor] != 0) return false;

@@ -130,7 +130,7 @@ static tw_status add_variants(tw_plan *plan, const tw_plan_options *options) {
     } else {
         TWI_TRY(add_only_pick(plan, *options));
     }
-    if (!ranged && (options->flags & TW_PLAN_QUICK)) return TW_OK;
+    if (plan->problem.batch_invariant || (!ranged && (options->flags & TW_PLAN_QUICK))) return TW_OK;
     const bool alignment_matters = alignment > 1 && plan->request.device->kind != TWI_CPU;
     if (plan->workspace_bytes > 0 && alignment_matters) TWI_TRY(add_fallback(plan, alignment, false));
     if (plan->workspace_bytes > 0 || alignment > 1) TWI_TRY(add_fallback(plan, 1, false));

@@ -23,8 +23,8 @@ struct tw_plan {
     char choice[TWI_CHOICE_TEXT_BYTES];
     atomic_bool logged;
 
-    /* Longest first and, at one length, best first. The fallbacks are last, and unless the plan is quick
-     * the very last takes every run. */
+    /* Longest first and, at one length, best first. The fallbacks are last, and the very last takes every run. A
+     * plan that is quick or batch-invariant may have none. */
     twi_variant *variants;
     size_t variant_count;
 
@@ -36,6 +36,9 @@ struct tw_plan {
 /* For a plan with ranges. */
 tw_status twi_allocate_memos(tw_plan *plan);
 tw_status twi_run_ranged(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes);
+
+/* For a run that none of the variants takes. It allocates, and may load code. */
+tw_status twi_plan_and_run(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes);
 
 /* On a plan's first run, appends its problem to TW_LOG, unless the file has it or is not a workload. A failure costs
  * only the line. */

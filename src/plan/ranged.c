@@ -52,10 +52,14 @@ static bool is_at_most(const tw_plan *plan, const twi_lengths *x, const twi_leng
     return true;
 }
 
+static bool is_of_a_bucket(const tw_plan *plan, const twi_variant *variant) {
+    return variant < plan->variants + plan->variant_count && !variant->is_fallback;
+}
+
 /* The lengths of the shortest bucket that holds these. */
 static const twi_lengths *find_bucket(const tw_plan *plan, const twi_lengths *lengths) {
     const twi_lengths *found = &plan->variants->lengths;
-    for (const twi_variant *variant = plan->variants; !variant->is_fallback; variant++)
+    for (const twi_variant *variant = plan->variants; is_of_a_bucket(plan, variant); variant++)
         if (is_at_most(plan, lengths, &variant->lengths)) found = &variant->lengths;
     return found;
 }
@@ -71,7 +75,7 @@ static void select_variant(selection *s) {
     uint64_t near_ways[(1 << VARIANT_BITS) / 64] = {0};
     double calibrations = 0, near_count = 0;
     const twi_variant *variant;
-    for (variant = plan->variants; !variant->is_fallback; variant++) {
+    for (variant = plan->variants; is_of_a_bucket(plan, variant); variant++) {
         if (!is_at_most(plan, &below, &variant->lengths) || !is_at_most(plan, &variant->lengths, above)) continue;
         consider(s, variant, variant->calibration);
         calibrations += variant->calibration;
@@ -79,7 +83,7 @@ static void select_variant(selection *s) {
         near_ways[variant->way / 64] |= UINT64_C(1) << variant->way % 64;
     }
     const bool was_timed_here = is_at_most(plan, above, &s->lengths) && s->best;
-    for (size_t i = 0; !was_timed_here && !plan->variants[i].is_fallback; i++)
+    for (size_t i = 0; !was_timed_here && is_of_a_bucket(plan, &plan->variants[i]); i++)
         if (plan->variants[i].way == i && !(near_ways[i / 64] >> i % 64 & 1))
             consider(s, &plan->variants[i], distant_margin * calibrations / near_count);
     if (s->best) return;
@@ -113,6 +117,6 @@ tw_status twi_run_ranged(const tw_plan *plan, const twi_arguments *arguments, si
     TWI_SCRATCH(twi_route, route);
     double seconds;
     if (!s.best || !twi_recipe_adapt(s.best->recipe, &s.request, &s.folded, route, &seconds))
-        return twi_fail(TW_ERROR_UNSUPPORTED, "no instance of this plan takes these lengths");
+        return twi_plan_and_run(plan, arguments, workspace_bytes);
     return twi_recipe_run_adapted(s.best->recipe, &s.request, route, arguments);
 }

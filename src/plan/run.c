@@ -4,12 +4,12 @@
 #include "plan/plan.h"
 #include "problem/grouped.h"
 
-static tw_status run_without_fallback(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes) {
+tw_status twi_plan_and_run(const tw_plan *plan, const twi_arguments *arguments, size_t workspace_bytes) {
     twi_request request = plan->request;
     request.workspace_limit = workspace_bytes;
     request.instance = NULL;
     TWI_SCRATCH(twi_folded, folded);
-    twi_fold(&plan->problem, arguments->alignment, folded);
+    twi_fold(arguments->problem, arguments->alignment, folded);
     twi_candidate candidate;
     twi_recipe *recipe;
     TWI_TRY(twi_rank_best(&request, folded, &candidate));
@@ -24,7 +24,7 @@ static tw_status run_fixed(const tw_plan *plan, const twi_arguments *arguments, 
         if (variant->alignment <= arguments->alignment &&
             twi_recipe_candidate(variant->recipe)->workspace_bytes <= workspace_bytes)
             return twi_recipe_run(variant->recipe, arguments);
-    return run_without_fallback(plan, arguments, workspace_bytes);
+    return twi_plan_and_run(plan, arguments, workspace_bytes);
 }
 
 tw_status twi_run_plan(const tw_plan *plan, const twi_arguments *arguments) {

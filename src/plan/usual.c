@@ -21,7 +21,8 @@ bool twi_has_typical(const twi_request *request, const twi_folded *folded) {
     double steps = 1;
     for (const twi_group *group = folded->group; group < folded->group + TWI_GROUPS; group++)
         steps *= group->size ? (double)group->size : 1;
-    return !folded->grouping && steps <= (request->device->kind == TWI_CPU ? most_cpu_steps : most_gpu_steps);
+    return !folded->grouping && !folded->batch_invariant &&
+           steps <= (request->device->kind == TWI_CPU ? most_cpu_steps : most_gpu_steps);
 }
 
 bool twi_recall_usual(uint64_t signature, twi_candidate *candidate) {

@@ -170,6 +170,16 @@ static tw_status set_element_ops(const twi_draft *draft, tw_problem *problem) {
     return TW_OK;
 }
 
+static tw_status set_flags(tw_problem *problem, uint64_t flags) {
+    if (flags & ~(uint64_t)(TW_PROBLEM_KEEP_TAIL | TW_PROBLEM_POINTERS | TW_PROBLEM_BATCH_INVARIANT))
+        return twi_fail(TW_ERROR_ARGUMENT, "the problem has unknown flags 0x%" PRIx64, flags);
+    problem->batch_invariant = flags & TW_PROBLEM_BATCH_INVARIANT;
+    if (problem->batch_invariant && !twi_reduces(problem->op))
+        return twi_fail(TW_ERROR_PROBLEM, "batch_invariant fixes the order of sums, and this %s has none",
+                        tw_op_name(problem->op));
+    return twi_find_groups(problem, flags);
+}
+
 static tw_status build(const twi_draft *draft, tw_problem *problem) {
     TWI_TRY(check_roster(draft));
     TWI_TRY(set_dtypes(draft, problem));
@@ -183,7 +193,7 @@ static tw_status build(const twi_draft *draft, tw_problem *problem) {
         problem->tensor[t].conjugate = (desc->flags & TW_TENSOR_CONJUGATE) && twi_is_complex(problem->tensor[t].dtype);
         problem->d_count += twi_has_role(t, TWI_EPILOGUE);
     }
-    TWI_TRY(twi_find_groups(problem, draft->flags));
+    TWI_TRY(set_flags(problem, draft->flags));
     TWI_TRY(set_element_ops(draft, problem));
     problem->compute = draft->compute ? draft->compute : twi_default_compute(problem);
     TWI_TRY(twi_check_problem(problem));

@@ -92,6 +92,7 @@ size_t twi_format_problem(const tw_problem *problem, tw_dtype implied_compute, c
     if (problem->groups.keeps_tail) twi_append(&out, " tail=keep");
     if (problem->groups.kind == TWI_BY_POINTERS) twi_append(&out, " pointers=%c", letters[0]);
     append_element_op(&out, problem);
+    if (problem->batch_invariant) twi_append(&out, " batch_invariant=1");
     return out.length;
 }
 

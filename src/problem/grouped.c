@@ -82,8 +82,6 @@ static tw_status find_by_pointers(tw_problem *problem) {
 }
 
 tw_status twi_find_groups(tw_problem *problem, uint64_t flags) {
-    if (flags & ~(uint64_t)(TW_PROBLEM_KEEP_TAIL | TW_PROBLEM_POINTERS))
-        return twi_fail(TW_ERROR_ARGUMENT, "the problem has unknown flags 0x%" PRIx64, flags);
     const bool has_offsets = problem->tensor[TWK_OFFSETS].dtype;
     if (flags & TW_PROBLEM_KEEP_TAIL && !has_offsets)
         return twi_fail(TW_ERROR_PROBLEM, "only a contraction with offsets has a tail to keep");

@@ -97,18 +97,22 @@ static tw_status parse_dtype(const char *value, tw_dtype *dtype) {
 
 static bool is(const char *text, const char *word) { return twi_is_word(text, strlen(text), word); }
 
+static tw_status set_flag(const char *prefix, const char *key, const char *value, uint64_t flag, uint64_t *flags) {
+    static const char *const truths[] = {"0", "1", "false", "true"};
+    const int truth = twi_find_word(value, truths, TWI_COUNT(truths));
+    if (truth < 0) return twi_fail(TW_ERROR_PROBLEM, "%s%s=%.40s must be 0 or 1", prefix, key, value);
+    if (truth % 2) *flags |= flag;
+    return TW_OK;
+}
+
 static tw_status set_property(parser *p, int tensor, const char *property, const char *value) {
     tw_tensor_desc *desc = &p->draft.tensor[tensor];
     const char *key = twi_tensor_key(tensor);
     if (is(property, "dtype")) return parse_dtype(value, &desc->dtype);
     if (is(property, "strides")) return set_strides(p, tensor, value);
+    if (is(property, "conj")) return set_flag(key, ".conj", value, TW_TENSOR_CONJUGATE, &desc->flags);
     if (is(property, "op")) {
         desc->op = value;
-    } else if (is(property, "conj")) {
-        static const char *const truths[] = {"0", "1", "false", "true"};
-        const int truth = twi_find_word(value, truths, TWI_COUNT(truths));
-        if (truth < 0) return twi_fail(TW_ERROR_PROBLEM, "%s.conj=%.40s must be 0 or 1", key, value);
-        if (truth % 2) desc->flags |= TW_TENSOR_CONJUGATE;
     } else if (is(property, "alias")) {
         if (!is(value, "e")) return twi_fail(TW_ERROR_PROBLEM, "%s.alias=%.40s must be e", key, value);
         desc->flags |= TW_TENSOR_IS_E;
@@ -143,6 +147,8 @@ static tw_status apply_setting(parser *p, const char *key, const char *value) {
     }
     if (is(key, "dtype")) return parse_dtype(value, &p->dtype);
     if (is(key, "compute")) return parse_dtype(value, &p->draft.compute);
+    if (is(key, "batch_invariant"))
+        return set_flag("", "batch_invariant", value, TW_PROBLEM_BATCH_INVARIANT, &p->draft.flags);
     if (is(key, "tail")) return set_tail(p, value);
     if (is(key, "pointers")) return set_pointers(p, value);
     const char *op_key = p->draft.op == TW_CONTRACTION ? "epilogue" : p->draft.op == TW_TRANSPOSE ? "a.op" : "op";

@@ -33,6 +33,7 @@ struct tw_problem {
     tw_dtype kernel_compute, math; /* twi_folded's `compute` and `math` */
     twi_element_ops ops;
     int d_count;
+    bool batch_invariant;
     int mode_count; /* E's modes come first, in its order */
     int32_t label[TW_MAX_MODES];
     int64_t length[TW_MAX_MODES];

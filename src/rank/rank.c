@@ -7,6 +7,7 @@
 #include "base/scratch.h"
 #include "rank/grouped.h"
 #include "rank/shortlist.h"
+#include "registry/sum_order.h"
 
 /* The caller's workspace need not be aligned, so this much more is asked for. */
 enum { WORKSPACE_SLACK = TWI_WORKSPACE_ALIGNMENT };
@@ -66,6 +67,7 @@ int twi_step_choices(const twi_request *request, const twi_folded *folded, const
     const twi_family *family = instance->family;
     if (twi_runs_each_product(instance, folded)) return twi_grouped_choices(request, folded, instance, choices);
     if (!scratch_fits(request, scratch_bytes)) return 0;
+    if (folded->batch_invariant && !twi_sum_order(request->device, instance, folded)) return 0;
     if (!(family->choices_check_support ? twi_matches(instance, folded, NULL)
                                         : twi_supports(instance, folded, &request->target, NULL)))
         return 0;
@@ -87,8 +89,16 @@ bool twi_is_barred(const twi_request *request, const tw_instance *instance, unsi
     return false;
 }
 
+static bool breaks_order(const twi_request *request, const twi_folded *folded, const tw_instance *instance) {
+    if (!folded->batch_invariant) return false;
+    const uint64_t kept = request->sum_order ? request->sum_order : twi_invariant_order(request->device, folded);
+    return twi_sum_order(request->device, instance, folded) != kept;
+}
+
+/* Only a general instance can have the right order of sums at one length and the wrong one at another. */
 bool twi_adapt_choice(const twi_request *request, const twi_folded *folded, size_t scratch_bytes,
                       twi_candidate *candidate) {
+    if (candidate->instance->general && breaks_order(request, folded, candidate->instance)) return false;
     twi_choice choices[TWI_MAX_CHOICES];
     const twi_choice *best = NULL;
     const int count = twi_step_choices(request, folded, candidate->instance, scratch_bytes, choices);
@@ -110,6 +120,7 @@ bool twi_adapt_choice(const twi_request *request, const twi_folded *folded, size
  * to run. */
 static bool rank_instance(const twi_request *request, const twi_folded *folded, const tw_instance *instance,
                           const twi_candidate *around, collector *c) {
+    if (breaks_order(request, folded, instance)) return false;
     twi_choice choices[TWI_MAX_CHOICES];
     const int count = twi_step_choices(request, folded, instance, around->workspace_bytes, choices);
     for (int i = 0; i < count; i++) {
@@ -140,6 +151,12 @@ static void rank_shortlists(const twi_request *request, const twi_folded *folded
 }
 
 static void rank_step(const twi_request *request, const twi_folded *folded, const twi_candidate *around, collector *c) {
+    twi_request ordered;
+    if (folded->batch_invariant) {
+        ordered = *request;
+        ordered.sum_order = twi_invariant_order(request->device, folded);
+        request = &ordered;
+    }
     if (request->instance) {
         rank_instance(request, folded, request->instance, around, c);
         return;
@@ -205,12 +222,26 @@ static void rank_route(const twi_request *request, const twi_folded *folded, uns
     rank_step(request, &route->steps[route->main].folded, &around, c);
 }
 
+static tw_status refuse_invariance(const twi_request *request) {
+    if (request->workspace_limit == SIZE_MAX)
+        return twi_fail(TW_ERROR_UNSUPPORTED,
+                        "the instances that keep batch_invariant's order on %s cannot take this "
+                        "problem; tilewright explain says why",
+                        request->device->id);
+    return twi_fail(TW_ERROR_UNSUPPORTED,
+                    "with these pointers and strides, batch_invariant needs more than %zu bytes of "
+                    "workspace",
+                    request->workspace_limit);
+}
+
 static tw_status explain_refusal(const twi_request *request, const twi_folded *folded) {
     twi_reason why;
     if (request->barred_count &&
         (!request->instance || twi_supports(request->instance, folded, &request->target, NULL)))
         return twi_fail(TW_ERROR_UNSUPPORTED, "the candidates that could run it failed when it was tuned; tilewright "
                                               "profile shows how, and tilewright cache clear forgets that");
+    if (!request->instance && folded->batch_invariant && twi_invariant_order(request->device, folded) != UINT64_MAX)
+        return refuse_invariance(request);
     if (!request->instance &&
         (folded->a_op >= TWK_YAML_OP || folded->b_op >= TWK_YAML_OP || folded->e_op >= TWK_YAML_OP))
         return twi_fail(TW_ERROR_UNSUPPORTED,
@@ -220,10 +251,12 @@ static tw_status explain_refusal(const twi_request *request, const twi_folded *f
     if (!request->instance)
         return twi_fail(TW_ERROR_UNSUPPORTED, "no %s instance in this build takes this %s problem on %s",
                         tw_op_name(folded->op), tw_dtype_name(folded->compute), request->device->id);
-    if (twi_supports(request->instance, folded, &request->target, &why))
-        return twi_fail(TW_ERROR_UNSUPPORTED, "it has no way to run within %zu bytes of workspace",
-                        request->workspace_limit);
-    return twi_fail(TW_ERROR_UNSUPPORTED, "%s", why.text);
+    if (!twi_supports(request->instance, folded, &request->target, &why))
+        return twi_fail(TW_ERROR_UNSUPPORTED, "%s", why.text);
+    if (breaks_order(request, folded, request->instance))
+        return twi_fail(TW_ERROR_UNSUPPORTED, "it does not add in the order that batch_invariant keeps on this device");
+    return twi_fail(TW_ERROR_UNSUPPORTED, "it has no way to run within %zu bytes of workspace",
+                    request->workspace_limit);
 }
 
 static tw_status rank_routes(const twi_request *request, const twi_folded *folded, collector *c) {

@@ -16,6 +16,7 @@ typedef struct twi_request {
     bool is_quick;                /* twi_rank_best may pass over candidates that are unlikely to gain much */
     const tw_instance *instance;  /* if set, no other is the main step */
     const twi_family *family;     /* if set, no other family's is, in a quick ranking */
+    uint64_t sum_order;           /* of a batch-invariant step, while that is ranked */
     struct twi_candidate *barred; /* those found faulty, which are never ranked */
     size_t barred_count;
 } twi_request;

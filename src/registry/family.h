@@ -14,6 +14,10 @@ enum {
     TWI_MAX_STATE_BYTES = 8192 /* a plan with a range prepares its state on the stack */
 };
 
+/* Values of `sum_order`, best first. A family may add less than the distance to the next, to tell its instances apart.
+ */
+enum { TWI_TILE_ORDER = 1 << 24, TWI_FRAGMENT_ORDER = 2 << 24, TWI_FMA_ORDER = 3 << 24, TWI_GENERAL_ORDER = 4 << 24 };
+
 /* One way to run an instance that needs no other code: a split count, a block order, a division among threads. */
 typedef struct twi_choice {
     int32_t value[TWI_CHOICE_VALUES];
@@ -43,6 +47,10 @@ typedef struct twi_family {
      * its own values and within `workspace_limit`. A general instance gives at least one, even when the limit is 0. */
     int (*choices)(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice choices[TWI_MAX_CHOICES]);
+
+    /* Null if it takes no batch-invariant problem. For those, its choices must not split K. Instances with one number
+     * give the same bits, and the least number is preferred; 0 declines this problem. */
+    uint32_t (*sum_order)(const tw_instance *instance, const twi_folded *folded);
 
     /* Those of a folded problem's `special_operands` that it can take. */
     unsigned special_operands;

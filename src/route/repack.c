@@ -102,8 +102,8 @@ static bool pack_input(twi_route *route, int input) {
     twi_step *copy = twi_add_before(route, TW_TRANSPOSE), *main = twi_main_step(route);
     twi_folded *folded = &main->folded;
     const twi_group_id free = twi_free_group(input);
-    const bool prefers_k =
-        wants_contiguous_k(folded) || fastest_group(folded, input) != free || has_odd_runs_of_e(folded, free);
+    const bool prefers_k = folded->batch_invariant || wants_contiguous_k(folded) ||
+                           fastest_group(folded, input) != free || has_odd_runs_of_e(folded, free);
     const bool k_inside = is_cut(folded, free) || (prefers_k && !is_cut(folded, TWI_K));
     const twi_group_id order[] = {k_inside ? TWI_K : free, k_inside ? free : TWI_K, TWI_G};
     const tw_dtype dtype = twi_storage(folded->compute);
@@ -154,7 +154,7 @@ static void order_by(twi_folded *folded, twi_group_id group, int tensor) {
 bool twi_repack(twi_route *route, unsigned parts) {
     twi_folded *folded = &twi_main_step(route)->folded;
     const bool pack_a = parts & TWI_PACK_A, pack_b = parts & TWI_PACK_B;
-    if (pack_a != pack_b) order_by(folded, TWI_K, pack_a ? TWK_B : TWK_A);
+    if (pack_a != pack_b && !folded->batch_invariant) order_by(folded, TWI_K, pack_a ? TWK_B : TWK_A);
     if (parts & TWI_STAGE_E) {
         order_by(folded, TWI_M, TWK_A);
         order_by(folded, TWI_N, TWK_B);

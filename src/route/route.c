@@ -9,6 +9,7 @@ static const char *const part_names[] = {"by_parts", "as_map", "sum_first", "as_
                                          "widen",    "pack_a", "pack_b",    "stage_e"};
 
 enum { GROUPED_PARTS = TWI_WIDEN | TWI_PACK_A | TWI_PACK_B };
+enum { COPIES = TWI_PACK_A | TWI_PACK_B | TWI_STAGE_E }; /* the parts that change no sum */
 
 static bool can_widen(const twi_folded *folded) {
     return tw_dtype_size(folded->compute) == 1 && !twi_is_integer(folded->compute) && twi_has_plain_inputs(folded);
@@ -26,6 +27,7 @@ bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route)
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
     if (folded->grouping && (folded->grouping == TWI_BY_POINTERS || parts & ~GROUPED_PARTS)) return false;
     if (twi_compares(folded) && parts != TWI_AS_MAP) return false;
+    if (folded->batch_invariant && parts & ~COPIES) return false;
     if (parts & TWI_BY_PARTS && !twi_go_by_parts(route)) return false;
     if (parts & TWI_AS_MAP) return parts < TWI_SUM_FIRST && twi_make_map(route);
     return (!(parts & TWI_SUM_FIRST) || twi_sum_first(route)) && (!(parts & TWI_AS_REAL) || twi_make_real(route)) &&
@@ -45,12 +47,24 @@ static int add_grouped_routes(const twi_folded *folded, twi_backend_kind backend
     return count;
 }
 
+/* With every tensor copied, a GPU's instances of the right order are sure to take it. */
+static int add_invariant_routes(const twi_folded *folded, twi_backend_kind backend, unsigned *routes) {
+    const unsigned useful = twi_useful_repacks(folded, backend);
+    int count = 0;
+    for (unsigned parts = TWI_PACK_A; parts <= COPIES; parts += TWI_PACK_A)
+        if ((parts & useful) == parts || (backend != TWI_CPU && (parts | TWI_STAGE_E) == COPIES))
+            routes[count++] = parts;
+    return count;
+}
+
 /* Going by parts, summing first, going real and splitting a sum always pay, so the repacks are tried only on top of
  * them. */
 int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned routes[TWI_MAX_ROUTES]) {
     int count = 0;
     routes[count++] = 0;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return count;
+    if (folded->batch_invariant && !(folded->grouping && backend == TWI_CPU))
+        return count + add_invariant_routes(folded, backend, routes + count);
     if (folded->grouping) return count + add_grouped_routes(folded, backend, routes + count);
     if (twi_can_be_map(folded)) routes[count++] = TWI_AS_MAP;
     if (twi_compares(folded)) return count;

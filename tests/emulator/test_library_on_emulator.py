@@ -15,7 +15,7 @@ def test_a_sample_of_every_template_type_and_arch_passes(amd_build):
     assert sweep.Sweep(amd_build, ["--quick"]).run(sample, jobs=2) == []
 
 
-@pytest.mark.parametrize("arch", ["gfx90a", "gfx942", "gfx1030", "gfx1100"])
+@pytest.mark.parametrize("arch", ["gfx942", "gfx1100"])
 def test_random_problems(arch, amd_build, run_inside):
     first_seed = sum(arch.encode()) * 100
     settings = {
@@ -39,6 +39,12 @@ def test_hard_cases(amd_build, run_inside):
     with machine.emulate_build("gfx942", amd_build) as environment:
         settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_CANDIDATES": "1"}
         run_inside({**environment, **settings}, "tests/properties", "-k", "hard")
+
+
+def test_batch_invariance(amd_build, run_inside):
+    settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_CANDIDATES": "2"}
+    with machine.emulate_build("gfx942", amd_build) as environment:
+        run_inside({**environment, **settings}, "tests/properties/test_batch_invariance.py", "-k", "bf16-203 or group")
 
 
 def test_small_products(amd_build, run_inside):

@@ -59,6 +59,7 @@ typedef struct twk_cpu_product {
     const void *last_panel; /* if right is read in place and its last panel is narrow: that panel, packed */
     int real_inputs;        /* as twk_cpu_real_inputs gives them for right */
     bool accumulate;        /* add to the sums, rather than overwrite them */
+    bool in_one_chain;      /* an outer product must add its terms one by one, however few its rows */
     twk_cpu_prefetch prefetch;
 } twk_cpu_product;
 

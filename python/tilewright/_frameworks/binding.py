@@ -18,8 +18,8 @@ def bind_call(
     if arrays[0] is None or (request[0] != "grouped_mm" and any(d is None for d in arrays[2:])):
         raise TypeError("expected an array, not None")
     inputs: Inputs = {name: framework.asarray(array, out) for name, array in named(arrays).items()}
-    *names, dtype, compute = request
-    op = Op(*names)
+    op = Op(*request)
+    dtype, compute = op.dtype, op.compute
     traceable = _built_in_scalars(op) if scalars and D_NAMES[-1] not in inputs else ()
     scalars = {name: value if name in traceable else framework.specialise(value) for name, value in scalars.items()}
     traced = {name: value for name, value in scalars.items() if framework.is_traced(value)}

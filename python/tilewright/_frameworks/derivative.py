@@ -257,6 +257,7 @@ class Derivative:
             tuple(name for name, operand in zip("ab", operands, strict=False) if operand.conjugate),
             dtype,
             None if dtype in COMPLEX else b.compute,
+            self._op.batch_invariant,
             () if scale == 1 else (("alpha", scale),),
         )
 

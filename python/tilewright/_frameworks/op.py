@@ -28,6 +28,7 @@ class Op(NamedTuple):
     conjugate: tuple[str, ...] = ()
     dtype: str | None = None
     compute: str | None = None
+    batch_invariant: bool = False
     scalars: tuple[tuple[str, complex], ...] = ()
 
     def input_op(self, name: str) -> str | None:

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/arith.h"
+#include "base/text.h"
 #include "families/common/swap.h"
 #include "families/common/tile_scheduler.h"
 
@@ -70,8 +72,25 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice list[TWI_MAX_CHOICES]) {
-    return folded->grouping ? twi_amd_gemm_grouped_choices(instance, folded, target, list)
-                            : twi_amd_gemm_choices(instance, folded, target, workspace_limit, list);
+    return folded->grouping
+               ? twi_amd_gemm_grouped_choices(instance, folded, target, list)
+               : twi_amd_gemm_choices(instance, folded, target, folded->batch_invariant ? 0 : workspace_limit, list);
+}
+
+/* The last tile of K goes first, so the order follows the tile's depth: that of most tiles is preferred. A last vector
+ * that K does not fill moves back, unless neither input is loaded along K. */
+static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
+    enum { USUAL_DEPTH_BYTES = 128, NAME_BITS = 10 };
+    const twk_amd_gemm_needs *needs = instance->needs;
+    const int64_t bytes = (int64_t)tw_dtype_size((tw_dtype)needs->dtype), depth = instance->tile[2] * bytes;
+    const bool moves_back = needs->k_contiguous[TWK_A] || needs->k_contiguous[TWK_B];
+    if (needs->is_stream_k || folded->group[TWI_K].count > 1) return 0;
+    if (!moves_back && folded->group[TWI_K].size % (TWK_AMD_GEMM_LOAD_BYTES / bytes)) return 0;
+    const char *instruction = tw_instance_parameter(instance, "instruction");
+    const int64_t distance = 2 * twi_abs(depth - USUAL_DEPTH_BYTES) + (depth > USUAL_DEPTH_BYTES);
+    const bool is_exact_type = instance->dtypes >> folded->compute & 1; /* f32 also serves tf32 */
+    return (tw_instance_parameter(instance, "mma") && is_exact_type ? TWI_FRAGMENT_ORDER : TWI_FMA_ORDER) +
+           (uint32_t)((uint64_t)distance << NAME_BITS | twi_hash(instruction, strlen(instruction)) % (1U << NAME_BITS));
 }
 
 static void prepare(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
@@ -158,6 +177,7 @@ static tw_status run(const void *opaque, const twi_call *call) {
 const twi_family twi_amd_gemm_family = {
     .supports = supports,
     .choices = choices,
+    .sum_order = sum_order,
     .special_operands = 1U << TWK_OFFSETS,
     .choice_names = {[TWI_AMD_GEMM_SPLIT_K] = "split_k", [TWI_AMD_GEMM_BAND] = "band"},
     .state_bytes = sizeof(gemm_state),

@@ -18,7 +18,9 @@ enum {
     SHORTEST_DENSE_LOOKAHEAD_BYTES = 16384, /* the same in a dense batch, which the hardware prefetches by itself */
     TRANSPOSED_SLAB_ROWS = 48,
     TALLEST_SLAB = 192, /* so that the list of what to prefetch has room for its rows */
-    STREAMS = 12        /* rows that the hardware's prefetchers follow at once */
+    INVARIANT_DEPTH = 256,
+    INVARIANT_TILES_DEPTH = 1024, /* the blocks of K of a batch-invariant problem */
+    STREAMS = 12                  /* rows that the hardware's prefetchers follow at once */
 };
 
 static void find_what_fits(twi_cpu_setting *setting) {
@@ -51,7 +53,8 @@ static void find_what_fits(twi_cpu_setting *setting) {
                              twi_cpu_is_as_stored(folded, layout->left, needs->packed_dtype) &&
                              layout->left_rows.even && twi_cpu_is_contiguous(&layout->left_depth, k, k);
     setting->e_fits = stores && (int)folded->dtype[TWK_E] == needs->acc_dtype;
-    setting->e_takes_results = stores && (int)folded->dtype[TWK_E] == needs->store_dtype;
+    setting->e_takes_results = stores && !folded->batch_invariant && /* the kernel would flush denormals */
+                               (int)folded->dtype[TWK_E] == needs->store_dtype;
 }
 
 /* Room for a vector of steps along a mode that is interleaved with the axis's first. */
@@ -110,7 +113,7 @@ static void choose_right_block(const twi_cpu_setting *setting, const twi_cpu_met
     int64_t widest = WIDEST_BLOCK;
 
     to->streams_right = rows <= setting->instance->tile[0] && !is_dot && !method->pack_right && is_large &&
-                        layout->right_depth.stride * bytes > 16 * (int64_t)LINE;
+                        layout->right_depth.stride * bytes > 16 * (int64_t)LINE && !setting->folded->batch_invariant;
     to->prefetches_right = rows <= FEW_ROWS && !to->streams_right;
     if (to->streams_right) {
         if (depth > DEPTH_GRANULE) depth = rows <= TWK_CPU_STREAMED_ROWS ? DEPTH_GRANULE : STREAMS;
@@ -126,6 +129,9 @@ static void choose_right_block(const twi_cpu_setting *setting, const twi_cpu_met
     depth = twi_round_up(depth, setting->needs->k_multiple);
     to->block_depth = depth <= DEPTH_GRANULE ? twi_min(depth, to->part[TWI_DEPTH])
                                              : even_block(to->part[TWI_DEPTH], depth, granule[TWI_DEPTH]);
+    if (setting->folded->batch_invariant)
+        to->block_depth = twi_min(to->part[TWI_DEPTH],
+                                  setting->needs->kind == TWK_CPU_TILES ? INVARIANT_TILES_DEPTH : INVARIANT_DEPTH);
     to->block_columns = even_block(columns, twi_min(widest, budget / to->block_depth), granule[TWI_COLUMNS]);
 }
 
@@ -286,11 +292,12 @@ static int64_t halved_columns(const twi_cpu_setting *setting, const twi_cpu_bloc
 }
 
 static int64_t halved_depth(const twi_cpu_setting *setting, const twi_cpu_blocking *blocking) {
+    if (setting->folded->batch_invariant) return blocking->block_depth;
     return halved(blocking->block_depth, twi_max(DEPTH_GRANULE, setting->needs->k_multiple));
 }
 
-/* Halves the longest side of the blocks that can still shrink. The smallest blocks need no workspace. */
-static void shrink(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
+/* Halves the longest side of the blocks that can still shrink, if there is one. */
+static bool shrink(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
     const int64_t rows = halved(to->region_rows, setting->instance->tile[0]);
     const int64_t columns = halved_columns(setting, to), depth = halved_depth(setting, to);
     const bool rows_take_memory = to->acc_location == TWI_ACC_IN_REGION || to->scratch.tables < to->scratch.bytes;
@@ -306,7 +313,9 @@ static void shrink(const twi_cpu_setting *setting, twi_cpu_blocking *to) {
         to->region_columns = to->block_columns = columns;
     } else {
         to->block_depth = depth;
+        return depth_claim > 0;
     }
+    return true;
 }
 
 /* Takes at once the steps that right's block alone calls for. */
@@ -339,7 +348,7 @@ bool twi_cpu_block(const twi_cpu_setting *setting, const twi_cpu_method *method,
     choose_blocks(setting, method, blocking);
     if (method->pack_right && workspace_limit == 0) shrink_right(setting, blocking);
     for (place_buffers(setting, method, blocking); blocking->workspace_bytes > workspace_limit;) {
-        shrink(setting, blocking);
+        if (!shrink(setting, blocking)) return false;
         place_buffers(setting, method, blocking);
     }
     blocking->regions[TWI_ROWS] = twi_ceil_div(blocking->part[TWI_ROWS], blocking->region_rows);

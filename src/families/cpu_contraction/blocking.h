@@ -66,7 +66,8 @@ void twi_cpu_set_up(const struct tw_instance *instance, const twi_folded *folded
 /* The length of each part when an axis is split at most this many ways. */
 int64_t twi_cpu_part(const twi_cpu_setting *setting, twi_cpu_axis_id axis, int64_t ways);
 
-/* Shrinks the blocks until they fit `workspace_limit`. It fails only if K is split and the shared sums do not fit. */
+/* Shrinks the blocks until they fit `workspace_limit`. The smallest need no workspace, so it fails only if K is split
+ * and the shared sums do not fit, or if the blocks of K are fixed. */
 bool twi_cpu_block(const twi_cpu_setting *setting, const twi_cpu_method *method, size_t workspace_limit,
                    twi_cpu_blocking *blocking);
 

@@ -147,7 +147,8 @@ static void add_thread_splits(choice_list *so_far, const twi_cpu_setting *settin
     const double acc = (double)layout->batch * (double)layout->size[TWI_ROWS] * (double)layout->size[TWI_COLUMNS];
     const int depth_parts =
         (int)twi_gcd(parts, 1LL << (63 - __builtin_clzll(twi_max(1, layout->size[TWI_DEPTH] / SHORTEST_DEPTH_PART))));
-    const int most_depth_parts = layout->size[TWI_DEPTH] / SHORTEST_DEPTH_PART >= parts ? parts : depth_parts;
+    const bool is_deep = layout->size[TWI_DEPTH] / SHORTEST_DEPTH_PART >= parts;
+    const int most_depth_parts = setting->folded->batch_invariant ? 1 : is_deep ? parts : depth_parts;
     if (most_depth_parts > 1 && acc * most_depth_parts <= MOST_SHARED_ACC)
         add_choice(so_far, setting, divided(setting, *best, threads, most_depth_parts));
     if (most_depth_parts % 4 == 0 && acc * 2 <= MOST_SHARED_ACC)
@@ -174,7 +175,7 @@ static bool natural_swap(const tw_instance *instance, const twi_folded *folded) 
     const int64_t m = folded->group[TWI_M].size;
     const int64_t n = folded->group[TWI_N].size;
     if (needs->kind == TWK_CPU_DOT) return n > m;
-    return twi_cpu_is_skinny(instance) && m > 4 * n;
+    return twi_cpu_is_skinny(instance) && m > 4 * n && !twi_order_follows_sides(folded);
 }
 
 static void add_default_choice(choice_list *so_far, const twi_cpu_setting *setting, int threads) {
@@ -203,13 +204,21 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     }
     twi_cpu_method methods[2];
     double seconds[2] = {add_packings(&so_far, &settings[0], threads, &methods[0]), INFINITY};
-    if (!twi_cpu_is_skinny(instance) || (!settings[0].left_fits && !settings[0].right_fits)) {
+    const bool may_gain = !twi_cpu_is_skinny(instance) || (!settings[0].left_fits && !settings[0].right_fits);
+    if (may_gain && !twi_order_follows_sides(folded)) {
         twi_cpu_set_up(instance, folded, target, !swap, &settings[1], orders);
         seconds[1] = add_packings(&so_far, &settings[1], threads, &methods[1]);
     }
     const int best = seconds[1] < seconds[0];
     add_thread_splits(&so_far, &settings[best], &methods[best], seconds[best]);
     return so_far.count;
+}
+
+/* Each block of K is one chain, but for a dot product, which keeps a sum in each lane. */
+static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
+    (void)folded;
+    const twk_cpu_contraction_needs *needs = instance->needs;
+    return needs->kind == TWK_CPU_DOT ? 0 : needs->kind == TWK_CPU_TILES ? TWI_TILE_ORDER : TWI_FMA_ORDER;
 }
 
 static void copy_modes(const twi_folded *folded, const twi_cpu_order orders[TWI_CPU_AXES], twi_cpu_nest *nest) {
@@ -249,6 +258,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     }
     nest->has_plain_store = twi_has_plain_store(folded);
     nest->e_takes_results = setting.e_takes_results;
+    nest->batch_invariant = folded->batch_invariant;
     nest->d_count = folded->d_count;
     nest->math = folded->math;
     copy_modes(folded, orders, nest);
@@ -257,6 +267,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
 const twi_family twi_cpu_contraction_family = {
     .supports = supports,
     .choices = choices,
+    .sum_order = sum_order,
     .choices_carry_over = true,
     .choice_names = {"swap", "pack", "threads", "split_m", "split_n", "split_k"},
     .state_bytes = sizeof(twi_cpu_nest),

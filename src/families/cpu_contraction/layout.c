@@ -42,6 +42,12 @@ static void sort_modes(const twi_folded *folded, twi_group group, int tensor, tw
     }
 }
 
+static void keep_order(const twi_folded *folded, twi_group group, twi_cpu_order *order) {
+    order->count = group.count;
+    for (int i = 0; i < group.count; i++)
+        order->factors[i] = (twi_cpu_factor){group.first + i, folded->modes[group.first + i].length, 1};
+}
+
 /* A factor of `length` near `wanted`, of whole vectors if possible; 0 if it has none. */
 static int64_t inner_length(int64_t length, int64_t wanted, int64_t lanes) {
     for (int64_t inner = twi_round_up(wanted, lanes); inner >= SHORTEST_RUN; inner -= lanes)
@@ -132,8 +138,10 @@ void twi_cpu_lay_out(const twi_folded *folded, bool swap, int lanes, twi_cpu_lay
                lanes, &orders[TWI_ROWS]);
     order_axis(folded, columns, (axis_tensor){TWK_E, m * E_ADVANTAGE, 2 * (int64_t)SHORT_RUN, NO_MODE},
                (axis_tensor){right, k, long_run, NO_MODE}, lanes, &orders[TWI_COLUMNS]);
-    order_axis(folded, depth, (axis_tensor){left, m, SHORT_RUN, NO_MODE}, (axis_tensor){right, n, SHORT_RUN, NO_MODE},
-               lanes, &orders[TWI_DEPTH]);
+    if (folded->batch_invariant) keep_order(folded, depth, &orders[TWI_DEPTH]);
+    else
+        order_axis(folded, depth, (axis_tensor){left, m, SHORT_RUN, NO_MODE},
+                   (axis_tensor){right, n, SHORT_RUN, NO_MODE}, lanes, &orders[TWI_DEPTH]);
     *layout = (twi_cpu_layout){
         .left = left,
         .right = right,

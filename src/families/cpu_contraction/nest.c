@@ -209,6 +209,7 @@ static void run_block(worker *self, const block *at, const block *next) {
     twk_cpu_product product;
     product.accumulate = !at->starts_acc;
     product.real_inputs = twk_cpu_real_inputs(&self->call->ops, self->nest->layout.right);
+    product.in_one_chain = self->nest->batch_invariant;
     product.e.data = NULL;
     product.prefetch = (twk_cpu_prefetch){.period = TWI_CPU_NEVER};
     supply_right(self, at, &product);

@@ -14,7 +14,7 @@ typedef struct twi_cpu_nest {
     twi_cpu_layout layout;
     twi_cpu_method method;
     twi_cpu_blocking blocking;
-    bool has_plain_store, e_takes_results;
+    bool has_plain_store, e_takes_results, batch_invariant;
     int d_count;
     int math; /* the type of the epilogue's arithmetic */
     twi_cpu_walk walk[TWI_CPU_AXES][TWK_TENSORS];

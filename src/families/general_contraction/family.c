@@ -68,7 +68,8 @@ static double estimate(const tw_instance *instance, const twi_folded *folded, co
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice choices[TWI_MAX_CHOICES]) {
     (void)workspace_limit;
-    const int64_t most_lanes = twi_min(threads_of(instance), twi_max(folded->group[TWI_K].size, 1));
+    const int64_t most_lanes =
+        folded->batch_invariant ? 1 : twi_min(threads_of(instance), twi_max(folded->group[TWI_K].size, 1));
     int count = 0;
     if (!twi_compares(folded)) choices[count++].seconds = estimate(instance, folded, target, 0);
     for (int lanes = 1; lanes <= most_lanes; lanes *= 16)
@@ -127,8 +128,14 @@ static tw_status run(const void *state, const twi_call *call) {
     return TW_OK;
 }
 
+static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
+    (void)instance, (void)folded;
+    return TWI_GENERAL_ORDER;
+}
+
 const twi_family twi_general_contraction_family = {
     .choices = choices,
+    .sum_order = sum_order,
     .compares = true,
     .choice_names = {"lanes"},
     .state_bytes = sizeof(general_state),

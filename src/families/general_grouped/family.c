@@ -89,9 +89,15 @@ static tw_status run(const void *state, const twi_call *call) {
     return TW_OK;
 }
 
+static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
+    (void)instance, (void)folded;
+    return TWI_GENERAL_ORDER;
+}
+
 const twi_family twi_general_grouped_family = {
     .supports = supports,
     .choices = choices,
+    .sum_order = sum_order,
     .special_operands = 1U << TWK_OFFSETS,
     .state_bytes = sizeof(grouped_state),
     .prepare = prepare,

@@ -126,10 +126,19 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
         twi_folded room;
         twi_tiling tiling;
         twi_start_tiling(instance, twi_orient(folded, swap, &room), swap, &tiling);
-        if (consider_runs(&list, &tiling, target)) consider_splits(&list, &tiling, target, workspace_limit);
+        if (consider_runs(&list, &tiling, target) && !folded->batch_invariant)
+            consider_splits(&list, &tiling, target, workspace_limit);
         if (instance->tile[0] == instance->tile[1]) break; /* swapping would give the same tiles */
     }
     return list.count;
+}
+
+/* An f64 instruction of any depth is a chain of FMAs. The others add all of their products at once. */
+static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
+    const twk_mma_sync_needs *needs = instance->needs;
+    if (folded->group[TWI_K].count > 1) return 0;
+    if (!tw_instance_parameter(instance, "mma")) return TWI_FMA_ORDER;
+    return TWI_FRAGMENT_ORDER + (needs->element_bytes >= (int)sizeof(float) ? 0 : (uint32_t)needs->k_step);
 }
 
 static void describe_span(const twi_tiling *tiling, int input, twk_mma_sync_side *side) {
@@ -263,6 +272,7 @@ static void resources(const tw_instance *instance, tw_instance_resources *resour
 const twi_family twi_mma_sync_family = {
     .supports = supports,
     .choices = choices,
+    .sum_order = sum_order,
     .choice_names = {"split_k", "swap", "m_run", "n_run", "persistent"},
     .state_bytes = sizeof(mma_sync_state),
     .prepare = prepare,

@@ -135,9 +135,16 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     add_choice(&list, PLAIN_CHOICE, &list.plain);
     for (int resident = 1; resident <= needs->resident; resident++) offer_clusters(&list, resident);
     for (int resident = 1; resident <= needs->resident; resident++)
-        if (!needs->pingpong && list.plain.work_count <= target->units) offer_splits(&list, resident);
+        if (!needs->pingpong && !folded->batch_invariant && list.plain.work_count <= target->units)
+            offer_splits(&list, resident);
     offer_wide_clusters(&list);
     return list.count;
+}
+
+/* Every tile goes through K in the same instructions, but each run of a mode of K is padded on its own. */
+static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
+    (void)instance;
+    return folded->group[TWI_K].count > 1 ? 0 : TWI_TILE_ORDER;
 }
 
 /* A run's stream may belong to a smaller context than the one that the plan was made for. */
@@ -176,6 +183,7 @@ static tw_status run(const void *state, const twi_call *call) {
 const twi_family twi_wgmma_family = {
     .supports = supports,
     .choices = choices,
+    .sum_order = sum_order,
     .special_operands = 1U << TWK_OFFSETS,
     .choices_check_support = true,
     .choice_names = {"cluster_m", "cluster_n", "cluster_k", "split_k", "resident"},

@@ -218,8 +218,10 @@ static int classify_d(const twi_folded *folded, const twi_wgmma_view *view, int 
     reach rows = {0}, batch = {0};
     extend(&rows, &view->rows, 0, tensor);
     extend(&batch, &view->batch, 0, tensor);
-    if (rows.stride_bits == 0) return TWK_D_PER_COLUMN;
-    if (column_stride == 0) return TWK_D_PER_ROW;
+    /* These two round beta * D before they add it, and a matrix of one row looks like either. */
+    const bool may_round = !folded->batch_invariant || folded->step[tensor - TWK_D0] != TWK_STEP_ADD_BETA;
+    if (rows.stride_bits == 0) return may_round ? TWK_D_PER_COLUMN : TWK_D_STRIDED;
+    if (column_stride == 0) return may_round ? TWK_D_PER_ROW : TWK_D_STRIDED;
     int64_t span = row_stride;
     for (int i = 0; i < view->rows.count; span *= view->rows.mode[i++]->length)
         if (view->rows.mode[i]->stride[tensor] != span) return TWK_D_STRIDED;
