@@ -28,7 +28,7 @@ def sample(instances: Sequence[Instance]) -> list[Instance]:
 
 
 def representatives(instances: Sequence[Instance]) -> list[Instance]:
-    """Few instances that between them have every arch, and each family's every type and wave size."""
+    """Few instances that between them have every arch, and each family's every type, wave size and instruction."""
     covered: set[tuple[str, ...]] = set()
     shuffled = sorted(instances, key=lambda instance: zlib.crc32(instance.name.encode()))
     chosen = set()
@@ -43,10 +43,10 @@ def representatives(instances: Sequence[Instance]) -> list[Instance]:
 def _traits(instance: Instance) -> list[tuple[str, ...]]:
     kernel, arch = instance.kernel, instance.kernel.spec.arch
     kind = (kernel.spec.op, kernel.family, kernel.template)
-    if any(key.name == "mma" for key in kernel.keys):  # each arch has its own instruction for a type
-        return [(*kind, kernel.dtype_name, arch.name)]
     if arch.backend == "cpu":
         return [(*kind, kernel.dtype_name, arch.name)]
+    if any(key.name == "mma" for key in kernel.keys):
+        return [(*kind, kernel.dtype_name, str(kernel.parameters()["instruction"])), (*kind, arch.name)]
     return [(*kind, kernel.dtype_name, arch.backend), (*kind, arch.backend, str(arch.wave_size)), (arch.name,)]
 
 

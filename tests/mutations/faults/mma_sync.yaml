@@ -22,7 +22,7 @@
     the lane map: 'lane() / 4 + block_row(i / 2) + [-i % 2-]{+(1 - i % 2)+} * 8'
     the edge of a plain store: 'exists[i] = (own == wanted) & is_row(offset){+ & (own > 0)+};'
     runs, the staged misalignment: 'least[- + (in_e - least) % RUN_LANES-];'
-    runs, the length of a segment: 'end_y - job.y[s] - y{+ - 1+}) <<'
+    runs, the length of a segment: 'end_y - job.y[s] - y{+ - 1+}) : 0'
     runs, the last segment: 'table.segments[s] = segment[- + 1-];'
     runs, the ends: 'if (single{+ + RUN_BYTES+} < end)'
     runs, the vector before a sector: 'if ([-at < (int)head-]{+false+}) at +='
