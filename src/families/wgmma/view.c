@@ -176,6 +176,8 @@ static bool choose_loader(const twi_folded *folded, int side, const twk_wgmma_ne
     if (!suits_tma && !has_other_way)
         return twi_decline(why, "%s's rows are %" PRId64 " elements apart, in %" PRId64 " planes; TMA cannot take that",
                            twi_input_name(folded, side), input->line_stride, input->planes);
+    if (!suits_tma && folded->batch_invariant && folded->compute == TW_TF32)
+        return twi_decline(why, "only TMA rounds to tf32, and it cannot take %s", twi_input_name(folded, side));
     input->piece_bytes = suits_tma ? 0 : (int)twi_min(alignment, MAX_PIECE_BYTES);
     return true;
 }
