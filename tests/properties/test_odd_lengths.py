@@ -14,3 +14,9 @@ from tests.properties.trial import Trial
 )
 def test_every_route_is_right_in_16_bits(problem):
     Trial(f"contraction {problem} dtype=f16").check(most=24)
+
+
+@pytest.mark.parametrize("types", ["dtype=bf16 e.dtype=f32", "dtype=i8 e.dtype=i32"])
+@pytest.mark.parametrize("run", [3, 19, 129])
+def test_runs_of_k_end_inside_a_tile(run, types):
+    Trial(f"contraction amk,nak->mn m=18 n=21 a=11 k={run} {types}", flush=True).check(most=24)

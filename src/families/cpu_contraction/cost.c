@@ -15,7 +15,7 @@ static const double DOT_TILE_CYCLES = 16, LAST_PANEL_CYCLES = 6.3; /* a narrow o
 
 /* Cycles to move a scalar, a vector and a transposed vector: with a conversion, and without. */
 static const double SCALAR_CYCLES[] = {5, 2}, VECTOR_CYCLES[] = {3, 2}, TRANSPOSE_CYCLES[] = {12, 2};
-static const double TRANSPOSE_LANE_CYCLES = 0.125, RAGGED_WASTE = 1.2, RAGGED_FACTOR = 1.5;
+static const double TRANSPOSE_LANE_CYCLES = 0.125, RAGGED_WASTE = 1.2, RAGGED_FACTOR = 1.5, NARROWING_CYCLES = 6;
 
 /* What slows a kernel. Those of an operand in place are without aliasing, and with it. */
 static const double TALL_FACTOR = 1.05, PREFETCHING_FACTOR = 1.05, DOT_FACTOR = 1.1, DOT_L2_FACTOR = 1.2;
@@ -163,6 +163,20 @@ static double move_cycles(const task *t, int tensor, side rows, side columns) {
     return usual_move_cycles(t, tensor, rows, columns) * twi_cpu_conversion_factor(t->setting->folded->dtype[tensor]);
 }
 
+static bool has_whole_vectors(const twi_cpu_walk *walk, int lanes) {
+    return walk->distance == 1 && (walk->even || walk->run % lanes == 0);
+}
+
+/* For each element. A tile kernel gathers what it cannot load as words, a vector of lines at a time, and narrows it. */
+static double packing_cycles(const task *t, int tensor, side lines, side depth, bool by_line) {
+    const twk_cpu_contraction_needs *needs = t->setting->needs;
+    if (needs->kind != TWK_CPU_TILES || depth.walk->distance == 1 || has_whole_vectors(lines.walk, needs->lanes))
+        return by_line ? move_cycles(t, tensor, lines, depth) : move_cycles(t, tensor, depth, lines);
+    const double run = larger(run_in(lines.walk, needs->lanes), run_in(depth.walk, needs->k_multiple));
+    return smaller(SCALAR_CYCLES[0], TRANSPOSE_CYCLES[0] / run) +
+           NARROWING_CYCLES / smaller(needs->lanes, (double)lines.count);
+}
+
 static double copying_cycles(const task *t) {
     const twi_cpu_setting *setting = t->setting;
     const twi_cpu_layout *layout = &setting->layout;
@@ -173,11 +187,10 @@ static double copying_cycles(const task *t) {
     double cycles = 0;
     if (t->method->pack_left)
         cycles += t->column_regions * t->m * t->k *
-                  move_cycles(t, layout->left, left_rows, (side){&layout->left_depth, blocking->block_depth});
+                  packing_cycles(t, layout->left, left_rows, (side){&layout->left_depth, blocking->block_depth}, true);
     if (t->method->pack_right)
         cycles += t->row_regions * t->n * t->k *
-                  (setting->needs->kind == TWK_CPU_DOT ? move_cycles(t, layout->right, right_columns, right_depth)
-                                                       : move_cycles(t, layout->right, right_depth, right_columns));
+                  packing_cycles(t, layout->right, right_columns, right_depth, setting->needs->kind == TWK_CPU_DOT);
     else if (setting->needs->kind == TWK_CPU_OUTER && blocking->part[TWI_COLUMNS] % setting->instance->tile[1] != 0)
         cycles += t->row_regions * t->k * LAST_PANEL_CYCLES;
     if (blocking->acc_location == TWI_ACC_IN_E ||
