@@ -90,6 +90,8 @@ instances:
   - {<<: *unaligned, dtype: bf16, tile: 128x96x32, waves: 4x2}
   - {<<: *unaligned, dtype: bf16, tile: 128x32x64, stages: 2}
   - {op: contraction, arch: sm_90a, family: mma_sync, dtype: bf16, layout: [mk_nk, mk_kn], tile: 128x128x32, waves: 4x2}
+  # Long sums into a small matrix.
+  - {op: contraction, arch: sm_90a, family: mma_sync, dtype: bf16, layout: km_kn, tile: 32x32x128, waves: 2x2, stages: 4}
   # Complex products.
   - &complex {op: contraction, arch: nvidia, family: mma_sync, dtype: [c64, c128], tile: [64x64x16, 128x32x8]}
   - {<<: *complex, arch: sm_90a, tile: 64x32x16, mma: 16x8x8}
@@ -110,6 +112,7 @@ instances:
   - {<<: *small, arch: [nvidia, cdna3], dtype: [e4m3fnuz, e5m2fnuz]}
   - {<<: *small, arch: sm_90a, dtype: [f32, c64], tile: 4x4x2}
   - {<<: *small, arch: sm_90a, dtype: bf16, threads: 64}
+  - {<<: *small, arch: sm_90a, dtype: bf16, tile: 2x2x2}
   - {<<: *small, arch: sm_90a, dtype: [bf16, f32], tile: 8x4x1}
   - {<<: *small, arch: sm_90a, dtype: [f32, f64, c64], threads: 256}
   - {<<: *small, arch: sm_90a, dtype: c128}
@@ -227,6 +230,7 @@ instances:
   - {op: elementwise, arch: sm_90a, family: flat, dtype: f16, tile: 4096, threads: 128}
   - {op: elementwise, arch: sm_90a, family: flat, dtype: f32, tile: 1024, threads: 128}
   - {op: elementwise, arch: gpu, family: staged, dtype: [f16, bf16, f32], tile: 64x64, threads: 256}
+  - {op: elementwise, arch: sm_90a, family: staged, dtype: bf16, tile: 64x64, threads: 256, loads: 3}
   - {op: elementwise, arch: gpu, family: staged, dtype: [f64, c64, c128], tile: 32x32}
   # 8-bit inputs with a wider E: products with no sum, and the copies that widen an input for bf16's instructions.
   - &bytes {op: [transpose, elementwise], arch: [sm_90a, cdna3], dtype: [e4m3, e5m2, e4m3fnuz, e5m2fnuz], e_dtype: bf16,
