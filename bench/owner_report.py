@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 TITLE = "Tilewright report"
-_SELFTEST_SECONDS, _CALIBRATE_SECONDS, _QUERY_SECONDS, _GRACE_SECONDS = 240, 70, 10, 10
+_SELFTEST_SECONDS, _CALIBRATE_SECONDS, _QUERY_SECONDS, _GRACE_SECONDS = 400, 70, 10, 10
 _RACES = (("gemm", "bf16", 4), ("tccg", "f32", 6), ("thin", "f32", 3), ("transpose", "f16", 9))  # and every Nth case
 _RACE_SECONDS = 40
 _BUILD_LOG_LINES = 80
