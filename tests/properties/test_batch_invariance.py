@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import tilewright as tw
+from tests.properties.draw import SEEDS, Draw
 from tests.properties.memory import Placed, garbage_workspace
 from tests.properties.numpy_model import COMPLEX, DTYPES
-from tests.properties.trial import DEVICE, EMULATED, MOST_CANDIDATES, spread
+from tests.properties.trial import DEVICE, EMULATED, MOST_CANDIDATES, Trial, spread
 
 MOST = min(MOST_CANDIDATES, 12 if DEVICE == "cpu" else 40)
 ROWS, COLUMNS = (40, 24) if EMULATED else (300, 136)
@@ -162,3 +163,11 @@ def test_without_workspace_it_keeps_the_order_or_refuses():
     else:
         with pytest.raises(tw.Error, match="batch_invariant needs more than 0 bytes of workspace"):
             check(whole, text, values, workspace_limit=0)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("operation", ["contraction", "reduce"])
+def test_a_random_problem_has_a_plan_that_is_right(operation, seed):
+    text, arguments = Draw(operation, seed).trial_arguments()
+    trial = Trial(f"{text} batch_invariant=1", **arguments)
+    trial.check_plan(trial.plan(alignment=trial.alignment))
