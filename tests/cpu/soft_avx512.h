@@ -33,6 +33,11 @@ SOFT_FN soft_vector soft_masked_load(const void *from, uint64_t mask, size_t lan
     return x;
 }
 
+SOFT_FN soft_vector soft_load_into(soft_vector x, const void *from, uint64_t mask) {
+    soft_copy_lanes(&x, from, mask, 64, 1);
+    return x;
+}
+
 /* Defines a function whose 16 results each come from the same lane of `x`. */
 #define SOFT_BY_LANE(name, lanes, value)                   \
     SOFT_FN soft_vector name(soft_vector x) {              \
@@ -68,6 +73,7 @@ typedef uint32_t soft_words __attribute__((vector_size(64)));
 #define _mm_maskz_loadu_epi8(mask, from) soft_masked_load(from, mask, 16, 1).xmm
 #define _mm256_maskz_loadu_epi16(mask, from) soft_masked_load(from, mask, 16, 2).ymm
 #define _mm512_maskz_loadu_epi8(mask, from) soft_masked_load(from, mask, 64, 1).zmm
+#define _mm512_mask_loadu_epi8(x, mask, from) soft_load_into((soft_vector){.zmm = (x)}, from, mask).zmm
 #define _mm512_maskz_loadu_ps(mask, from) soft_masked_load(from, mask, 16, 4).floats
 #define _mm_mask_storeu_epi8(to, mask, x) soft_copy_lanes(to, &(soft_vector){.xmm = (x)}, mask, 16, 1)
 #define _mm256_mask_storeu_epi16(to, mask, x) soft_copy_lanes(to, &(soft_vector){.ymm = (x)}, mask, 16, 2)
