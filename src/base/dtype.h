@@ -22,6 +22,7 @@ extern const twi_dtype_row twi_dtypes[TWK_DTYPES];
 
 static inline bool twi_is_complex(tw_dtype dtype) { return twi_dtypes[dtype].kind == TWI_COMPLEX; }
 static inline bool twi_is_integer(tw_dtype dtype) { return twi_dtypes[dtype].kind == TWI_INTEGER; }
+static inline bool twi_is_byte_float(tw_dtype dtype) { return twi_dtypes[dtype].bits == 8 && !twi_is_integer(dtype); }
 
 /* Whether it has values that f32, or a pair of them, cannot hold. */
 static inline bool twi_needs_f64(tw_dtype dtype) { return twi_dtypes[dtype].digits > twi_dtypes[TW_F32].digits; }

@@ -67,7 +67,6 @@ int twi_step_choices(const twi_request *request, const twi_folded *folded, const
     const twi_family *family = instance->family;
     if (twi_runs_each_product(instance, folded)) return twi_grouped_choices(request, folded, instance, choices);
     if (!scratch_fits(request, scratch_bytes)) return 0;
-    if (folded->batch_invariant && !twi_sum_order(request->device, instance, folded)) return 0;
     if (!(family->choices_check_support ? twi_matches(instance, folded, NULL)
                                         : twi_supports(instance, folded, &request->target, NULL)))
         return 0;
@@ -98,6 +97,7 @@ static bool breaks_order(const twi_request *request, const twi_folded *folded, c
 /* Only a general instance can have the right order of sums at one length and the wrong one at another. */
 bool twi_adapt_choice(const twi_request *request, const twi_folded *folded, size_t scratch_bytes,
                       twi_candidate *candidate) {
+    if (folded->batch_invariant && !twi_sum_order(request->device, candidate->instance, folded)) return false;
     if (candidate->instance->general && breaks_order(request, folded, candidate->instance)) return false;
     twi_choice choices[TWI_MAX_CHOICES];
     const twi_choice *best = NULL;

@@ -14,9 +14,12 @@ static bool needs_general_instance(const tw_device *device, const twi_folded *fo
     return folded->group[TWI_K].size < LOAD_BYTES || has_odd_groups || twi_is_complex(folded->compute);
 }
 
-/* Each arch has its own compiled arithmetic. */
+/* A GPU's fast instances also pad or reorder the modes of K, so it must have one. Each arch has its own compiled
+ * arithmetic. */
 uint64_t twi_sum_order(const tw_device *device, const tw_instance *instance, const twi_folded *folded) {
-    if (!instance->family->sum_order || (!instance->general && needs_general_instance(device, folded))) return 0;
+    if (!instance->family->sum_order) return 0;
+    const bool is_fast_on_gpu = !instance->general && device->kind != TWI_CPU;
+    if (is_fast_on_gpu && (folded->group[TWI_K].count > 1 || needs_general_instance(device, folded))) return 0;
     const uint64_t order = instance->family->sum_order(instance, folded);
     uint64_t table = 0;
     while (device->tables[table]->arch != instance->arch) table++;

@@ -12,7 +12,7 @@ enum { GROUPED_PARTS = TWI_WIDEN | TWI_PACK_A | TWI_PACK_B };
 enum { COPIES = TWI_PACK_A | TWI_PACK_B | TWI_STAGE_E }; /* the parts that change no sum */
 
 static bool can_widen(const twi_folded *folded) {
-    return tw_dtype_size(folded->compute) == 1 && !twi_is_integer(folded->compute) && twi_has_plain_inputs(folded);
+    return twi_is_byte_float(folded->compute) && twi_has_plain_inputs(folded);
 }
 
 static bool widen(twi_folded *folded) {

@@ -84,7 +84,7 @@ static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded)
     const twk_amd_gemm_needs *needs = instance->needs;
     const int64_t bytes = (int64_t)tw_dtype_size((tw_dtype)needs->dtype), depth = instance->tile[2] * bytes;
     const bool moves_back = needs->k_contiguous[TWK_A] || needs->k_contiguous[TWK_B];
-    if (needs->is_stream_k || folded->group[TWI_K].count > 1) return 0;
+    if (needs->is_stream_k) return 0;
     if (!moves_back && folded->group[TWI_K].size % (TWK_AMD_GEMM_LOAD_BYTES / bytes)) return 0;
     const char *instruction = tw_instance_parameter(instance, "instruction");
     const int64_t distance = 2 * twi_abs(depth - USUAL_DEPTH_BYTES) + (depth > USUAL_DEPTH_BYTES);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/dtype.h"
 #include "common/convert.h"
 #include "families/common/cost.h"
 #include "fold/fold.h"
@@ -35,10 +36,8 @@ static inline bool twi_cpu_has_wider_vectors(const struct tw_instance *instance,
            (strcmp(target->best_built->name, "amx") != 0 || strcmp(instance->arch->name, "avx512") != 0);
 }
 
-static inline bool twi_cpu_is_byte_float(int dtype) { return twk_dtype_bytes(dtype) == 1 && dtype != TWK_I8; }
-
 /* Fitted: how many times as long as the other types an 8-bit float takes to convert. */
-static inline double twi_cpu_conversion_factor(int dtype) { return twi_cpu_is_byte_float(dtype) ? 1.5 : 1; }
+static inline double twi_cpu_conversion_factor(int dtype) { return twi_is_byte_float((tw_dtype)dtype) ? 1.5 : 1; }
 
 /* The bytes that one thread gets in a second from the last-level cache. Fitted: twice what a copy moves. */
 static inline double twi_cpu_cache_rate(const twi_target *target) {

@@ -43,7 +43,7 @@ static double computing_cycles(const twi_folded *folded, int vector_bytes) {
     for (int t = 0; t < TWK_TENSORS; t++) {
         const tw_dtype dtype = folded->dtype[t];
         if (dtype && dtype != folded->math)
-            cycles += twi_cpu_is_byte_float(dtype) ? GENERAL_CYCLES : share * CONVERTING_VECTOR_CYCLES;
+            cycles += twi_is_byte_float((tw_dtype)dtype) ? GENERAL_CYCLES : share * CONVERTING_VECTOR_CYCLES;
     }
     return cycles;
 }

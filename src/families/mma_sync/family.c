@@ -135,8 +135,8 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
 
 /* An f64 instruction of any depth is a chain of FMAs. The others add all of their products at once. */
 static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
+    (void)folded;
     const twk_mma_sync_needs *needs = instance->needs;
-    if (folded->group[TWI_K].count > 1) return 0;
     if (!tw_instance_parameter(instance, "mma")) return TWI_FMA_ORDER;
     return TWI_FRAGMENT_ORDER + (needs->element_bytes >= (int)sizeof(float) ? 0 : (uint32_t)needs->k_step);
 }

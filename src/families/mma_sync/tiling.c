@@ -8,7 +8,7 @@ enum {
     SHORT_RUN_BYTES = 256, /* a run of E this long is stored well whatever follows it */
     LEAST_RUN_BYTES = 64,  /* a shorter run is mostly ends */
     LEAST_TEAM = 16,       /* threads, enough for the elements at both ends of a run */
-    SHORT_K = TWI_MMA_SYNC_SHORT_K
+    SHORT_K = 256          /* up to here, storing E weighs more than idle rows of a tile */
 };
 
 static uint64_t distance(const twi_mode *mode, int tensor) { return (uint64_t)twi_abs(mode->stride[tensor]) - 1; }

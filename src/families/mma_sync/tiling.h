@@ -13,9 +13,6 @@ enum { TWI_MMA_SYNC_EXTRA_MODES = 2 };
 /* Of a group or a grid; the rest is room for a tile past its end. */
 enum { TWI_MMA_SYNC_MAX_INDEX = INT32_MAX - 4096 };
 
-/* Up to here, storing E weighs more than idle rows of a tile. */
-enum { TWI_MMA_SYNC_SHORT_K = 256 };
-
 typedef struct twi_tiled_side {
     twi_mode_list x, y;
     int run, height;

@@ -63,8 +63,7 @@ static void add_products(box_work *work, const twi_small_launch *launch, const t
     const double steps = twi_small_wave_steps(&args->walk[TWK_SMALL_TILES], wave);
     const double sums = tile[TWK_A] * tile[TWK_B], lines = tile[TWK_A] + tile[TWK_B];
     const double multiplies = sums * (twi_is_complex(dtype) ? 4 : 1);
-    const double converts =
-        tw_dtype_size(dtype) == 1 && dtype != TW_I8 ? BYTE_FLOAT_INSTRUCTIONS : tw_dtype_size(dtype) < 4;
+    const double converts = twi_is_byte_float(dtype) ? BYTE_FLOAT_INSTRUCTIONS : tw_dtype_size(dtype) < 4;
     const double step = multiplies + lines * (1 + converts) + (double)STEP_INSTRUCTIONS / instance->tile[2];
     work->multiplies = steps * args->k * multiplies;
     work->instructions += steps * (TILE_INSTRUCTIONS + 2 * lines + sums * (2 + fmin(converts, 1)) + args->k * step);

@@ -141,10 +141,10 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
     return list.count;
 }
 
-/* Every tile goes through K in the same instructions, but each run of a mode of K is padded on its own. */
+/* Every tile goes through K in the same instructions. */
 static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
-    (void)instance;
-    return folded->group[TWI_K].count > 1 ? 0 : TWI_TILE_ORDER;
+    (void)instance, (void)folded;
+    return TWI_TILE_ORDER;
 }
 
 /* A run's stream may belong to a smaller context than the one that the plan was made for. */
