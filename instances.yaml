@@ -9,6 +9,7 @@ version: 1
 # A name stands for its values wherever an entry takes a value.
 lists:
   half_types: [f16, bf16]
+  codes: [u4, e2m1, i8, e4m3]
 
 # Each op runs on every device, as `epilogue=add_leaky` or `a.op=clamp`. An entry that names one makes it fast.
 element_ops:
@@ -123,7 +124,9 @@ instances:
   - {<<: *reduction, dtype: f32, tile: [4x1x4, 8x1x1, 16x1x1]}
   - {<<: *reduction, dtype: [f64, c64], tile: [4x1x2, 8x1x1]}
   - {<<: *reduction, dtype: c128, tile: 4x1x1}
-  - {<<: *reduction, dtype: [i8, e4m3, e5m2, e4m3fnuz, e5m2fnuz], tile: [4x1x8, 16x1x1]}
+  - {<<: *reduction, dtype: [i8, e4m3, e5m2, e4m3fnuz, e5m2fnuz], tile: [4x1x8, 16x1x1],
+     exclude: {arch: amd, dtype: e4m3, tile: 4x1x8}}  # which would spill registers
+  - {<<: *reduction, arch: amd, dtype: e4m3, tile: 2x1x8}
   - {<<: *reduction, dtype: i32, tile: 16x1x1}
   - {<<: *reduction, arch: sm_90a, dtype: [i8, e4m3, e5m2], tile: 8x1x4}
   - {<<: *reduction, arch: sm_90a, dtype: i32, tile: 4x1x4}
@@ -139,8 +142,8 @@ instances:
   - {<<: *gram, arch: sm_90a, dtype: [e4m3, e5m2], tile: 4x4x16}
   # Sums of an input times another's transpose: a run of A x 1 x a run of B.
   - &transposed_dot {op: contraction, arch: gpu, family: transposed_dot, dtype: [f32, half_types], tile: 64x1x64}
-  - {<<: *transposed_dot, dtype: [f64, c64], tile: 32x1x64}
-  - {<<: *transposed_dot, dtype: c128, tile: 32x1x32}
+  - {<<: *transposed_dot, dtype: [f64, c64], tile: 32x1x64, exclude: {arch: amd, dtype: c64}}  # which crashes clang 22
+  - {<<: *transposed_dot, dtype: [c64, c128], tile: 32x1x32, exclude: {arch: nvidia, dtype: c64}}
   - {<<: *transposed_dot, arch: sm_90a, dtype: [e4m3, e5m2]}
 
   # AMD contractions, each in all four layouts. The family is mfma, wmma or fma, as the arch and type allow. Tiles run
@@ -211,6 +214,44 @@ instances:
   - &amd_grouped {op: contraction, arch: [cdna3, cdna4], family: mfma_grouped, dtype: half_types, layout: [mk_nk, mk_kn],
                   tile: [256x256x32, 128x128x64, 64x128x64, 16x128x128]}
   - {<<: *amd_grouped, layout: km_kn, tile: [256x128x32, 128x128x32]}
+
+  # Linear contractions, which have scales, a gate or ids: rows of A x rows of B x depth. B is of the instance's type,
+  # or else codes that it widens.
+  - &dots {op: contraction, arch: [avx512, neon], family: dot_linear, dtype: f32, b_dtype: codes, tile: 4x4x4096}
+  - {<<: *dots, arch: avx2, tile: 4x2x4096}
+  - {op: contraction, arch: [avx512, neon], family: dot_linear, dtype: [f32, half_types], tile: 4x4x4096}
+  - {op: contraction, arch: avx2, family: dot_linear, dtype: [f32, half_types], tile: 4x2x4096}
+  - {op: contraction, arch: avx512, family: outer_linear, dtype: bf16, tile: 48x8x1024}
+
+  # On any GPU, B streams into registers. For a few rows the waves share K.
+  - &stream {op: contraction, arch: nvidia, family: mma_linear, dtype: half_types, b_dtype: [u4, e2m1], split: 8,
+             tile: [8x16x128, 8x32x128, 16x32x128]}
+  - {<<: *stream, b_dtype: [i8, e4m3], tile: [8x16x128, 16x32x64]}
+  - {op: contraction, arch: nvidia, family: mma_linear, dtype: half_types, split: 4, tile: [8x16x128, 16x32x64]}
+  - {op: contraction, arch: nvidia, family: mma_linear, dtype: [i8, e4m3], split: 8, tile: [8x16x128, 16x32x128],
+     exclude: {arch: sm_80, dtype: e4m3}}
+  - {op: contraction, arch: sm_80, family: mma_linear, dtype: half_types, b_dtype: [u4, e2m1], tile: 64x128x128}
+  - {op: contraction, arch: sm_80, family: mma_linear, dtype: half_types, b_dtype: [i8, e4m3], tile: 64x128x64}
+  - {op: contraction, arch: sm_80, family: mma_linear, dtype: [half_types, i8], tile: 64x128x64}
+  - &amd_stream {op: contraction, arch: [cdna3, cdna4], family: mma_linear, dtype: half_types, b_dtype: codes, split: 4,
+                 tile: 16x32x128}
+  - {<<: *amd_stream, split: 1, tile: [32x64x128, 128x128x128]}
+  - &amd_plain {op: contraction, arch: [cdna3, cdna4], family: mma_linear, dtype: [half_types, i8, e4m3], split: 4,
+                tile: 16x32x128}
+  - {<<: *amd_plain, split: 1, tile: [32x64x128, 128x128x128]}
+  - &mx {op: contraction, arch: cdna4, family: mma_linear, dtype: e4m3, mx: true, a_dtype: [e4m3, e2m1],
+         b_dtype: [e4m3, e2m1], split: 4, tile: 16x32x128, exclude: {a_dtype: e2m1, b_dtype: e4m3}}
+  - {<<: *mx, split: 1, tile: 128x128x128}
+  - {<<: *amd_stream, arch: [cdna2, rdna4], dtype: bf16, split: [1, 4], tile: 32x64x128, b_dtype: [u4, e2m1]}
+
+  # On Hopper. Codes with blocks shorter than 128, such as Q4_0's, have instances of their own.
+  - &wide {op: contraction, arch: sm_90a, family: wgmma_linear, dtype: half_types, tile: [32x64x128, 128x256x64]}
+  - {<<: *wide, dtype: bf16, tile: [64x128x128, 128x128x64, 256x128x64]}
+  - {<<: *wide, b_dtype: codes, tile: [32x64x256, 256x128x64]}
+  - {<<: *wide, b_dtype: codes, dtype: bf16, tile: [64x128x256, 128x128x128]}
+  - {<<: *wide, b_dtype: [u4, i8], block: 32, tile: [64x128x128, 256x128x64]}
+  - {<<: *wide, dtype: e4m3, tile: [32x64x256, 64x64x256, 64x128x256, 128x128x128, 192x128x128, 128x256x128]}
+  - {<<: *wide, dtype: i8, tile: [32x64x256, 128x128x128, 256x128x128]}
 
   # Transposes on GPUs. A tile is a run of A by a run of E. One with no e_dtype serves every type of its size.
   - {op: transpose, arch: gpu, family: staged, dtype: i8, tile: 128x128}

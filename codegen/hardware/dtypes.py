@@ -70,6 +70,17 @@ DTYPES = {
 }
 STORED = {name: dtype for name, dtype in DTYPES.items() if dtype.array_name}
 
+# Only a quantised tensor, or its scales or zero points, has these. Nothing is computed in them.
+CODES = {
+    dtype.name: dtype
+    for dtype in (
+        DType("u8", 15, 8, "integer", 8, 255, "i32", aliases=("uint8",)),
+        DType("u4", 16, 4, "integer", 4, 15, "i32", aliases=("uint4",)),
+        DType("e2m1", 17, 4, "float", 2, 6, "f32", aliases=("fp4",)),
+        DType("e8m0", 18, 8, "float", 1, 2.0**127, "f32"),
+    )
+}
+
 # The arithmetic of common/bigint.h. No problem or YAML names it.
-BIGINT = DType("bigint", len(DTYPES) + 1, 128, "integer", 64, _F64_MAX, "bigint", c_type="twk_bigint")
+BIGINT = DType("bigint", len(DTYPES) + len(CODES) + 1, 128, "integer", 64, _F64_MAX, "bigint", c_type="twk_bigint")
 ALL_DTYPES = {**DTYPES, BIGINT.name: BIGINT}

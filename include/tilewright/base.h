@@ -54,7 +54,12 @@ typedef enum tw_dtype {
     TW_E4M3FNUZ = 11, /* gfx942's 8-bit floats */
     TW_E5M2FNUZ = 12,
     TW_TF32 = 13, /* a compute type only: f32 whose inputs may be cut to 10 mantissa bits (TF32, XF32) */
-    TW_I64 = 14
+    TW_I64 = 14,
+    /* Only for a quantised tensor, or its scales or zero points. Of two 4-bit codes, the first is the low half. */
+    TW_U8 = 15,
+    TW_U4 = 16,
+    TW_E2M1 = 17, /* OCP's 4-bit float */
+    TW_E8M0 = 18  /* a scale: 2^(code - 127), or NaN for 255 */
 } tw_dtype;
 
 typedef enum tw_op { TW_OP_DEFAULT = 0, TW_CONTRACTION = 1, TW_TRANSPOSE = 2, TW_ELEMENTWISE = 3, TW_REDUCE = 4 } tw_op;
@@ -71,7 +76,7 @@ TW_API const char *tw_status_name(tw_status status);
 /* The name used in text, such as "bf16", or null for a value that is no type. */
 TW_API const char *tw_dtype_name(tw_dtype dtype);
 
-/* Bytes in one element, or 0 for a value that is no type. */
+/* Bytes in one element, rounded up, or 0 for a value that is no type. */
 TW_API size_t tw_dtype_size(tw_dtype dtype);
 
 /* Reads a type's name in any letter case. Aliases such as "half", "float16", "fp8" and "xf32" are accepted. */

@@ -77,6 +77,9 @@ typedef struct tw_run_args {
     const int64_t *length;  /* of each range, in rising order of their labels; null means the longest */
     const int32_t *offsets; /* of a grouped contraction. These and `sizes` are in the device's memory. */
     const int32_t *sizes;   /* with TW_PROBLEM_POINTERS: M, N and K of each product in turn */
+    const void *a_scales, *a_zeros, *b_scales, *b_zeros;
+    void *e_scales, *e_zeros;
+    const void *ids, *weights;
 } tw_run_args;
 
 /* Chooses an instance for `problem` and loads its code. Null `options` means the defaults. The plan copies `problem`

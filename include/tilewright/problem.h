@@ -5,7 +5,8 @@
  *   elementwise   E = element_op(a.op(A), b.op(B))
  *   reduce        E = the "sum", "max" or "min" of a.op(A) over the modes that E lacks
  *
- * A contraction with no B sums A. One with offsets, or with arrays of pointers, is a group of matrix products. */
+ * A contraction with no B sums A. One with offsets, or with arrays of pointers, is a group of matrix products.
+ * A linear problem has quantised tensors, a gate or ids: see docs/linear.md. */
 #ifndef TILEWRIGHT_PROBLEM_H
 #define TILEWRIGHT_PROBLEM_H
 
@@ -21,7 +22,15 @@ typedef enum tw_tensor_id {
     TW_TENSOR_D2 = 4,
     TW_TENSOR_D3 = 5,
     TW_TENSOR_E = 6,
-    TW_TENSOR_OFFSETS = 7
+    TW_TENSOR_OFFSETS = 7,
+    TW_TENSOR_A_SCALES = 8,
+    TW_TENSOR_A_ZEROS = 9,
+    TW_TENSOR_B_SCALES = 10,
+    TW_TENSOR_B_ZEROS = 11,
+    TW_TENSOR_E_SCALES = 12,
+    TW_TENSOR_E_ZEROS = 13,
+    TW_TENSOR_IDS = 14,
+    TW_TENSOR_WEIGHTS = 15
 } tw_tensor_id;
 
 #define TW_TENSOR_CONJUGATE 1U /* a complex input is conjugated as it is read */
@@ -37,6 +46,7 @@ typedef struct tw_tensor_desc {
     const int64_t *strides; /* null means packed, with the last mode contiguous */
     const char *op;         /* for A and B: "scale", "negate", "abs", "square", "relu" or a name from the YAML */
     uint64_t flags;
+    const int64_t *blocks; /* for scales and zero points: how many elements share one, along each mode; null means 1 */
 } tw_tensor_desc;
 
 #define TW_PROBLEM_KEEP_TAIL 1U /* what E has past the last offset is left alone, and not zeroed */
@@ -45,6 +55,8 @@ typedef struct tw_tensor_desc {
 /* An element's bits depend on neither the lengths of E, nor its place in E, nor any stride, nor tuning. Give its plans
  * their workspace. */
 #define TW_PROBLEM_BATCH_INVARIANT 4U
+#define TW_PROBLEM_INTERLEAVED 8U /* along N, a gate and its up alternate, where by default all the gates come first \
+                                   */
 
 typedef struct tw_problem_desc {
     size_t struct_size;
@@ -54,6 +66,13 @@ typedef struct tw_problem_desc {
     const char *element_op;                        /* the epilogue ("add_gelu"), or the op ("multiply", "max") */
     const tw_tensor_desc *offsets;                 /* i32, with one mode, g: where each group ends */
     uint64_t flags;
+    /* A tensor with scales holds codes, and stands for (code - zero point) * scale. Scales are f32 by default, and zero
+     * points are u8. With null `modes`, these line up with that tensor's last modes. E has them only in a transpose,
+     * which then writes them. */
+    const tw_tensor_desc *a_scales, *a_zeros, *b_scales, *b_zeros, *e_scales, *e_zeros;
+    const tw_tensor_desc *ids;     /* i32 or i64: which of B's matrices each row takes, or -1 for none */
+    const tw_tensor_desc *weights; /* f32 by default: what each row's result is multiplied by */
+    const char *gate;              /* "silu", "gelu", "fast_gelu", "relu", "gpt_oss" or a YAML op; E's N is half B's */
 } tw_problem_desc;
 
 typedef enum tw_order { TW_ROW_MAJOR = 0, TW_COLUMN_MAJOR = 1 } tw_order;
@@ -92,6 +111,14 @@ TW_API tw_status tw_problem_create_gmnk(int32_t g, int32_t m, int32_t n, int32_t
  *
  * Each D is broadcast against [G, M, N]. */
 TW_API tw_status tw_problem_create_grouped(const tw_problem_desc *desc, tw_problem **problem);
+
+/* A product of a mixture of experts, in which each of T tokens has S slots, and `ids` [T, S] gives each slot its
+ * expert. The tensors' `modes` are ignored, and the labels are 't', 's', 'g', 'n' and 'k'.
+ *
+ *   A [T, K] or [T, S, K]    B [G, N, K]    E [T, S, N], or [T, N] to add up the slots
+ *
+ * `weights` is [T, S], and each D is broadcast against [G, N]. */
+TW_API tw_status tw_problem_create_routed(const tw_problem_desc *desc, tw_problem **problem);
 
 /* The modes are labelled 'b' (g0), 'h' (g1), 'm', 'n' and 'k'. */
 TW_API tw_status tw_problem_create_gemm_permute(const tw_gemm_permute_desc *desc, tw_problem **problem);
@@ -145,8 +172,9 @@ typedef struct tw_tensor_info {
     int64_t lengths[TW_MAX_RANK];
     int64_t strides[TW_MAX_RANK];
     uint64_t flags;
-    size_t span_bytes;   /* from its lowest address to the end of its highest: what to allocate */
-    size_t origin_bytes; /* where in that span its pointer lies: 0 unless a stride is negative */
+    size_t span_bytes;           /* from its lowest address to the end of its highest: what to allocate */
+    size_t origin_bytes;         /* where in that span its pointer lies: 0 unless a stride is negative */
+    int64_t blocks[TW_MAX_RANK]; /* as in tw_tensor_desc; 2 along N in the E of a gate */
 } tw_tensor_info;
 
 TW_API tw_status tw_problem_get_info(const tw_problem *problem, tw_problem_info *info);

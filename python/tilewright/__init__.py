@@ -6,9 +6,12 @@ from ._einsum import einsum
 from ._errors import ArgumentError, Error
 from ._functions import elementwise, reduce, tensordot, transpose
 from ._grouped import grouped_mm
+from ._moe import moe
 from ._packs import load
 from ._plan import Plan, reference
+from ._prepack import prepack
 from ._problem import Problem, Tensor
+from ._quantized import Quantized, quantize
 from ._registry import instances
 from ._tuning import Candidate, rank, tune
 from ._workload import read_workload
@@ -23,6 +26,7 @@ __all__ = [
     "Error",
     "Plan",
     "Problem",
+    "Quantized",
     "Tensor",
     "devices",
     "einsum",
@@ -30,6 +34,9 @@ __all__ = [
     "grouped_mm",
     "instances",
     "load",
+    "moe",
+    "prepack",
+    "quantize",
     "rank",
     "read_workload",
     "reduce",

@@ -7,6 +7,7 @@ from typing import Any
 
 from ._dtypes import DTYPES, array_name
 from ._kinds import kind_of
+from ._kinds.kind import Layout, packed_strides
 
 
 def numpy_module() -> Any:
@@ -49,8 +50,9 @@ def as_arrays(operands: Sequence[Any]) -> list[Any]:
 
 
 def _as_array(value: Any, like: Any) -> Any:
-    library = "NumPy" if like is None else library_of(like)
-    if library == "PyTorch":  # its default type for a Python float would round it
+    if like is None:
+        return numpy_module().asarray(value)
+    if library_of(like) == "PyTorch":  # its default type for a Python float would round it
         torch = sys.modules["torch"]
         array = torch.as_tensor(value, device=like.device)
         if array.is_floating_point() and (like.is_floating_point() or like.is_complex()):
@@ -60,7 +62,7 @@ def _as_array(value: Any, like: Any) -> Any:
             if array.is_complex()
             else array
         )
-    return importlib.import_module({"JAX": "jax.numpy", "CuPy": "cupy"}.get(library, "numpy")).asarray(value)
+    return namespace_of(like).asarray(value)
 
 
 def is_fortran_ordered(array: Any) -> bool:
@@ -69,9 +71,10 @@ def is_fortran_ordered(array: Any) -> bool:
     return bool(getattr(getattr(array, "flags", None), "f_contiguous", False))
 
 
-def permute(array: Any) -> Any:
-    """A view with the modes reversed."""
-    return array.permute(tuple(range(array.ndim))[::-1]) if library_of(array) == "PyTorch" else array.T
+def permute(array: Any, axes: Sequence[int] | None = None) -> Any:
+    """A view, by default with the modes reversed."""
+    axes = tuple(range(array.ndim)[::-1] if axes is None else axes)
+    return array.permute(axes) if library_of(array) == "PyTorch" else array.transpose(axes)
 
 
 def is_usable(array: Any) -> bool:
@@ -88,3 +91,34 @@ def usable(array: Any) -> Any:
 def overlaps(out: Any, operands: Sequence[Any]) -> bool:
     arrays = (operand for operand in operands if library_of(operand) == "NumPy")
     return library_of(out) == "NumPy" and any(numpy_module().may_share_memory(out, array) for array in arrays)
+
+
+def namespace_of(array: Any) -> Any:
+    return importlib.import_module(
+        {"PyTorch": "torch", "JAX": "jax.numpy", "CuPy": "cupy"}.get(library_of(array), "numpy")
+    )
+
+
+def contiguous(array: Any) -> Any:
+    if library_of(array) == "PyTorch":
+        return array.detach().contiguous()
+    return array if library_of(array) == "JAX" else namespace_of(array).ascontiguousarray(array)
+
+
+def as_bytes(array: Any, name: str) -> Any:
+    """The same bytes as another type. If its size differs, so does the last axis."""
+    return array.view(getattr(namespace_of(array), name))
+
+
+def take(array: Any, indices: Any, axis: int) -> Any:
+    return array.index_select(axis, indices) if library_of(array) == "PyTorch" else array.take(indices, axis)
+
+
+def empty(like: Any, shape: Sequence[Any], dtype: str) -> Any:
+    """Of one of the library's types, on the same device."""
+    if library_of(like) == "PyTorch":
+        return like.new_empty(shape, dtype=getattr(sys.modules["torch"], DTYPES[dtype].array_name))
+    kind = kind_of(type(like))
+    return kind.allocator(Layout(dtype, tuple(shape), packed_strides(shape), kind.layout(kind.view(like)[0]).device))(
+        like
+    )

@@ -3,6 +3,7 @@ is left to a `prepare` function, which the caller caches."""
 
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_double
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 from ._devices import open_device
@@ -10,11 +11,11 @@ from ._errors import ArgumentError, would_round
 from ._kinds import Kind, Layout, kind_of
 from ._kinds.kind import host_workspace
 from ._library import check, encode, lib
-from ._structs import MAX_D, RUN_ARGS_SIZE, NamedScalar, RunArgs
+from ._structs import MAX_D, RUN_ARGS_SIZE, SIDE_NAMES, NamedScalar, RunArgs
 
 _FULL_ALIGNMENT = 16
 BUILT_IN_SCALARS = frozenset(("alpha", "beta", "a_scale", "b_scale"))
-_OFFSETS = 2 + MAX_D  # their place among the inputs
+_SIDES = 2 + MAX_D  # where SIDE_NAMES start among the inputs
 _Pair = c_double * 2
 
 Array = TypeVar("Array")
@@ -42,28 +43,43 @@ class Arrays(NamedTuple):
     default_float: str
     has_numpy_dtypes: bool
     check_mode: Callable[[], None] | None
-    offsets: Layout | None = None
+    sides: Mapping[str, Layout] = MappingProxyType({})
+
+    @property
+    def offsets(self) -> Layout | None:
+        return self.sides.get("offsets")
 
 
-def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Array], out: Any, scalars: Any) -> Array:
-    """`inputs` are A, B, the D tensors and perhaps the offsets, with None for one that is absent. `prepare` is given
-    `request`, the pointers' alignment, and a key that `read_key` understands."""
+def call(
+    prepare: Callable[..., Prepared],
+    request: object,
+    inputs: Sequence[Array],
+    out: Any,
+    scalars: Any,
+    *,
+    is_new: bool = False,
+) -> Array:
+    """`inputs` are A, B, the D tensors and perhaps SIDE_NAMES, with None for one that is absent. `prepare` is given
+    `request`, the pointers' alignment, and a key that `read_key` understands. `is_new` says that no one has seen `out`."""
     key: list[Any] = []
-    owners, addresses, address_bits = [], [0] * (_OFFSETS + 1), _FULL_ALIGNMENT
+    owners, addresses, address_bits = [], [0] * _SIDES, _FULL_ALIGNMENT
+    sides = []
     for index, array in enumerate(inputs):
         if array is None:
             key.append(None)
             continue
-        signature, addresses[index], owner = kind_of(array.__class__).view(array)
+        signature, address, owner = kind_of(array.__class__).view(array)
         key.append(signature)
         owners.append(owner)
-        if index != _OFFSETS:
-            address_bits |= addresses[index]
-    offsets = addresses.pop()
+        if index < _SIDES:
+            addresses[index] = address
+            address_bits |= address
+        else:
+            sides.append((SIDE_NAMES[index - _SIDES], address))
     signature = None
     if out is not None:
         out_kind = kind_of(out.__class__)
-        signature, out_address, owner = out_kind.output_view(out)
+        signature, out_address, owner = out_kind.view(out) if is_new else out_kind.output_view(out)
         address_bits |= out_address
     prepared = prepare(request, address_bits & -address_bits, *key, signature)
     function, handle, workspace_size, device, kind, new_result, check_mode, whole_only, length = prepared
@@ -84,8 +100,8 @@ def call(prepare: Callable[..., Prepared], request: object, inputs: Sequence[Arr
         args.workspace_size = workspace_size
     if scalars:
         set_scalars(args, scalars, whole_only)
-    if offsets:
-        args.offsets = offsets
+    for name, address in sides:
+        setattr(args, name, address)
     if length:
         args.length = length
     if status := function(handle, args):
@@ -118,15 +134,19 @@ def read_key(key: Sequence[Any]) -> Arrays:
     has_numpy_dtypes = any(kind.has_numpy_dtypes for kind, _ in given)
     check_mode = next((kind.check_mode for kind, _ in given if kind.check_mode), None)
     *inputs, out = layouts
-    offsets = inputs.pop() if len(inputs) > _OFFSETS else None
-    while offsets and inputs and inputs[-1] is None:
+    sides = {name: layout for name, layout in zip(SIDE_NAMES, inputs[_SIDES:], strict=False) if layout}
+    is_padded, inputs = len(inputs) > _SIDES, inputs[:_SIDES]
+    while is_padded and inputs and inputs[-1] is None:
         inputs.pop()
-    return Arrays(inputs, out, first_kind, first_device, default_float, has_numpy_dtypes, check_mode, offsets)
+    return Arrays(inputs, out, first_kind, first_device, default_float, has_numpy_dtypes, check_mode, sides)
 
 
-def with_offsets(inputs: Sequence[Array], offsets: Any) -> Sequence[Array]:
-    absent: list[Any] = [None] * (_OFFSETS - len(inputs))
-    return inputs if offsets is None else (*inputs, *absent, offsets)
+def with_sides(inputs: Sequence[Array], **sides: Any) -> Sequence[Array]:
+    listed = [sides.get(name) for name in SIDE_NAMES]
+    while listed and listed[-1] is None:
+        listed.pop()
+    absent: list[Any] = [None] * (_SIDES - len(inputs))
+    return (*inputs, *absent, *listed) if listed else inputs
 
 
 def too_many_arguments() -> TypeError:

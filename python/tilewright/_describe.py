@@ -58,19 +58,19 @@ def describe(request: Request, arrays: Arrays) -> Described:
 
     compute = dtype_code(request.compute)
     desc = c.ProblemDesc(op_code(request.operation), compute, element_op=encode(request.op))
-    desc.e = pointer(_tensor(result, labels.output))
+    desc.e = pointer(describe_tensor(result, labels.output))
     terms, ops = dict(zip("ab", labels.inputs, strict=False)), {"a": request.a_op, "b": request.b_op}
     for name, layout in inputs.items():
         if name in terms:
             tensor = _operand(layout, terms[name], labels.lengths)
         else:
-            tensor = _tensor(layout, _grouped_d_term(name, layout.shape, labels) if arrays.offsets else None)
+            tensor = describe_tensor(layout, _grouped_d_term(name, layout.shape, labels) if arrays.offsets else None)
         tensor.op = encode(ops.get(name))
         tensor.flags = c.TENSOR_CONJUGATE if layout.conjugate != (name in request.conjugate) else 0
         setattr(desc, name, pointer(tensor))
     desc.flags = c.PROBLEM_BATCH_INVARIANT if request.batch_invariant else 0
     if arrays.offsets:
-        desc.offsets = pointer(_tensor(arrays.offsets, "g"))
+        desc.offsets = pointer(describe_tensor(arrays.offsets, "g"))
         desc.flags |= c.PROBLEM_KEEP_TAIL if arrays.out else 0
     return Described(desc, result, needs_whole_scalars)
 
@@ -123,10 +123,10 @@ def _operand(layout: Layout, term: str, lengths: dict[str, int]) -> c.TensorDesc
     """Leaves out the modes along which the operand is broadcast."""
     kept = [axis for axis, letter in enumerate(term) if layout.shape[axis] == lengths[letter]]
     shape, strides = (tuple(numbers[axis] for axis in kept) for numbers in (layout.shape, layout.strides))
-    return _tensor(layout._replace(shape=shape, strides=strides), "".join(term[axis] for axis in kept))
+    return describe_tensor(layout._replace(shape=shape, strides=strides), "".join(term[axis] for axis in kept))
 
 
-def _tensor(layout: Layout, term: str | None) -> c.TensorDesc:
+def describe_tensor(layout: Layout, term: str | None) -> c.TensorDesc:
     rank = len(layout.shape)
     modes = None if term is None else (c_int32 * rank)(*map(ord, term))
     lengths, strides = (c_int64 * rank)(*layout.shape), (c_int64 * rank)(*layout.strides)

@@ -8,7 +8,8 @@ from typing import Any
 
 from . import _structs as c
 from ._call import Arrays, Prepared, read_key
-from ._describe import Request, describe
+from ._describe import Described, Request, describe
+from ._describe_linear import Linear, describe_linear
 from ._devices import open_device
 from ._errors import ArgumentError
 from ._forms import CACHED_FORMS, form_of, outline
@@ -32,9 +33,13 @@ class _PlanHandle(c_void_p):
 
 @functools.lru_cache(maxsize=CACHED_PLANS)
 def prepare(request: tuple[Any, ...], alignment: int, *key: Any) -> Prepared:
-    """`request` has the fields of a Request."""
-    if request[0] == "grouped_mm":
-        return _prepare_grouped(Request(*request), read_key(key), alignment)
+    """`request` has the fields of a Request, or is a Linear."""
+    if request[0] in ("grouped_mm", "linear"):
+        arrays = read_key(key)
+        described = (
+            describe_linear(request, arrays) if isinstance(request, Linear) else describe(Request(*request), arrays)
+        )
+        return _prepare_described(described, arrays, alignment)
     try:
         return _planner(request, *[one and outline(one) for one in key])(alignment, key)
     except ArgumentError as error:
@@ -44,9 +49,9 @@ def prepare(request: tuple[Any, ...], alignment: int, *key: Any) -> Prepared:
     raise cause
 
 
-def _prepare_grouped(request: Request, arrays: Arrays, alignment: int) -> Prepared:
+def _prepare_described(described: Described, arrays: Arrays, alignment: int) -> Prepared:
     kind, device = arrays.kind, arrays.device
-    desc, result, whole_only = describe(request, arrays)
+    desc, result, whole_only = described
     new_result = None if arrays.out else kind.allocator(result)
     stream = None if device == "cpu" else kind.stream(device)
     plan = Plan(from_desc(desc, device), alignment=alignment, stream=stream, quick=True)

@@ -8,10 +8,12 @@ from typing import Any, overload
 from . import _functions
 from ._arrays import as_arrays, is_fortran_ordered, permute
 from ._call import Array
+from ._coded import Coded
 from ._conversion import check_casting, contract
 from ._errors import ArgumentError
 from ._frameworks import DYNAMO, as_one_step, is_compiling
 from ._kinds import kind_of
+from ._linear import product
 from ._paths import contract_many
 from ._spec import read_sublists, resolve
 
@@ -38,6 +40,9 @@ def einsum(spec: Any = _ABSENT, a: Any = _ABSENT, b: Any = None, *more: Any, **k
     `batch_invariant`, a row has the same bits in a batch of any size. Other keywords are scalars: alpha, beta, a_scale,
     b_scale and those of ops defined in instances.yaml. With no `d`, alpha and beta give alpha * sum + beta * out, as in
     BLAS.
+
+    Either of two operands may be a Quantized. With `gate`, b's N has the gates and then the ups, or both `interleaved`,
+    and the result's is half as long.
     """
     if DYNAMO in modules and is_compiling():  # as `compilable` would, in less time
         return as_one_step(einsum, (spec, a, b, *more), keywords)
@@ -46,6 +51,10 @@ def einsum(spec: Any = _ABSENT, a: Any = _ABSENT, b: Any = None, *more: Any, **k
             shortcut = _shortcuts.get(type(a), _find_shortcut)
             if shortcut and (result := shortcut(spec, a, b)) is not None:
                 return result
+        if "gate" in keywords or isinstance(b, Coded) or isinstance(a, Coded) or "interleaved" in keywords:
+            if keywords.get("gate") or keywords.get("interleaved") or isinstance(b, Coded) or isinstance(a, Coded):
+                return product(spec, a, b, keywords)
+            keywords = {name: value for name, value in keywords.items() if name not in ("gate", "interleaved")}
         if not ("order" in keywords or "casting" in keywords):
             keywords.pop("optimize", None)
             try:
@@ -69,6 +78,8 @@ def _read_arguments(given: list[Any]) -> tuple[str, list[Any]]:
         spec, operands = given[0].decode("latin-1") if isinstance(given[0], bytes) else str(given[0]), given[1:]
     else:
         spec, operands = read_sublists(given[1::2], given[-1] if len(given) % 2 else None), given[:-1:2]
+    if any(isinstance(operand, Coded) for operand in operands):
+        raise ArgumentError("a Quantized is one of two operands, which follow a spec; dequantize() gives an array")
     return spec, as_arrays(operands)
 
 

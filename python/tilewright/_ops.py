@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 _NOTHING = ("", "none", "identity")
 _INPUT_OPS = (*_NOTHING, "scale", "negate", "abs", "square", "relu")
-_EPILOGUE = re.compile("(scale_|bilinear_)?((?:add_|bias_|residual_|multiply_)*)(relu_|gelu_|fast_gelu_|silu_)?")
+_STEPS = "((?:add_|bias_|residual_|multiply_)*)"
+_EPILOGUE = re.compile(f"(scale_|bilinear_)?{_STEPS}(?:(relu_|gelu_|fast_gelu_|silu_){_STEPS})?")
 
 # What an op can make of integers, from the least demanding up.
 SELECTS, GROWS, SCALES, DIVIDES, ANYTHING = range(5)
@@ -23,6 +24,7 @@ class Epilogue(NamedTuple):
     first: str
     steps: str
     activation: str
+    late_steps: str
 
 
 def _name(op: str | None) -> str:

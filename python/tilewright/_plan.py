@@ -7,7 +7,7 @@ from typing import Any, Never, Unpack
 
 from . import _matching
 from . import _structs as c
-from ._call import Array, call, d_tensors, set_scalars, too_many_arguments, with_offsets
+from ._call import Array, d_tensors, set_scalars, too_many_arguments
 from ._devices import device_id, open_device
 from ._errors import ArgumentError, Error
 from ._library import Handle, check, decode, lib
@@ -57,12 +57,13 @@ class Plan:
         return self._workspace_size
 
     def run(
-        self, a: Array, b: Any = None, *extra: Never, out: Any = None, d: Any = (), offs: Any = None, **scalars: complex
+        self, a: Array, b: Any = None, *extra: Never, out: Any = None, d: Any = (), offs: Any = None, **scalars: Any
     ) -> Array:
-        """Runs on arrays with the problem's layouts, in the current stream. A range takes its length from them."""
+        """Runs on arrays with the problem's layouts, in the current stream. A range takes its length from them.
+        Beside the scalars, keywords give a linear problem its ids, weights, b_scales and so on."""
         if extra:
             raise too_many_arguments()
-        return call(self._prepare, None, with_offsets((a, b, *d_tensors(d)), offs), out, scalars)
+        return _matching.run(self._problem, self._prepare, (a, b, *d_tensors(d)), offs, out, scalars)
 
     def bind(
         self,
@@ -76,7 +77,7 @@ class Plan:
         workspace_size: int | None = None,
         stream: int | None = None,
         length: int | Mapping[str, int] | None = None,
-        **scalars: complex,
+        **scalars: Any,
     ) -> Callable[[], None]:
         """A call of tw_plan_run on these raw addresses, with all of its set-up done. The caller keeps the memory alive.
         A `workspace` with no size is taken to have the plan's. With several ranges, `length` has each one's by its
@@ -87,6 +88,8 @@ class Plan:
         args.workspace_size = in_range("workspace_size", workspace_size, 64)
         for name, address in zip(c.TENSOR_NAMES[2:], d_tensors(d), strict=False):
             setattr(args, name, address)
+        for name in scalars.keys() & c.SIDE_NAMES:
+            setattr(args, name, scalars.pop(name))
         if length is not None:
             args.length = _lengths(self._problem, length)
         set_scalars(args, scalars)
@@ -143,13 +146,13 @@ def reference(
     out: Any = None,
     d: Any = (),
     offs: Any = None,
-    **scalars: complex,
+    **scalars: Any,
 ) -> Array:
     """What Plan.run should give: computed plainly in double precision, from arrays in host memory, and rounded once."""
     if extra:
         raise too_many_arguments()
     problem = as_problem(problem)
     target = _matching.Target(problem, _run_reference, problem._handle, 0, "cpu")
-    return call(
-        functools.partial(_matching.prepare, target), None, with_offsets((a, b, *d_tensors(d)), offs), out, scalars
+    return _matching.run(
+        problem, functools.partial(_matching.prepare, target), (a, b, *d_tensors(d)), offs, out, scalars
     )

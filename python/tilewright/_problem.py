@@ -12,8 +12,10 @@ from typing import Any, Never
 
 from . import _structs as c
 from ._call import d_tensors, make_key, read_key, too_many_arguments
+from ._coded import Coded
 from ._describe import Request, describe
-from ._errors import would_round
+from ._describe_linear import describe_linear, product_request
+from ._errors import ArgumentError, would_round
 from ._library import Handle, check, decode, dtype_code, dtype_name, encode, lib
 
 _RANGE = re.compile(r" (\w)=(\d+)\.\.(\d+)")
@@ -32,6 +34,7 @@ class Tensor:
     is_output: bool  # this input is E itself
     span_bytes: int
     origin_bytes: int
+    blocks: tuple[int, ...] = ()  # of scales or zero points: how many elements share one, along each mode
 
 
 class Problem:
@@ -63,11 +66,22 @@ class Problem:
         dtype: object = None,
         compute: object = None,
         batch_invariant: bool = False,
+        gate: str | None = None,
+        interleaved: bool | None = None,
     ) -> Problem:
         """A "contraction", "transpose", "elementwise" or "reduce" problem with these arrays' layouts, planned by
         default for their device. `op` is the epilogue or the operation's op, and the rest are as for einsum."""
         if extra:
             raise too_many_arguments()
+        if gate or isinstance(a, Coded) or isinstance(b, Coded):
+            if operation != "contraction" or a_op or b_op or conjugate:
+                raise ArgumentError("only a contraction with no input ops has a gate or a quantised operand")
+            options: dict[str, Any] = {"dtype": dtype, "compute": compute, "batch_invariant": batch_invariant}
+            linear, inputs = product_request(
+                spec, a, b, d_tensors(d), epilogue=op, gate=gate, interleaved=interleaved, **options
+            )
+            arrays = read_key(make_key((*inputs, out)))
+            return from_desc(describe_linear(linear, arrays).desc, arrays.device)
         arrays = read_key(make_key((a, b, *d_tensors(d), out)))
         request = Request(operation, spec, op, a_op, b_op, conjugate, dtype, compute, batch_invariant)
         desc, _, needs_whole_scalars = describe(request, arrays)
@@ -100,9 +114,13 @@ class Problem:
 
     @functools.cached_property
     def tensors(self) -> Mapping[str, Tensor]:
-        """Those of "a", "b", "d0" to "d3", "e" and "offsets" that it has, at the longest if a mode is a range."""
-        found = ((name, self._tensor(index)) for index, name in enumerate((*c.TENSOR_NAMES, "offsets")))
+        """Those of "a", "b", "d0" to "d3", "e", "offsets", "b_scales" and so on that it has, with a range at its longest."""
+        found = ((name, self._tensor(index)) for index, name in enumerate((*c.TENSOR_NAMES, *c.SIDE_NAMES)))
         return MappingProxyType({name: tensor for name, tensor in found if tensor})
+
+    @functools.cached_property
+    def _has_scales(self) -> bool:
+        return any(name.endswith("_scales") for name in self.tensors)
 
     @functools.cached_property
     def ranges(self) -> Mapping[str, range]:
@@ -124,6 +142,7 @@ class Problem:
             is_output=bool(info.flags & c.TENSOR_IS_E),
             span_bytes=info.span_bytes,
             origin_bytes=info.origin_bytes,
+            blocks=tuple(info.blocks[: info.rank]),
         )
 
     def __str__(self) -> str:

@@ -21,9 +21,10 @@ from typing import Any, ClassVar
 MAX_RANK = 32
 MAX_D = 4
 TENSOR_NAMES = ("a", "b", "d0", "d1", "d2", "d3", "e")
+SIDE_NAMES = ("offsets", "a_scales", "a_zeros", "b_scales", "b_zeros", "e_scales", "e_zeros", "ids", "weights")
 TENSOR_CONJUGATE, TENSOR_IS_E = 1, 2
 PLAN_NONDETERMINISTIC, PLAN_EXHAUSTIVE, PLAN_VERIFY, PLAN_AGAIN, PLAN_QUICK = 1, 2, 4, 8, 16
-PROBLEM_KEEP_TAIL, PROBLEM_BATCH_INVARIANT = 1, 4
+PROBLEM_KEEP_TAIL, PROBLEM_BATCH_INVARIANT, PROBLEM_INTERLEAVED = 1, 4, 8
 TUNING = {None: 0, "auto": 1, "on": 2, "frozen": 3, "model": 4}
 ERROR_NOT_FOUND, ERROR_CANCELLED = 3, 9
 
@@ -59,6 +60,7 @@ class TensorDesc(Sized):
         ("strides", POINTER(c_int64)),
         ("op", c_char_p),
         ("flags", c_uint64),
+        ("blocks", POINTER(c_int64)),
     )
 
 
@@ -70,6 +72,8 @@ class ProblemDesc(Sized):
         ("element_op", c_char_p),
         ("offsets", POINTER(TensorDesc)),
         ("flags", c_uint64),
+        *((name, POINTER(TensorDesc)) for name in SIDE_NAMES[1:]),
+        ("gate", c_char_p),
     )
 
 
@@ -96,6 +100,7 @@ class TensorInfo(Sized):
         ("flags", c_uint64),
         ("span_bytes", c_size_t),
         ("origin_bytes", c_size_t),
+        ("blocks", c_int64 * MAX_RANK),
     )
 
 
@@ -168,6 +173,7 @@ class RunArgs(Structure):
         ("length", POINTER(c_int64)),
         ("offsets", c_void_p),
         ("sizes", c_void_p),
+        *((name, c_void_p) for name in SIDE_NAMES[1:]),
     )
 
 

@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ._call import Prepared, call
+from ._call import call
 from ._dispatch import prepare
 from ._errors import ArgumentError
 from ._frameworks.batching import batched
@@ -14,6 +14,7 @@ from ._frameworks.binding import bind_call
 from ._frameworks.derivative import Derivative, needs_result, values_needed
 from ._frameworks.framework import Framework, Shaped
 from ._frameworks.op import INPUT_NAMES, PRODUCTS, Inputs, Op, listed, named
+from ._frameworks.torch_linear import prepare_in_kernel
 from ._kinds import kind_of
 from ._kinds.torch import KIND, are_eager, autocast_type, example_length
 from ._problem import from_desc
@@ -143,15 +144,10 @@ def _dispatch(op: Op, inputs: Inputs) -> Any:
     return _OVERLOADS[op.operation](op.spec, *listed(inputs), **_keywords(op))
 
 
-def _prepare(*key: Any) -> Prepared:
-    """Every mode has seen the call by the time that it reaches the kernel."""
-    return prepare(*key)._replace(check_mode=None)
-
-
 def _run(op: Op, inputs: Inputs) -> Any:
     """`data` has neither a gradient nor a tangent, which were seen to on the way here."""
     arrays = listed({name: array.data for name, array in inputs.items()})
-    return call(_prepare, op[:-1], arrays, None, dict(op.scalars))
+    return call(prepare_in_kernel, op[:-1], arrays, None, dict(op.scalars))
 
 
 def _fake(op: Op, inputs: Inputs) -> Any:
@@ -271,5 +267,5 @@ def _register(operation: str, name: str) -> Any:
     return getattr(torch.ops.tilewright, name).default
 
 
-_LIBRARY = torch.library.Library("tilewright", "DEF")
+_LIBRARY = torch.library.Library("tilewright", "FRAGMENT")
 _OVERLOADS = {operation: _register(operation, name) for operation, name in _OPERATORS.items()}

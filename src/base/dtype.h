@@ -24,6 +24,9 @@ static inline bool twi_is_complex(tw_dtype dtype) { return twi_dtypes[dtype].kin
 static inline bool twi_is_integer(tw_dtype dtype) { return twi_dtypes[dtype].kind == TWI_INTEGER; }
 static inline bool twi_is_byte_float(tw_dtype dtype) { return twi_dtypes[dtype].bits == 8 && !twi_is_integer(dtype); }
 
+/* Whether only a quantised tensor, or its scales or zero points, can have it. */
+static inline bool twi_is_only_quantized(tw_dtype dtype) { return dtype >= TW_U8 && dtype <= TW_E8M0; }
+
 /* Whether it has values that f32, or a pair of them, cannot hold. */
 static inline bool twi_needs_f64(tw_dtype dtype) { return twi_dtypes[dtype].digits > twi_dtypes[TW_F32].digits; }
 

@@ -26,18 +26,24 @@ static void add_group(const twi_folded *folded, twi_group_id group, tw_problem *
     }
 }
 
+static twi_element_ops ops_of(const twi_folded *folded) {
+    twi_element_ops ops = {.a_op = folded->a_op,
+                           .b_op = folded->b_op,
+                           .e_op = folded->e_op,
+                           .activation = folded->activation,
+                           .late_steps = folded->late_steps,
+                           .uses_alpha = folded->scaled};
+    memcpy(ops.step, folded->step, sizeof ops.step);
+    return ops;
+}
+
 /* A problem that folds to `folded`, good only for formatting. */
 static void unfold(const twi_folded *folded, tw_problem *problem) {
     *problem = (tw_problem){.op = folded->op,
                             .compute = folded->compute,
-                            .ops = {.a_op = folded->a_op,
-                                    .b_op = folded->b_op,
-                                    .e_op = folded->e_op,
-                                    .activation = folded->activation,
-                                    .uses_alpha = folded->scaled},
+                            .ops = ops_of(folded),
                             .d_count = folded->d_count,
                             .batch_invariant = folded->batch_invariant};
-    memcpy(problem->ops.step, folded->step, sizeof folded->step);
     for (twi_group_id group = TWI_G; group < TWI_GROUPS; group++) add_group(folded, group, problem);
     for (int t = 0; t < TWK_TENSORS; t++) {
         problem->tensor[t].dtype = folded->dtype[t];
@@ -69,7 +75,31 @@ static tw_dtype implied_compute(const twi_folded *folded) {
     return twi_is_complex(folded->dtype[TWK_E]) ? twi_common_dtype(common, TW_C64) : common;
 }
 
+static void append_linear(twi_text *text, const twi_folded *folded) {
+    const twk_linear *linear = &folded->linear;
+    twi_append(text, "linear %s g=%u rows=%u,%u,%u slots=%u n=%u k=%u compute=%s", tw_op_name(folded->op),
+               linear->groups, linear->rows, linear->row_length[0].value, linear->row_length[1].value, linear->slots,
+               linear->n, linear->k, tw_dtype_name(folded->compute));
+    for (int t = 0; t < TWK_OPERANDS; t++) {
+        const twk_linear_operand *operand = &linear->operand[t];
+        if (operand->dtype) twi_append(text, " %s:%s", twi_tensor_key(t), tw_dtype_name((tw_dtype)operand->dtype));
+        for (int mode = 0; operand->dtype && mode < TWK_LINEAR_MODES; mode++)
+            twi_append(text, "%c%lld", mode ? ',' : '=', operand->stride[mode]);
+    }
+    twi_append(text, " blocks=%u,%u,%u,%u epilogue=", linear->blocks[TWK_A].n.value, linear->blocks[TWK_A].k.value,
+               linear->blocks[TWK_B].n.value, linear->blocks[TWK_B].k.value);
+    twi_element_ops ops = ops_of(folded);
+    ops.gate = linear->gate;
+    twi_append_epilogue(text, &ops);
+    twi_append(text, " gate=%s%s%s", twi_gate_name(linear->gate, folded->e_op),
+               linear->is_interleaved ? " interleaved" : "", folded->batch_invariant ? " batch_invariant" : "");
+}
+
 static void append_problem(twi_text *text, const twi_folded *folded) {
+    if (folded->is_linear) {
+        append_linear(text, folded);
+        return;
+    }
     tw_problem problem;
     unfold(folded, &problem);
     text->length +=

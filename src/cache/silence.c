@@ -31,6 +31,7 @@ static double least_volume(const twi_request *request, const twi_folded *folded)
 }
 
 bool twi_cache_is_silent(const twi_request *request, const twi_folded *folded) {
+    if (folded->is_linear) return false;
     int64_t sizes[TWI_GROUPS];
     for (int group = 0; group < TWI_GROUPS; group++) sizes[group] = folded->group[group].size;
     uint64_t signature = signature_of(request, folded);

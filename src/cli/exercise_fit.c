@@ -10,7 +10,8 @@ enum {
     ROW_ALIGNMENT = 16,
     LARGEST_MULTIPLE = 128,
     TILES_FOR_A_UNIT = 12,
-    DEEPEST_GPU_TILE = 256
+    DEEPEST_GPU_TILE = 256,
+    LONGEST_BLOCK = 1 << 30
 };
 enum { A, B, E, D0 }; /* the order of an exercise's modes */
 
@@ -47,6 +48,10 @@ tw_op instance_op(const tw_instance *instance) {
     return op;
 }
 
+static bool is_linear_contraction(const tw_instance *instance) {
+    return tw_instance_parameter(instance, "linear") && instance_op(instance) == TW_CONTRACTION;
+}
+
 static long tile_along(const tw_instance *instance, char mode) {
     const char *text = tw_instance_parameter(instance, "tile");
     if (mode == 'm') return strtol(text, NULL, 10);
@@ -80,7 +85,9 @@ static void add_strides(line *text, const attempt *way, const char *name, int te
     long strides[8] = {0}, stride = 1;
     for (int i = rank - 1; i >= 0; i--) {
         strides[i] = strchr(backwards, modes[i]) ? -stride : stride;
-        stride = round_up(stride * length_of(way, modes[i]), ROW_ALIGNMENT) + (long)ROW_ALIGNMENT * (tensor + 1);
+        const long alignment =
+            is_linear_contraction(way->instance) ? 2 * ROW_ALIGNMENT : ROW_ALIGNMENT; /* for 4 bits */
+        stride = round_up(stride * length_of(way, modes[i]), alignment) + alignment * (tensor + 1);
         stride += way->exercise->skew;
     }
     add(text, " %s.strides=", name);
@@ -107,7 +114,8 @@ static bool add_yaml_ops(line *text, const attempt *way, const char *e_modes) {
     const size_t before = text->length;
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
         const char *name = tw_instance_parameter(way->instance, keys[i][0]);
-        if (name) add(text, " %s=%s", keys[i][1], name);
+        const bool is_gate = is_linear_contraction(way->instance) && strstr(way->exercise->ops, "gate=");
+        if (name) add(text, " %s=%s", is_gate ? "gate" : keys[i][1], name);
     }
     for (int d = 0; d < way->d_count; d++) add_d(text, way, d, d % 2 ? "n" : e_modes);
     return text->length > before;
@@ -122,6 +130,40 @@ static void add_own_ops(line *text, const attempt *way) {
         add(text, " compute=%s", tw_dtype_name(way->dtype)); /* or it would widen, and go to another instance */
     for (int d = 0; d < TW_MAX_D && wanted->d[d]; d++) add_d(text, way, d, wanted->d[d]);
     if (wanted->conjugation && (way->dtype == TW_C64 || way->dtype == TW_C128)) add(text, " %s", wanted->conjugation);
+}
+
+/* Scales along all of an input's modes, the last of which is K. A depth of 0 spans it. */
+static void add_scales(line *text, const char *name, const char *modes, long height, long depth) {
+    add(text, " %s=%s %s.blocks=", name, modes, name);
+    for (const char *mode = modes; mode[1]; mode++) add(text, "%ld,", *mode == 'n' ? height : 1);
+    add(text, "%ld", depth ? depth : LONGEST_BLOCK);
+}
+
+/* A linear instance's inputs, as the codes that it takes. One that takes any B is given 4-bit codes. */
+static void add_codes(line *text, const attempt *way, char modes[D0][9]) {
+    const char *b = tw_instance_parameter(way->instance, "b_dtype"),
+               *a = tw_instance_parameter(way->instance, "a_dtype");
+    const char *block = tw_instance_parameter(way->instance, "block");
+    const bool is_mx = a, has_long_blocks = way->exercise->flags & LONG_BLOCKS,
+               has_codes_of_a = tw_dtype_size(way->dtype) == 1;
+    const long depth = has_long_blocks || way->dtype == TW_I8 ? 0
+                       : block                                ? strtol(block, NULL, 10)
+                       : has_codes_of_a && !is_mx             ? 128
+                                                              : 32;
+    tw_dtype codes = way->dtype == TW_E4M3 ? TW_E4M3 : has_long_blocks ? way->dtype : TW_U4;
+    if (b) tw_dtype_parse(b, &codes);
+    add(text, " b.dtype=%s", tw_dtype_name(codes));
+    if (a) add(text, " a.dtype=%s a_scales.dtype=e8m0", a);
+    if (has_codes_of_a) add_scales(text, "a_scales", modes[A], 1, depth);
+    if (tw_dtype_size(codes) > 1) return;
+    add_scales(text, "b_scales", modes[B], codes == TW_E4M3 && !is_mx ? 16 : 1, depth);
+    const bool has_strides = way->exercise->flags & PADDED;
+    add(text, " b_scales.dtype=%s",
+        is_mx || codes == TW_E2M1 ? "e8m0"
+        : has_strides             ? "f32"
+        : has_long_blocks         ? "f16"
+                                  : "bf16");
+    if (codes == TW_U4 && !way->exercise->e_dtype) add_scales(text, "b_zeros", modes[B], 1, depth);
 }
 
 static tw_problem *write_problem(const attempt *way) {
@@ -141,13 +183,17 @@ static tw_problem *write_problem(const attempt *way) {
     if (way->exercise->flags & OFFSETS) add(&text, " offsets=g");
     if (way->e_dtype) add(&text, " e.dtype=%s", way->e_dtype);
     if (!add_yaml_ops(&text, way, modes[E])) add_own_ops(&text, way);
+    if (is_linear_contraction(way->instance) && !(way->exercise->flags & OWN_CODES)) add_codes(&text, way, modes);
     tw_problem *problem;
     tw_problem_parse_as(text.text, way->dtype, &problem);
     return problem;
 }
 
 static tw_problem *try_layouts(attempt *way, const tw_device *device) {
-    const int layouts = instance_op(way->instance) == TW_CONTRACTION && strchr(way->exercise->modes, ',') ? 4 : 1;
+    const int layouts = instance_op(way->instance) == TW_CONTRACTION && strchr(way->exercise->modes, ',') &&
+                                !is_linear_contraction(way->instance)
+                            ? 4
+                            : 1;
     const int most_ds = tw_instance_parameter(way->instance, "epilogue") ? TW_MAX_D : 0;
     for (way->turned = 0; way->turned < layouts; way->turned++) {
         for (way->d_count = 0; way->d_count <= most_ds; way->d_count++) {
@@ -163,7 +209,7 @@ static tw_problem *try_layouts(attempt *way, const tw_device *device) {
 static tw_problem *try_outputs(attempt *way, const tw_device *device) {
     const char *wanted = way->exercise->e_dtype, *usual = tw_instance_parameter(way->instance, "e_dtype");
     if (instance_op(way->instance) == TW_CONTRACTION && tw_dtype_size(way->dtype) == 1)
-        usual = way->dtype == TW_I8 ? "i32" : "bf16";
+        usual = way->dtype == TW_I8 && !is_linear_contraction(way->instance) ? "i32" : "bf16";
     if (tw_instance_parameter(way->instance, "sums")) usual = "f64";
     const char *const dtypes[] = {wanted ? wanted : usual, usual, way->dtype == TW_I8 && usual ? "bf16" : usual};
     tw_problem *problem = NULL;

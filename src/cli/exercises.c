@@ -23,6 +23,7 @@ static const exercise contractions[] = {
     {"km,nk->mn", "mnk", {19, 21, 17}, .ops = "epilogue=multiply_gelu d0.dtype=bf16", .d = {"m"}, .e_dtype = "f32"},
     {"km,kn->nm", "mnk", {19, 21, 17}, .ops = "epilogue=add_fast_gelu d0.dtype=f16", .d = {"nm"}, .e_dtype = "f32"},
     {"gmk,gnk->mng", "gmnk", {2, 19, 37, 17}, .ops = "epilogue=silu", .e_dtype = "f32"},
+    {"mk,nk->mn", "mnk", {19, 21, 17}, .ops = "epilogue=add_relu_multiply_add", .d = {"n", "mn", "m"}},
     {"mk,nk->mn", "mnk", {19, 21, 17}, .ops = "a.op=scale b.op=negate", .e_dtype = "bf16"},
     {"mk,kn->mn", "mnk", {19, 21, 17}, .e_dtype = "i8"},
 
@@ -123,15 +124,14 @@ static const struct {
     const char *family;
     const exercise *list;
 } own_lists[] = {
-    {"reduction", reduction_exercises},
-    {"gram", gram_exercises},
-    {"small", small_product_exercises},
-    {"transposed_dot", transposed_dot_exercises},
+    {"reduction", reduction_exercises},           {"gram", gram_exercises},         {"small", small_product_exercises},
+    {"transposed_dot", transposed_dot_exercises}, {"quantize", quantize_exercises},
 };
 
 const exercise *exercise_at(const tw_instance *instance, size_t index) {
     const tw_op op = instance_op(instance);
     const exercise *list = op == TW_CONTRACTION ? contractions : op == TW_TRANSPOSE ? transposes : elementwise;
+    if (tw_instance_parameter(instance, "linear")) list = linear_exercises;
     for (size_t i = 0; i < sizeof own_lists / sizeof *own_lists; i++)
         if (strcmp(tw_instance_parameter(instance, "family"), own_lists[i].family) == 0) list = own_lists[i].list;
     return list[index].modes ? &list[index] : NULL;

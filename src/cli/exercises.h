@@ -15,6 +15,8 @@ enum {
     OFFSETS = 1 << 21,  /* g counts groups, which have offsets */
     REDUCE = 1 << 20,   /* it is that operation, and not a contraction */
 
+    LONG_BLOCKS = 1 << 22, /* the scales span K, where the instance's own blocks are the shortest that it takes */
+    OWN_CODES = 1 << 23,   /* `ops` has the codes and scales */
     /* The rest apply to --quick, which runs the plainest choice, and any other that has a value not yet tried. */
     EACH_CHOICE = 1 << 4,  /* even if earlier exercises tried its values */
     NOT_PLAINEST = 1 << 5, /* unless it is the only one */
@@ -37,7 +39,7 @@ typedef struct exercise {
 
 /* Each list ends with an exercise that has no modes. */
 extern const exercise reduction_exercises[], gram_exercises[], transposed_dot_exercises[];
-extern const exercise small_product_exercises[];
+extern const exercise small_product_exercises[], linear_exercises[], quantize_exercises[];
 
 /* Null past the last. */
 const exercise *exercise_at(const tw_instance *instance, size_t index);

@@ -116,7 +116,7 @@ static tw_status upload_ones(tw_device *device) {
     TWI_ENTER(device);
     const twi_backend *backend = device->backend;
     _Alignas(ONE_BYTES) char host_ones[TWK_DTYPES][ONE_BYTES] = {0};
-    for (tw_dtype dtype = TW_F64; tw_dtype_name(dtype); dtype++)
+    for (tw_dtype dtype = TW_F64; !twi_is_only_quantized(dtype); dtype++)
         twi_store_number(twi_storage(dtype), (tw_scalar){1, 0}, host_ones[dtype]);
     void *ones, *stream = NULL;
     TWI_TRY(backend->alloc(sizeof host_ones, &ones));

@@ -6,6 +6,7 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "fold/grouped.h"
+#include "fold/linear.h"
 #include "problem/problem.h"
 
 static twi_group_id group_of(tw_op op, const twi_mode *mode) {
@@ -82,10 +83,7 @@ void twi_fold_modes(twi_folded *folded, const twi_mode *modes, int count) {
         group->count = merge_modes(members, group->count);
         used += group->count;
     }
-    folded->special_operands = 0;
-    for (int t = 0; t < TWK_TENSORS; t++)
-        if (folded->dtype[t] && (t > TWK_E || twi_dtypes[folded->dtype[t]].bits < 8))
-            folded->special_operands |= 1U << t;
+    folded->special_operands = folded->dtype[TWK_OFFSETS] ? 1U << TWK_OFFSETS : 0;
     const bool sides_are_fixed = folded->a_op >= TWK_YAML_OP || folded->b_op >= TWK_YAML_OP ||
                                  folded->special_operands || twi_compares(folded) || twi_order_follows_sides(folded);
     if (!sides_are_fixed && fastest_e_stride(folded, TWI_M) < fastest_e_stride(folded, TWI_N)) twi_swap_inputs(folded);
@@ -129,6 +127,7 @@ void twi_fold(const tw_problem *problem, size_t alignment, twi_folded *folded) {
     folded->b_op = fold_input_op(folded, ops->b_op);
     folded->e_op = ops->e_op;
     folded->activation = ops->activation;
+    folded->late_steps = ops->late_steps;
     memcpy(folded->step, ops->step, sizeof folded->step);
 
     twi_mode modes[TW_MAX_MODES];
@@ -147,6 +146,10 @@ void twi_fold(const tw_problem *problem, size_t alignment, twi_folded *folded) {
         folded->alignment[TWK_B] = 16;
     }
     folded->batch_invariant = problem->batch_invariant && !twi_compares(folded);
+    if (problem->linear.is_linear) {
+        twi_fold_linear(problem, folded);
+        return;
+    }
     if (problem->groups.kind) {
         twi_fold_groups(problem, modes, folded);
         return;

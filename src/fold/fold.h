@@ -4,6 +4,7 @@
 
 #include <tilewright/problem.h>
 
+#include "common/abi/linear.h"
 #include "common/abi/row.h"
 #include "problem/grouping.h"
 
@@ -17,6 +18,9 @@ typedef struct twi_group {
     int first, count;
     int64_t size; /* the product of its lengths: 1 if it has no modes */
 } twi_group;
+
+/* The bit of `special_operands` that stands for all of a linear problem's. */
+enum { TWI_LINEAR_OPERANDS = 1 << TWK_TENSORS };
 
 /* Two more than a problem can have, for the real and imaginary parts of a complex one. */
 enum { TWI_MAX_FOLDED_MODES = TW_MAX_MODES + 2 };
@@ -48,11 +52,13 @@ typedef struct twi_folded {
 
     int d_count;
     int a_op, b_op, e_op, step[TW_MAX_D], activation; /* as in twk_ops, before beta is known */
-    bool scaled;                                      /* a contraction's alpha may differ from 1 */
-    unsigned conjugate;                               /* a bit for each tensor */
-    unsigned special_operands; /* a bit for each that is listed after E, or has less than a byte to an element */
-    bool times_one;            /* the caller gave no B */
-    bool swapped;              /* A here is the caller's B */
+    unsigned late_steps;
+    bool scaled;               /* a contraction's alpha may differ from 1 */
+    unsigned conjugate;        /* a bit for each tensor */
+    unsigned special_operands; /* the bit of TWK_OFFSETS, or TWI_LINEAR_OPERANDS */
+    bool is_linear;
+    bool times_one;       /* the caller gave no B */
+    bool swapped;         /* A here is the caller's B */
     bool batch_invariant; /* K keeps the order of the problem's modes, the last fastest; see registry/sum_order.h */
     int alignment[TWK_TENSORS]; /* of each pointer, in bytes: a power of two, at most 16 */
 
@@ -64,6 +70,7 @@ typedef struct twi_folded {
 
     twi_group group[TWI_GROUPS];
     twi_mode modes[TWI_MAX_FOLDED_MODES];
+    twk_linear linear; /* set only if `is_linear`; see fold/linear.h */
 } twi_folded;
 
 /* Folds a problem whose E has elements. A range counts at its longest. */

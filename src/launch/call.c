@@ -13,6 +13,7 @@ void twi_outline_call(const twi_step *step, size_t workspace_offset, twi_call_ou
                      .b_op = folded->b_op,
                      .e_op = folded->e_op,
                      .activation = folded->activation,
+                     .late_steps = folded->late_steps,
                      .compute = (twk_i32)folded->compute,
                      .math = (twk_i32)folded->math,
                      .conjugate = folded->conjugate};
@@ -74,6 +75,7 @@ void twi_fill_call(const twi_call_outline *outline, const twi_arguments *argumen
     const uintptr_t workspace =
         ((uintptr_t)arguments->given.workspace + TWI_WORKSPACE_ALIGNMENT - 1) & -(uintptr_t)TWI_WORKSPACE_ALIGNMENT;
     call->workspace = (void *)(workspace + outline->workspace_offset);
+    call->operands = arguments->tensor;
     call->sizes = arguments->given.sizes;
     call->stream = arguments->given.stream;
     for (int t = 0; t < TWK_TENSORS; t++) {

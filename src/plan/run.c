@@ -38,7 +38,7 @@ tw_status tw_plan_run(const tw_plan *plan, const tw_run_args *args) {
     tw_problem scratch;
     twi_arguments arguments;
     TWI_TRY(twi_read_arguments(&plan->problem, args, &scratch, &arguments));
-    if (plan->problem.groups.kind && plan->request.device->kind == TWI_CPU)
+    if ((plan->problem.groups.kind || plan->problem.linear.is_linear) && plan->request.device->kind == TWI_CPU)
         TWI_TRY(twi_check_groups(arguments.problem, &arguments.given));
     if (arguments.empty) return TW_OK;
     if (arguments.given.workspace_size > 0 && !arguments.given.workspace)

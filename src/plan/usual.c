@@ -21,7 +21,7 @@ bool twi_has_typical(const twi_request *request, const twi_folded *folded) {
     double steps = 1;
     for (const twi_group *group = folded->group; group < folded->group + TWI_GROUPS; group++)
         steps *= group->size ? (double)group->size : 1;
-    return !folded->grouping && !folded->batch_invariant &&
+    return !folded->special_operands && !folded->batch_invariant &&
            steps <= (request->device->kind == TWI_CPU ? most_cpu_steps : most_gpu_steps);
 }
 

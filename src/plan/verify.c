@@ -16,7 +16,7 @@ enum { MOST_POISONED_ELEMENTS = 1 << 22 };
 static tw_status poison_gaps(const twi_testbed *bed, int input) {
     const twi_tensor *tensor = &bed->problem.tensor[input];
     const twi_region *region = &bed->region[input];
-    if (!region->start || twi_is_integer(tensor->dtype)) return TW_OK;
+    if (!region->start || twi_is_integer(tensor->dtype) || tensor->dtype == TW_E2M1) return TW_OK;
     const int64_t size = (int64_t)tw_dtype_size(tensor->dtype), slot_elements = region->slot_bytes / size;
     double elements = 1;
     for (int i = 0; i < tensor->rank; i++) elements *= (double)bed->problem.length[tensor->mode[i]];

@@ -108,8 +108,21 @@ static tw_status read_pointer(twi_arguments *arguments, int tensor, const void *
     if (address & ((is_array ? sizeof(void *) : twi_natural_alignment(t->dtype)) - 1))
         return twi_fail(TW_ERROR_ARGUMENT, "the pointer to %s is not aligned to its %s elements",
                         twi_tensor_name(tensor), is_array ? "pointer" : tw_dtype_name(t->dtype));
-    while (tensor != TWK_OFFSETS && !is_array && address & (arguments->alignment - 1)) arguments->alignment /= 2;
+    while (tensor < TWK_OFFSETS && !is_array && address & (arguments->alignment - 1)) arguments->alignment /= 2;
     arguments->tensor[tensor] = (void *)pointer;
+    return TW_OK;
+}
+
+static tw_status check_apart(const twi_arguments *arguments, int output) {
+    const tw_problem *problem = arguments->problem;
+    const twi_span written = twi_tensor_span(problem, output);
+    for (int t = 0; t < (problem->linear.is_linear ? TWK_OPERANDS : TWK_TENSORS); t++) {
+        if (t == output || !arguments->tensor[t]) continue;
+        const twi_span span = twi_tensor_span(problem, t);
+        const int64_t distance = (int64_t)((uintptr_t)arguments->tensor[t] - (uintptr_t)arguments->tensor[output]);
+        if (distance < written.end - span.begin && distance > written.begin - span.end)
+            TWI_TRY(twi_check_apart(problem, output, t, distance));
+    }
     return TW_OK;
 }
 
@@ -119,25 +132,20 @@ static tw_status read_tensors(twi_arguments *arguments) {
     const bool has_arrays = problem->groups.kind == TWI_BY_POINTERS;
     if (has_arrays && (!given->sizes || (uintptr_t)given->sizes % sizeof *given->sizes != 0))
         return twi_fail(TW_ERROR_ARGUMENT, "sizes is null or misaligned, and this problem has arrays of pointers");
-    if ((given->sizes && !has_arrays) || (given->offsets && problem->groups.kind != TWI_BY_OFFSETS))
-        return twi_fail(TW_ERROR_ARGUMENT, "%s are given, but the problem has none",
-                        given->offsets ? "offsets" : "sizes");
+    if (given->sizes && !has_arrays) return twi_fail(TW_ERROR_ARGUMENT, "sizes are given, but the problem has none");
     arguments->alignment = 16;
     TWI_TRY(read_pointer(arguments, TWK_E, given->e));
-    const twi_span e = twi_tensor_span(problem, TWK_E);
-    for (int t = 0; t < TWK_TENSORS; t++) {
+    for (int t = 0; t < TWK_OPERANDS; t++) {
         if (t == TWK_E) continue;
         const void *pointer = *twi_run_pointer(&arguments->given, t);
         arguments->tensor[t] = NULL;
+        if (!problem->tensor[t].dtype && pointer && t > TWK_E)
+            return twi_fail(TW_ERROR_ARGUMENT, "%s are given, but the problem has none", twi_tensor_name(t));
         if (!problem->tensor[t].dtype || twi_is_empty(problem, t)) continue;
-        if (!pointer && may_be_null(arguments, t)) continue;
-        TWI_TRY(read_pointer(arguments, t, pointer));
-        const twi_span span = twi_tensor_span(problem, t);
-        const int64_t distance = (int64_t)((uintptr_t)arguments->tensor[t] - (uintptr_t)given->e);
-        if (!has_arrays && distance < e.end - span.begin && distance > e.begin - span.end)
-            TWI_TRY(twi_check_input_apart(problem, t, distance));
+        if (pointer || !may_be_null(arguments, t)) TWI_TRY(read_pointer(arguments, t, pointer));
     }
-    return TW_OK;
+    for (int t = TWK_E_SCALES; t <= TWK_E_ZEROS && arguments->tensor[t]; t++) TWI_TRY(check_apart(arguments, t));
+    return has_arrays ? TW_OK : check_apart(arguments, TWK_E);
 }
 
 tw_status twi_read_arguments(const tw_problem *problem, const tw_run_args *args, tw_problem *scratch,

@@ -10,7 +10,7 @@ typedef struct twi_arguments {
     tw_run_args given;
     const tw_problem *problem;               /* at the run's length */
     bool empty;                              /* E has no elements, and nothing after this is set */
-    void *tensor[TWK_TENSORS];               /* null for one that is not read */
+    void *tensor[TWK_OPERANDS];              /* null for one that is not read */
     size_t alignment;                        /* of all the pointers, up to 16 */
     tw_scalar alpha, beta, a_scale, b_scale; /* 1 for one that no built-in op uses */
 } twi_arguments;

@@ -1,6 +1,7 @@
 /* The rules that make a problem valid. */
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "problem/linear.h"
 #include "problem/overlap.h"
 
 static twi_label_text mode_name(const tw_problem *problem, int mode) { return twi_label(problem->label[mode]); }
@@ -11,16 +12,18 @@ static tw_status check_modes(const tw_problem *problem) {
         if (e->mode[i] != i)
             return twi_fail(TW_ERROR_PROBLEM, "mode %s appears twice in E", mode_name(problem, e->mode[i]).text);
         bool supplied = problem->op == TW_ELEMENTWISE;
-        for (int t = 0; t < TWK_TENSORS; t++) supplied |= t != TWK_E && twi_has_mode(&problem->tensor[t], i);
+        for (int t = 0; t < TWK_OPERANDS; t++) supplied |= t != TWK_E && twi_has_mode(&problem->tensor[t], i);
         if (!supplied) return twi_fail(TW_ERROR_PROBLEM, "mode %s of E is in no input", mode_name(problem, i).text);
     }
-    for (int t = 0; t < TWK_TENSORS; t++) {
-        if (t >= TWK_E || (twi_reduces(problem->op) && twi_has_role(t, TWI_INPUT))) continue;
+    for (int t = 0; t < TWK_OPERANDS; t++) {
+        if (t == TWK_E || t == TWK_OFFSETS || t == TWK_IDS || (twi_reduces(problem->op) && twi_has_role(t, TWI_INPUT)))
+            continue;
         const twi_tensor *tensor = &problem->tensor[t];
         const int target = twi_broadcast_target(t);
         for (int i = 0; i < tensor->rank; i++)
             if (!twi_has_mode(&problem->tensor[target], tensor->mode[i]) &&
-                !twi_counts_groups(problem, tensor->mode[i]))
+                !(t < TWK_E && problem->op == TW_CONTRACTION &&
+                  (problem->linear.is_linear || twi_counts_groups(problem, tensor->mode[i]))))
                 return twi_fail(TW_ERROR_PROBLEM, "mode %s of %s is not in %s",
                                 mode_name(problem, tensor->mode[i]).text, twi_tensor_name(t), twi_tensor_name(target));
     }
@@ -32,7 +35,7 @@ static tw_status check_span(const tw_problem *problem, int tensor) {
     const int64_t limit = TWI_MAX_SPAN_BYTES / twi_bytes_of(t->dtype, 1);
     int64_t span = 1;
     for (int i = t->rank - 1; i >= 0; i--) {
-        const int64_t steps = problem->length[t->mode[i]] - 1;
+        const int64_t steps = twi_axis_length(problem, t, i) - 1;
         if (steps <= 0) continue;
         if (t->stride[i] == INT64_MIN || twi_abs(t->stride[i]) > (limit - span) / steps)
             return twi_fail(TW_ERROR_PROBLEM, "%s's size overflows at mode %s: a tensor spans at most 2^60 bytes",
@@ -79,6 +82,8 @@ static tw_status check_compute(const tw_problem *problem) {
         if (compute == problem->tensor[TWK_A].dtype) return TW_OK;
         return twi_fail(TW_ERROR_PROBLEM, "a transpose has no compute type; give E the type %s to convert", name);
     }
+    if (problem->linear.is_linear) return twi_check_linear_compute(problem);
+    if (twi_is_only_quantized(compute)) return twi_fail(TW_ERROR_PROBLEM, "nothing is computed in %s", name);
     if (compute == TW_TF32 && !twi_reduces(problem->op))
         return twi_fail(TW_ERROR_PROBLEM, "compute=tf32 is for contractions");
     if (twi_is_complex(compute) != twi_is_complex(e))
@@ -93,7 +98,7 @@ static tw_status check_compute(const tw_problem *problem) {
 
 static tw_status check_dtypes(const tw_problem *problem) {
     const tw_dtype e = problem->tensor[TWK_E].dtype;
-    for (int t = 0; t < TWK_TENSORS; t++)
+    for (int t = 0; t < TWK_OPERANDS; t++)
         if (twi_is_complex(problem->tensor[t].dtype) && !twi_is_complex(e))
             return twi_fail(TW_ERROR_PROBLEM, "%s is complex, so E cannot be %s", twi_tensor_name(t), tw_dtype_name(e));
     TWI_TRY(check_compute(problem));
@@ -111,7 +116,7 @@ tw_status twi_check_problem(const tw_problem *problem) {
     for (int mode = 0; mode < problem->mode_count; mode++)
         TWI_TRY(twi_check_has_terms(problem, mode, problem->length[mode]));
     TWI_TRY(check_dtypes(problem));
-    for (int t = 0; t < TWK_TENSORS; t++)
+    for (int t = 0; t < TWK_OPERANDS; t++)
         if (problem->tensor[t].dtype) TWI_TRY(check_span(problem, t));
     TWI_TRY(check_counts(problem));
     return twi_check_output_distinct(problem);

@@ -47,7 +47,7 @@ static tw_status check_relabelled(const twi_draft *described, const twi_draft *l
     if (labelled->op == TW_CONTRACTION && described->present[TWK_B] &&
         labelled->tensor[TWK_B].modes != labelled->labels[TWK_B])
         return twi_fail(TW_ERROR_PROBLEM, "B is given, but the spec names one input; write it like mk,kn->mn");
-    for (int t = 0; t < TWK_TENSORS; t++) {
+    for (int t = 0; t < TWK_OPERANDS; t++) {
         if (labelled->present[t] && !described->present[t])
             return twi_fail(TW_ERROR_PROBLEM, "tensor %s is null", twi_tensor_name(t));
         const int rank = described->tensor[t].rank;
@@ -115,6 +115,23 @@ tw_status tw_problem_create_grouped(const tw_problem_desc *desc, tw_problem **pr
         if (draft.present[t]) TWI_TRY(twi_label_tensor(&draft, t, &"gmn"[3 - rank], rank));
     }
     if (!(draft.flags & TW_PROBLEM_POINTERS)) TWI_TRY(twi_label_tensor(&draft, TWK_OFFSETS, "g", 1));
+    TWI_TRY(check_relabelled(&described, &draft));
+    return twi_create_from_draft(&draft, problem);
+}
+
+tw_status tw_problem_create_routed(const tw_problem_desc *desc, tw_problem **problem) {
+    static const char *const specs[2][2] = {{"tk,gnk->tn", "tk,gnk->tsn"}, {"tsk,gnk->tn", "tsk,gnk->tsn"}};
+    TWI_CLEAR_RESULT(problem);
+    twi_draft described;
+    TWI_TRY(twi_read_draft(desc, &described));
+    if (described.op != TW_CONTRACTION) return twi_fail(TW_ERROR_PROBLEM, "only a contraction has ids");
+    twi_draft draft = described;
+    TWI_TRY(twi_label_from_spec(&draft, specs[draft.tensor[TWK_A].rank > 2][draft.tensor[TWK_E].rank > 2]));
+    for (int t = TWK_D0; t < TWK_E; t++) {
+        const size_t rank = (size_t)twi_min(draft.tensor[t].rank, 2);
+        if (draft.present[t]) TWI_TRY(twi_label_tensor(&draft, t, &"gn"[2 - rank], rank));
+    }
+    TWI_TRY(twi_label_tensor(&draft, TWK_IDS, "ts", 2));
     TWI_TRY(check_relabelled(&described, &draft));
     return twi_create_from_draft(&draft, problem);
 }

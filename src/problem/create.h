@@ -8,11 +8,11 @@
 typedef struct twi_draft {
     tw_op op;
     tw_dtype compute;
-    const char *element_op;
+    const char *element_op, *gate;
     uint64_t flags;
-    bool present[TWK_TENSORS];
-    tw_tensor_desc tensor[TWK_TENSORS];
-    int32_t labels[TWK_TENSORS][TW_MAX_RANK]; /* room for a constructor that makes them up */
+    bool present[TWK_OPERANDS];
+    tw_tensor_desc tensor[TWK_OPERANDS];
+    int32_t labels[TWK_OPERANDS][TW_MAX_RANK]; /* room for a constructor that makes them up */
 } twi_draft;
 
 tw_status twi_read_draft(const tw_problem_desc *desc, twi_draft *draft);
@@ -22,6 +22,9 @@ tw_status twi_label_tensor(twi_draft *draft, int tensor, const char *letters, si
 
 /* Labels A, B and E from "mk,kn->mn", and sets their ranks. */
 tw_status twi_label_from_spec(twi_draft *draft, const char *spec);
+
+/* The axis of E that a gate halves, or -1: that of the last mode of B which E has and A lacks. */
+int twi_gated_axis(const twi_draft *draft);
 
 tw_status twi_create_from_draft(const twi_draft *draft, tw_problem **problem);
 

@@ -3,6 +3,7 @@
 #define TWI_PROBLEM_ELEMENT_OPS_H
 
 #include "base/text.h"
+#include "common/abi/linear.h"
 #include "pack/catalog.h"
 
 /* The codes are those of twk_ops, except that a contraction's inputs may still have TWK_SCALE and TWK_NEGATE. */
@@ -10,6 +11,9 @@ typedef struct twi_element_ops {
     int a_op, b_op, e_op;
     int step[TW_MAX_D];
     int activation;
+    unsigned late_steps;
+    int gate; /* as in twk_linear */
+    bool is_interleaved;
     bool uses_alpha; /* the epilogue starts with "scale" or "bilinear" */
 } twi_element_ops;
 
@@ -29,7 +33,9 @@ tw_status twi_parse_input_op(const char *name, int *code);
 tw_status twi_parse_elementwise_op(const char *name, int *code);
 tw_status twi_parse_reduction(const char *name, int *code); /* TWK_ADD, TWK_MIN or TWK_MAX */
 tw_status twi_parse_epilogue(const char *name, int d_count, twi_element_ops *ops);
+tw_status twi_parse_gate(const char *name, twi_element_ops *ops); /* after the epilogue */
 
+const char *twi_gate_name(int gate, int e_op);
 const char *twi_input_op_name(int code);
 const char *twi_elementwise_op_name(int code);
 const char *twi_reduction_name(int code);

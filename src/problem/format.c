@@ -20,11 +20,11 @@ static void append_modes(twi_text *text, const char *before, const twi_tensor *t
 /* E's modes in the order that the inputs bring them in, and then the summed ones. */
 static void append_lengths(twi_text *text, const tw_problem *problem, const char *letters) {
     bool written[TW_MAX_MODES] = {false};
-    for (int pass = 0; pass < 2 * TWK_TENSORS; pass++) {
-        const twi_tensor *tensor = &problem->tensor[pass % TWK_TENSORS];
+    for (int pass = 0; pass < 2 * TWK_OPERANDS; pass++) {
+        const twi_tensor *tensor = &problem->tensor[pass % TWK_OPERANDS];
         for (int i = 0; i < tensor->rank; i++) {
             const int mode = tensor->mode[i];
-            if (written[mode] || (pass < TWK_TENSORS && !twi_has_mode(&problem->tensor[TWK_E], mode))) continue;
+            if (written[mode] || (pass < TWK_OPERANDS && !twi_has_mode(&problem->tensor[TWK_E], mode))) continue;
             written[mode] = true;
             twi_append(text, " %c=", letters[mode]);
             for (int r = 0; r < problem->range_count; r++)
@@ -46,12 +46,17 @@ static void append_properties(twi_text *text, const tw_problem *problem, int ten
     const twi_tensor *t = &problem->tensor[tensor];
     const char *key = twi_tensor_key(tensor);
     if (t->is_e) twi_append(text, " %s.alias=e", key);
-    else if (t->dtype != problem->tensor[twi_operands[tensor].parent].dtype)
+    else if ((int)t->dtype !=
+             (tensor > TWK_E ? twi_own_default_dtype(tensor) : (int)problem->tensor[twi_operands[tensor].parent].dtype))
         twi_append(text, " %s.dtype=%s", key, tw_dtype_name(t->dtype));
     if (has_own_strides(problem, t)) {
         twi_append(text, " %s.strides=", key);
         for (int i = 0; i < t->rank; i++) twi_append(text, "%s%" PRId64, i ? "," : "", t->stride[i]);
     }
+    bool has_blocks = false;
+    for (int i = 0; i < t->rank && tensor != TWK_E; i++) has_blocks |= twi_block_of(t, i) > 1;
+    if (has_blocks) twi_append(text, " %s.blocks=", key);
+    for (int i = 0; has_blocks && i < t->rank; i++) twi_append(text, "%s%" PRId64, i ? "," : "", twi_block_of(t, i));
     const int op = tensor == TWK_A ? problem->ops.a_op : tensor == TWK_B ? problem->ops.b_op : TWK_IDENTITY;
     if (op != TWK_IDENTITY) twi_append(text, " %s.op=%s", key, twi_input_op_name(op));
     if (t->conjugate) twi_append(text, " %s.conj=1", key);
@@ -63,10 +68,12 @@ static void append_element_op(twi_text *text, const tw_problem *problem) {
         twi_append(text, " op=%s", twi_elementwise_op_name(ops->e_op));
     } else if (problem->op == TW_REDUCE) {
         twi_append(text, " op=%s", twi_reduction_name(ops->e_op));
-    } else if (ops->uses_alpha || ops->e_op || ops->activation || problem->d_count > 0) {
+    } else if (ops->uses_alpha || (ops->e_op && !ops->gate) || ops->activation || problem->d_count > 0) {
         twi_append(text, " epilogue=");
         twi_append_epilogue(text, ops);
     }
+    if (ops->gate) twi_append(text, " gate=%s", twi_gate_name(ops->gate, ops->e_op));
+    if (ops->is_interleaved) twi_append(text, " interleaved=1");
 }
 
 size_t twi_format_problem(const tw_problem *problem, tw_dtype implied_compute, char *text, size_t size) {
@@ -81,7 +88,7 @@ size_t twi_format_problem(const tw_problem *problem, tw_dtype implied_compute, c
     append_lengths(&out, problem, letters);
     twi_append(&out, " dtype=%s", tw_dtype_name(problem->tensor[TWK_A].dtype));
     if (problem->compute != implied_compute) twi_append(&out, " compute=%s", tw_dtype_name(problem->compute));
-    for (int t = 0; t < TWK_TENSORS; t++) {
+    for (int t = 0; t < TWK_OPERANDS; t++) {
         if (!problem->tensor[t].dtype) continue;
         if (!twi_has_role(t, TWI_INPUT) && t != TWK_E) {
             twi_append(&out, " %s", twi_tensor_key(t));

@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "problem/linear.h"
 
 enum { IN_A = 1, IN_B = 2, IN_E = 4 };
 
@@ -83,28 +84,33 @@ static tw_status find_by_pointers(tw_problem *problem) {
 
 tw_status twi_find_groups(tw_problem *problem, uint64_t flags) {
     const bool has_offsets = problem->tensor[TWK_OFFSETS].dtype;
-    if (flags & TW_PROBLEM_KEEP_TAIL && !has_offsets)
-        return twi_fail(TW_ERROR_PROBLEM, "only a contraction with offsets has a tail to keep");
+    if (flags & TW_PROBLEM_KEEP_TAIL && !has_offsets && !problem->tensor[TWK_IDS].dtype)
+        return twi_fail(TW_ERROR_PROBLEM, "only a contraction with offsets or ids has a tail to keep");
     problem->groups.keeps_tail = flags & TW_PROBLEM_KEEP_TAIL;
     return flags & TW_PROBLEM_POINTERS ? find_by_pointers(problem) : has_offsets ? find_by_offsets(problem) : TW_OK;
 }
 
-static double length_of(const tw_problem *problem, twi_group_id id) {
-    return (double)problem->length[problem->groups.mode[id]];
+/* Of a contraction with offsets or ids: the mode that counts the groups, or else -1. */
+static int group_mode(const tw_problem *problem) {
+    if (problem->tensor[TWK_IDS].dtype) return problem->linear.g;
+    return problem->groups.kind == TWI_BY_OFFSETS ? problem->groups.mode[TWI_G] : -1;
 }
 
 double twi_groups_share_of_work(const tw_problem *problem) {
-    return problem->groups.kind == TWI_BY_OFFSETS && length_of(problem, TWI_G) > 0 ? 1 / length_of(problem, TWI_G) : 1;
+    const int g = group_mode(problem);
+    return g >= 0 && problem->length[g] > 0 ? 1 / (double)problem->length[g] : 1;
 }
 
 /* An input is not read for an empty group, and there are no more groups with rows than there are rows. */
 double twi_groups_share_of_tensor(const tw_problem *problem, int tensor) {
     const twi_groups *groups = &problem->groups;
-    if (groups->kind != TWI_BY_OFFSETS || groups->ragged == TWI_K || tensor == TWK_OFFSETS ||
-        !twi_has_mode(&problem->tensor[tensor], groups->mode[TWI_G]))
+    const int g = group_mode(problem);
+    if (g < 0 || groups->ragged == TWI_K || tensor == TWK_OFFSETS || !twi_has_mode(&problem->tensor[tensor], g))
         return 1;
-    const double rows = length_of(problem, groups->ragged);
-    return rows < length_of(problem, TWI_G) ? rows / length_of(problem, TWI_G) : 1;
+    double rows = groups->kind ? (double)problem->length[groups->mode[groups->ragged]] : 1;
+    for (int i = 0; !groups->kind && i < problem->linear.row_count; i++)
+        rows *= (double)problem->length[problem->linear.row[i]];
+    return rows < (double)problem->length[g] ? rows / (double)problem->length[g] : 1;
 }
 
 static tw_status check_offsets(const tw_problem *problem, const int32_t *offsets) {
@@ -147,6 +153,7 @@ static tw_status check_product(const tw_problem *problem, const tw_run_args *arg
 }
 
 tw_status twi_check_groups(const tw_problem *problem, const tw_run_args *args) {
+    if (problem->tensor[TWK_IDS].dtype) return twi_check_ids(problem, args->ids);
     if (problem->groups.kind == TWI_BY_OFFSETS) return check_offsets(problem, args->offsets);
     const bool has_products = problem->groups.kind == TWI_BY_POINTERS && args->sizes;
     for (int64_t g = 0; has_products && g < problem->length[problem->groups.mode[TWI_G]]; g++)

@@ -16,7 +16,7 @@ tw_status twi_find_groups(tw_problem *problem, uint64_t flags);
 double twi_groups_share_of_work(const tw_problem *problem);
 double twi_groups_share_of_tensor(const tw_problem *problem, int tensor);
 
-/* Refuses a run whose offsets, or sizes and pointers, do not suit the problem. They must be in host memory. */
+/* Refuses a run whose offsets, ids, or sizes and pointers, do not suit the problem. They must be in host memory. */
 tw_status twi_check_groups(const tw_problem *problem, const tw_run_args *args);
 
 /* The plain problem that is one product of a problem with arrays of pointers. */

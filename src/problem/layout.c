@@ -44,8 +44,8 @@ tw_status twi_lay_out(const tw_problem *like, const twi_layout layouts[TWK_TENSO
     _Static_assert(TW_MAX_MODES <= 64, "a word has a bit for each mode");
     if (like->range_count > 0)
         return twi_fail(TW_ERROR_ARGUMENT, "a problem with a range cannot be given other lengths and strides");
-    if (like->groups.kind)
-        return twi_fail(TW_ERROR_UNSUPPORTED, "a grouped contraction cannot be given other lengths and strides");
+    if (like->groups.kind || like->linear.is_linear)
+        return twi_fail(TW_ERROR_UNSUPPORTED, "a grouped or linear problem cannot be given other lengths and strides");
     *problem = *like;
     for (int mode = 0; mode < like->mode_count; mode++) problem->length[mode] = 1;
     for (int t = 0; t < TWK_TENSORS; t++)

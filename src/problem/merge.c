@@ -153,7 +153,7 @@ tw_status twi_merge_problems(tw_problem *const *problems, const uint64_t *tags, 
     entry *entries = calloc(count + 1, sizeof *entries), *end = entries;
     if (!entries) return twi_fail_memory();
     for (size_t i = 0; i < count; i++)
-        if (!problems[i]->range_count && !problems[i]->groups.kind)
+        if (!problems[i]->range_count && !problems[i]->groups.kind && !problems[i]->linear.is_linear)
             *end++ = (entry){kind_of(problems[i], tags[i]), i, problems[i]};
     uint64_t every_mode = UINT64_MAX;
     qsort_r(entries, (size_t)(end - entries), sizeof *entries, by_run, &every_mode);

@@ -3,6 +3,7 @@
 #include "problem/overlap.h"
 
 #include "base/arith.h"
+#include "base/dtype.h"
 
 enum { SEARCH_STEPS = 1 << 20 };
 
@@ -64,23 +65,31 @@ static verdict reaches(search *s, int64_t from, int64_t to) {
     return descend(s, 0, from, to);
 }
 
-tw_status twi_check_output_distinct(const tw_problem *problem) {
-    const twi_tensor *e = &problem->tensor[TWK_E];
-    if (e->packed || twi_is_empty(problem, TWK_E)) return TW_OK;
+static tw_status check_distinct(const tw_problem *problem, int output) {
+    const twi_tensor *e = &problem->tensor[output];
+    if (e->packed || twi_is_empty(problem, output)) return TW_OK;
     for (int first = 0; first < e->rank; first++) { /* the first mode in which two elements differ */
-        const int64_t steps = problem->length[first] - 1;
+        const int64_t steps = twi_axis_length(problem, e, first) - 1;
         if (steps == 0) continue;
         search s = {0};
         add_term(&s, e->stride[first], 1, steps);
-        for (int i = first + 1; i < e->rank; i++)
-            if (problem->length[i] > 1) add_term(&s, e->stride[i], 1 - problem->length[i], problem->length[i] - 1);
+        for (int i = first + 1; i < e->rank; i++) {
+            const int64_t later_steps = twi_axis_length(problem, e, i) - 1;
+            if (later_steps > 0) add_term(&s, e->stride[i], -later_steps, later_steps);
+        }
         const verdict found = reaches(&s, 0, 0);
         if (found != APART)
-            return twi_fail(TW_ERROR_PROBLEM, "E %s itself: mode %s has length %" PRId64 " and stride %" PRId64,
+            return twi_fail(TW_ERROR_PROBLEM, "%s %s itself: mode %s has length %" PRId64 " and stride %" PRId64,
+                            twi_tensor_name(output),
                             found == SHARED ? "overlaps" : "has strides too tangled to show that it does not overlap",
-                            twi_label(problem->label[first]).text, steps + 1, e->stride[first]);
+                            twi_label(problem->label[e->mode[first]]).text, steps + 1, e->stride[first]);
     }
     return TW_OK;
+}
+
+tw_status twi_check_output_distinct(const tw_problem *problem) {
+    for (int t = TWK_E_SCALES; t <= TWK_E_ZEROS && problem->tensor[t].dtype; t++) TWI_TRY(check_distinct(problem, t));
+    return check_distinct(problem, TWK_E);
 }
 
 /* A repeated mode has the sum of its strides. */
@@ -91,11 +100,18 @@ static int64_t stride_along(const twi_tensor *tensor, int mode) {
     return stride;
 }
 
+/* 4-bit codes count as all the bytes of their span. */
 static void add_tensor_terms(search *s, const tw_problem *problem, int tensor, int64_t sign) {
     const twi_tensor *t = &problem->tensor[tensor];
-    for (int mode = 0; mode < problem->mode_count; mode++)
-        if (problem->length[mode] > 1)
-            add_term(s, sign * stride_along(t, mode) * (int64_t)tw_dtype_size(t->dtype), 0, problem->length[mode] - 1);
+    if (twi_dtypes[t->dtype].bits < 8) {
+        add_term(s, sign, 0, twi_tensor_span(problem, tensor).end - 1);
+        return;
+    }
+    uint64_t seen = 0;
+    for (int i = 0; i < t->rank; seen |= UINT64_C(1) << t->mode[i++])
+        if (twi_axis_length(problem, t, i) > 1 && !(seen >> t->mode[i] & 1))
+            add_term(s, sign * stride_along(t, t->mode[i]) * (int64_t)tw_dtype_size(t->dtype), 0,
+                     twi_axis_length(problem, t, i) - 1);
 }
 
 static bool is_laid_out_as_e(const tw_problem *problem, int tensor) {
@@ -105,19 +121,19 @@ static bool is_laid_out_as_e(const tw_problem *problem, int tensor) {
     return t->dtype == e->dtype;
 }
 
-tw_status twi_check_input_apart(const tw_problem *problem, int tensor, int64_t distance) {
-    const bool may_be_e = twi_may_be_e(problem->op, tensor);
+tw_status twi_check_apart(const tw_problem *problem, int output, int tensor, int64_t distance) {
+    const bool may_be_e = twi_may_be_e(problem->op, tensor) && !problem->ops.gate;
     if (may_be_e && distance == 0 && is_laid_out_as_e(problem, tensor)) return TW_OK;
     search s = {0};
-    add_tensor_terms(&s, problem, TWK_E, 1);
+    add_tensor_terms(&s, problem, output, 1);
     add_tensor_terms(&s, problem, tensor, -1);
-    const verdict found = reaches(&s, distance - (int64_t)tw_dtype_size(problem->tensor[TWK_E].dtype) + 1,
+    const verdict found = reaches(&s, distance - (int64_t)tw_dtype_size(problem->tensor[output].dtype) + 1,
                                   distance + (int64_t)tw_dtype_size(problem->tensor[tensor].dtype) - 1);
     if (found == APART) return TW_OK;
     const char *rule = may_be_e                      ? "working in place needs the same pointer, type and strides"
                        : problem->op == TW_TRANSPOSE ? "a transpose cannot work in place"
                        : problem->op == TW_REDUCE    ? "a reduce cannot work in place"
                                                      : "only a D can be E itself";
-    return twi_fail(TW_ERROR_ARGUMENT, "E %s %s; %s", found == SHARED ? "overlaps" : "may overlap",
-                    twi_tensor_name(tensor), rule);
+    return twi_fail(TW_ERROR_ARGUMENT, "%s %s %s; %s", twi_tensor_name(output),
+                    found == SHARED ? "overlaps" : "may overlap", twi_tensor_name(tensor), rule);
 }

@@ -7,7 +7,7 @@
 /* Refuses an E in which two elements have one address. */
 tw_status twi_check_output_distinct(const tw_problem *problem);
 
-/* Refuses an input that shares memory with E, unless it may be and is E itself. `distance` is its pointer less E's. */
-tw_status twi_check_input_apart(const tw_problem *problem, int tensor, int64_t distance);
+/* Refuses a tensor that shares memory with an output, unless it may be and is E. `distance` is between the pointers. */
+tw_status twi_check_apart(const tw_problem *problem, int output, int tensor, int64_t distance);
 
 #endif

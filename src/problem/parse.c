@@ -3,16 +3,22 @@
 
 #include "base/arith.h"
 #include "base/dtype.h"
+#include "base/scratch.h"
 #include "problem/create.h"
 
 enum { MAX_TEXT_BYTES = 8192, MAX_WORDS = 128, ASCII = 128 };
+
+typedef struct number_list {
+    int count;
+    int64_t number[TW_MAX_RANK];
+} number_list;
 
 typedef struct parser {
     twi_draft draft;
     tw_dtype dtype;
     int64_t length_of[ASCII], shortest_of[ASCII]; /* by letter, or -1; the second is for a range */
-    int stride_count[TWK_TENSORS];
-    int64_t lengths[TWK_TENSORS][TW_MAX_RANK], strides[TWK_TENSORS][TW_MAX_RANK];
+    int64_t lengths[TWK_OPERANDS][TW_MAX_RANK];
+    number_list strides[TWK_OPERANDS], blocks[TWK_OPERANDS];
 } parser;
 
 static size_t word_length(const char *text) {
@@ -78,16 +84,14 @@ static tw_status set_length(parser *p, char letter, const char *value) {
     return TW_OK;
 }
 
-static tw_status set_strides(parser *p, int tensor, const char *value) {
-    p->draft.tensor[tensor].strides = p->strides[tensor];
-    for (const char *rest = value; *rest;) {
-        int *count = &p->stride_count[tensor];
-        if (*count == TW_MAX_RANK || (*count > 0 && *rest++ != ',') ||
-            !take_integer(&rest, &p->strides[tensor][*count]))
-            return twi_fail(TW_ERROR_PROBLEM, "%s.strides=%.60s is not a list of up to %d whole numbers, such as 128,1",
-                            twi_tensor_key(tensor), value, TW_MAX_RANK);
-        ++*count;
-    }
+static tw_status set_list(const char *key, const char *property, const char *value, number_list *list,
+                          const int64_t **numbers) {
+    *numbers = list->number;
+    for (const char *rest = value; *rest; list->count++)
+        if (list->count == TW_MAX_RANK || (list->count > 0 && *rest++ != ',') ||
+            !take_integer(&rest, &list->number[list->count]))
+            return twi_fail(TW_ERROR_PROBLEM, "%s.%s=%.60s is not a list of up to %d whole numbers, such as 128,1", key,
+                            property, value, TW_MAX_RANK);
     return TW_OK;
 }
 
@@ -109,7 +113,8 @@ static tw_status set_property(parser *p, int tensor, const char *property, const
     tw_tensor_desc *desc = &p->draft.tensor[tensor];
     const char *key = twi_tensor_key(tensor);
     if (is(property, "dtype")) return parse_dtype(value, &desc->dtype);
-    if (is(property, "strides")) return set_strides(p, tensor, value);
+    if (is(property, "strides")) return set_list(key, "strides", value, &p->strides[tensor], &desc->strides);
+    if (is(property, "blocks")) return set_list(key, "blocks", value, &p->blocks[tensor], &desc->blocks);
     if (is(property, "conj")) return set_flag(key, ".conj", value, TW_TENSOR_CONJUGATE, &desc->flags);
     if (is(property, "op")) {
         desc->op = value;
@@ -118,7 +123,8 @@ static tw_status set_property(parser *p, int tensor, const char *property, const
         desc->flags |= TW_TENSOR_IS_E;
         p->draft.present[tensor] = true;
     } else {
-        return twi_fail(TW_ERROR_PROBLEM, "%s.%.40s is not a key; a tensor has dtype, strides, op, conj and alias", key,
+        return twi_fail(TW_ERROR_PROBLEM,
+                        "%s.%.40s is not a key; a tensor has dtype, strides, op, conj, alias and blocks", key,
                         property);
     }
     return TW_OK;
@@ -140,7 +146,7 @@ static tw_status set_pointers(parser *p, const char *value) {
 static tw_status apply_setting(parser *p, const char *key, const char *value) {
     if (twi_is_letter(key[0]) && key[1] == '\0') return set_length(p, key[0], value);
     const size_t head = strcspn(key, ".");
-    for (int t = 0; t < TWK_TENSORS; t++) {
+    for (int t = 0; t < TWK_OPERANDS; t++) {
         if (!twi_is_word(key, head, twi_tensor_key(t))) continue;
         return key[head] ? set_property(p, t, key + head + 1, value)
                          : twi_label_tensor(&p->draft, t, value, strlen(value));
@@ -149,6 +155,11 @@ static tw_status apply_setting(parser *p, const char *key, const char *value) {
     if (is(key, "compute")) return parse_dtype(value, &p->draft.compute);
     if (is(key, "batch_invariant"))
         return set_flag("", "batch_invariant", value, TW_PROBLEM_BATCH_INVARIANT, &p->draft.flags);
+    if (is(key, "interleaved")) return set_flag("", "interleaved", value, TW_PROBLEM_INTERLEAVED, &p->draft.flags);
+    if (is(key, "gate")) {
+        p->draft.gate = value;
+        return TW_OK;
+    }
     if (is(key, "tail")) return set_tail(p, value);
     if (is(key, "pointers")) return set_pointers(p, value);
     const char *op_key = p->draft.op == TW_CONTRACTION ? "epilogue" : p->draft.op == TW_TRANSPOSE ? "a.op" : "op";
@@ -178,17 +189,21 @@ static tw_status finish_tensor(parser *p, int tensor, bool used[ASCII]) {
     tw_tensor_desc *desc = &p->draft.tensor[tensor];
     const char *key = twi_tensor_key(tensor);
     if (!p->draft.present[tensor]) {
-        if (!desc->dtype && !desc->strides && !desc->op && !desc->flags) return TW_OK;
+        if (!desc->dtype && !desc->strides && !desc->blocks && !desc->op && !desc->flags) return TW_OK;
         return twi_fail(TW_ERROR_PROBLEM, "a key starts with '%s.', but the problem gives no modes for %s", key, key);
     }
-    if (desc->strides && p->stride_count[tensor] != desc->rank)
-        return twi_fail(TW_ERROR_PROBLEM, "%s.strides has %d numbers, and %s has %d modes", key,
-                        p->stride_count[tensor], twi_tensor_name(tensor), desc->rank);
+    const bool has_odd_strides = desc->strides && p->strides[tensor].count != desc->rank;
+    if (has_odd_strides || (desc->blocks && p->blocks[tensor].count != desc->rank))
+        return twi_fail(TW_ERROR_PROBLEM, "%s.%s has %d numbers, and %s has %d modes", key,
+                        has_odd_strides ? "strides" : "blocks",
+                        (has_odd_strides ? p->strides : p->blocks)[tensor].count, twi_tensor_name(tensor), desc->rank);
+    const int gated_axis = tensor == TWK_E ? twi_gated_axis(&p->draft) : -1;
     for (int i = 0; i < desc->rank; i++) {
         const int32_t letter = desc->modes[i];
         if (p->length_of[letter] < 0)
             return twi_fail(TW_ERROR_PROBLEM, "mode %c has no length; add, say, %c=64", letter, letter);
-        p->lengths[tensor][i] = p->length_of[letter];
+        const int64_t block = i == gated_axis ? 2 : desc->blocks ? twi_max(desc->blocks[i], 1) : 1;
+        p->lengths[tensor][i] = twi_ceil_div(p->length_of[letter], block);
         used[letter] = true;
     }
     desc->lengths = p->lengths[tensor];
@@ -199,7 +214,7 @@ static tw_status finish_tensor(parser *p, int tensor, bool used[ASCII]) {
 
 static tw_status finish(parser *p, tw_problem **problem) {
     bool used[ASCII] = {false};
-    for (int t = 0; t < TWK_TENSORS; t++) TWI_TRY(finish_tensor(p, t, used));
+    for (int t = 0; t < TWK_OPERANDS; t++) TWI_TRY(finish_tensor(p, t, used));
     for (int letter = 0; letter < ASCII; letter++)
         if (p->length_of[letter] >= 0 && !used[letter])
             return twi_fail(TW_ERROR_PROBLEM, "%c has a length, but no tensor has that mode", letter);
@@ -223,16 +238,18 @@ tw_status tw_problem_parse_as(const char *text, tw_dtype dtype, tw_problem **pro
     char copy[MAX_TEXT_BYTES + MAX_WORDS + 1], *words[MAX_WORDS];
     int count;
     TWI_TRY(split(text, copy, words, &count));
-    parser p = {.dtype = dtype ? dtype : TW_F32};
-    memset(p.length_of, -1, sizeof p.length_of);
-    memset(p.shortest_of, -1, sizeof p.shortest_of);
-    if (count > 0 && tw_op_parse(words[0], &p.draft.op) != TW_OK) return TW_ERROR_PROBLEM;
+    TWI_SCRATCH(parser, p);
+    memset(p, 0, sizeof *p);
+    p->dtype = dtype ? dtype : TW_F32;
+    memset(p->length_of, -1, sizeof p->length_of);
+    memset(p->shortest_of, -1, sizeof p->shortest_of);
+    if (count > 0 && tw_op_parse(words[0], &p->draft.op) != TW_OK) return TW_ERROR_PROBLEM;
     if (count < 2 || strchr(words[1], '='))
         return twi_fail(TW_ERROR_PROBLEM,
                         "a problem starts with its operation and modes, as in: contraction mk,kn->mn m=4 n=5 k=6");
-    TWI_TRY(twi_label_from_spec(&p.draft, words[1]));
-    TWI_TRY(apply_settings(&p, words + 2, count - 2));
-    return finish(&p, problem);
+    TWI_TRY(twi_label_from_spec(&p->draft, words[1]));
+    TWI_TRY(apply_settings(p, words + 2, count - 2));
+    return finish(p, problem);
 }
 
 tw_status tw_problem_parse(const char *text, tw_problem **problem) {

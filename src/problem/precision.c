@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/dtype.h"
+#include "problem/linear.h"
 
 static const double i32_limit = 0x1p31, f64_integer_limit = 0x1p53;
 static const double whole_scalar_limit = 0x1p20; /* past this, a wrapped result may lack its low bits */
@@ -44,6 +45,7 @@ static bool op_needs_room(const tw_problem *problem, int input) {
 tw_dtype twi_default_compute(const tw_problem *problem) {
     tw_dtype input[2] = {problem->tensor[TWK_A].dtype, problem->tensor[TWK_B].dtype};
     if (problem->op == TW_TRANSPOSE) return input[TWK_A];
+    if (problem->linear.is_linear) return has_wide_output(problem) ? TW_F64 : twi_linear_compute(problem);
     const bool has_b = input[TWK_B];
     if (!has_b) input[TWK_B] = input[TWK_A];
     const bool complex_e = twi_is_complex(problem->tensor[TWK_E].dtype);
@@ -146,9 +148,15 @@ static tw_dtype transpose_math(const tw_problem *problem) {
     return op != TWK_SQUARE ? TW_F64 : e == TW_I32 ? TW_I32 : TWI_BIGINT;
 }
 
+static void choose_for_linear(tw_problem *problem) {
+    if (problem->op == TW_TRANSPOSE) problem->kernel_compute = TW_F32;
+    problem->math = problem->kernel_compute == TW_F64 ? TW_F64 : TW_F32;
+}
+
 void twi_choose_precision(tw_problem *problem) {
     problem->kernel_compute = problem->compute == TW_I64 && problem->op != TW_TRANSPOSE ? TW_I32 : problem->compute;
-    if (problem->op == TW_TRANSPOSE) problem->math = transpose_math(problem);
+    if (problem->linear.is_linear) choose_for_linear(problem);
+    else if (problem->op == TW_TRANSPOSE) problem->math = transpose_math(problem);
     else if (!twi_is_integer(problem->compute)) problem->math = twi_accumulator(problem->compute);
     else if (problem->op == TW_ELEMENTWISE) problem->math = integer_elementwise_math(problem);
     else choose_for_integer_sums(problem);

@@ -49,7 +49,7 @@ bool twi_pack_strides(const tw_problem *problem, twi_tensor *tensor) {
     int64_t stride = 1;
     for (int i = tensor->rank - 1; i >= 0; i--) {
         tensor->stride[i] = stride;
-        if (i > 0 && __builtin_mul_overflow(stride, twi_max(problem->length[tensor->mode[i]], 1), &stride))
+        if (i > 0 && __builtin_mul_overflow(stride, twi_max(twi_axis_length(problem, tensor, i), 1), &stride))
             return false;
     }
     return true;
@@ -74,16 +74,18 @@ twi_span twi_tensor_span(const tw_problem *problem, int tensor) {
     if (!t->dtype || twi_is_empty(problem, tensor)) return (twi_span){0, 0};
     int64_t before = 0, from_origin = 1; /* elements */
     for (int i = 0; i < t->rank; i++)
-        *(t->stride[i] < 0 ? &before : &from_origin) += twi_abs((problem->length[t->mode[i]] - 1) * t->stride[i]);
+        *(t->stride[i] < 0 ? &before : &from_origin) += twi_abs((twi_axis_length(problem, t, i) - 1) * t->stride[i]);
     return (twi_span){-twi_bytes_of(t->dtype, before), twi_bytes_of(t->dtype, from_origin)};
 }
 
 static double distinct_elements(const tw_problem *problem, const twi_tensor *tensor) {
     double count = 1;
     for (int mode = 0; mode < problem->mode_count; mode++) {
-        bool moves = problem->length[mode] == 0 && twi_has_mode(tensor, mode);
-        for (int i = 0; i < tensor->rank; i++) moves |= tensor->mode[i] == mode && tensor->stride[i] != 0;
-        if (moves) count *= (double)problem->length[mode];
+        int64_t length = 1;
+        for (int i = 0; i < tensor->rank; i++)
+            if (tensor->mode[i] == mode && (tensor->stride[i] != 0 || problem->length[mode] == 0))
+                length = twi_axis_length(problem, tensor, i);
+        count *= (double)length;
     }
     return count;
 }
@@ -102,7 +104,7 @@ tw_status tw_problem_get_info(const tw_problem *problem, tw_problem_info *info) 
     else ours.flops = problem->op == TW_ELEMENTWISE;
     for (int mode = 0; mode < problem->mode_count; mode++) ours.flops *= (double)problem->length[mode];
     ours.flops *= twi_groups_share_of_work(problem);
-    for (int t = 0; t < TWK_TENSORS; t++)
+    for (int t = 0; t < TWK_OPERANDS; t++)
         ours.bytes += distinct_elements(problem, &problem->tensor[t]) * twi_groups_share_of_tensor(problem, t) *
                       twi_dtypes[problem->tensor[t].dtype].bits / 8;
     return twi_write_sized(info, &ours, sizeof ours, "tw_problem_info");
@@ -110,7 +112,7 @@ tw_status tw_problem_get_info(const tw_problem *problem, tw_problem_info *info) 
 
 tw_status tw_problem_get_tensor(const tw_problem *problem, tw_tensor_id tensor, tw_tensor_info *info) {
     if (!problem) return twi_fail_null("problem");
-    if ((unsigned)tensor >= TWK_TENSORS) return twi_fail(TW_ERROR_ARGUMENT, "%d is not a tw_tensor_id", (int)tensor);
+    if ((unsigned)tensor >= TWK_OPERANDS) return twi_fail(TW_ERROR_ARGUMENT, "%d is not a tw_tensor_id", (int)tensor);
     const twi_tensor *t = &problem->tensor[tensor];
     if (!t->dtype) return twi_fail(TW_ERROR_NOT_FOUND, "the problem has no tensor %s", twi_tensor_name(tensor));
     const twi_span span = twi_tensor_span(problem, tensor);
@@ -121,7 +123,8 @@ tw_status tw_problem_get_tensor(const tw_problem *problem, tw_tensor_id tensor, 
                            .origin_bytes = (size_t)-span.begin};
     for (int i = 0; i < t->rank; i++) {
         ours.modes[i] = problem->label[t->mode[i]];
-        ours.lengths[i] = problem->length[t->mode[i]];
+        ours.lengths[i] = twi_axis_length(problem, t, i);
+        ours.blocks[i] = twi_block_of(t, i);
         ours.strides[i] = t->stride[i];
     }
     return twi_write_sized(info, &ours, sizeof ours, "tw_tensor_info");

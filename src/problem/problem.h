@@ -11,6 +11,8 @@
 /* No tensor spans more, so sums of a few byte offsets cannot overflow. */
 #define TWI_MAX_SPAN_BYTES (INT64_C(1) << 60)
 
+enum { TWI_LONGEST_LINEAR = 1 << 30 }; /* of a linear problem's modes, and of its rows together */
+
 /* A broadcast mode of length 1 is left out. A mode may appear twice in an input: a diagonal. */
 typedef struct twi_tensor {
     tw_dtype dtype; /* 0 if it is absent */
@@ -20,7 +22,15 @@ typedef struct twi_tensor {
     bool is_e;
     uint8_t mode[TW_MAX_RANK]; /* indices into the problem's modes */
     int64_t stride[TW_MAX_RANK];
+    int32_t block[TWK_LINEAR_MODES]; /* if it is above 1, an index of the tensor stands for so many of the mode's */
 } twi_tensor;
+
+/* Which mode is which in a linear problem, or -1 for none. */
+typedef struct twi_linear_modes {
+    bool is_linear;
+    int g, n, k, slot;
+    int row_count, row[TWK_ROW_MODES]; /* fastest first */
+} twi_linear_modes;
 
 typedef struct twi_range {
     int mode; /* an index; its length is the longest */
@@ -40,11 +50,22 @@ struct tw_problem {
     int range_count, bucket_shift;
     twi_range range[TW_MAX_RANGES]; /* in the order of their labels */
     twi_groups groups;
-    twi_tensor tensor[TWK_TENSORS];
+    twi_linear_modes linear;
+    twi_tensor tensor[TWK_OPERANDS];
 };
 
-/* Whether the mode counts the groups of a contraction with offsets. It is not summed, even if E lacks it. */
+static inline int64_t twi_block_of(const twi_tensor *tensor, int axis) {
+    return axis < TWK_LINEAR_MODES && tensor->block[axis] > 1 ? tensor->block[axis] : 1;
+}
+
+static inline int64_t twi_axis_length(const tw_problem *problem, const twi_tensor *tensor, int axis) {
+    const int64_t length = problem->length[tensor->mode[axis]], block = twi_block_of(tensor, axis);
+    return block == 1 ? length : length / block + (length % block > 0);
+}
+
+/* Whether the mode counts the groups of a contraction with offsets or ids. It is not summed, even if E lacks it. */
 static inline bool twi_counts_groups(const tw_problem *problem, int mode) {
+    if (problem->tensor[TWK_IDS].dtype) return mode == problem->linear.g;
     return problem->groups.kind == TWI_BY_OFFSETS && mode == problem->groups.mode[TWI_G];
 }
 

@@ -15,7 +15,7 @@ const tw_problem *twi_at_lengths(const tw_problem *problem, const twi_lengths *l
     if (memcmp(lengths, &longest, (size_t)problem->range_count * sizeof *longest.of) == 0) return problem;
     *scratch = *problem;
     for (int r = 0; r < problem->range_count; r++) scratch->length[problem->range[r].mode] = lengths->of[r];
-    for (int t = 0; t < TWK_TENSORS; t++)
+    for (int t = 0; t < TWK_OPERANDS; t++)
         if (scratch->tensor[t].packed) twi_pack_strides(scratch, &scratch->tensor[t]);
     return scratch;
 }
@@ -70,6 +70,9 @@ tw_status tw_problem_set_range(tw_problem *problem, int32_t mode, int64_t shorte
     if (shortest < 0 || shortest > problem->length[index] || problem->length[index] == 0)
         return twi_fail(TW_ERROR_PROBLEM, "%s=%" PRId64 "..%" PRId64 " is not a range of lengths", twi_label(mode).text,
                         shortest, problem->length[index]);
+    if (problem->linear.is_linear &&
+        (index == problem->linear.k || (index == problem->linear.n && problem->op == TW_CONTRACTION)))
+        return twi_fail(TW_ERROR_PROBLEM, "with scales, a gate or ids, N and K cannot be ranges");
     TWI_TRY(twi_check_has_terms(problem, index, shortest));
     twi_range *ranges = problem->range;
     while (at < problem->range_count && problem->label[ranges[at].mode] < mode) at++;

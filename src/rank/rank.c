@@ -163,7 +163,7 @@ static void rank_step(const twi_request *request, const twi_folded *folded, cons
     }
     for (int t = 0; t < request->device->table_count; t++) {
         const twi_arch_table *table = request->device->tables[t];
-        if (request->is_quick && !c->keeps_all && !folded->grouping && folded->op == TW_CONTRACTION) {
+        if (request->is_quick && !c->keeps_all && !folded->special_operands && folded->op == TW_CONTRACTION) {
             rank_shortlists(request, folded, table, around, c);
             continue;
         }

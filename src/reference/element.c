@@ -7,8 +7,6 @@
 #include "reference/grouped.h"
 #include "reference/numbers.h"
 
-enum { E_OP = 2 };
-
 void twi_reference_init(twi_reference *reference, const twi_arguments *arguments) {
     const tw_problem *problem = arguments->problem;
     memset(reference, 0, sizeof *reference);
@@ -17,7 +15,8 @@ void twi_reference_init(twi_reference *reference, const twi_arguments *arguments
     reference->math = problem->math == TWI_BIGINT ? TW_F64 : problem->math;
     reference->elements = reference->terms = 1;
     for (int mode = 0; mode < problem->mode_count; mode++)
-        if (mode < problem->tensor[TWK_E].rank) reference->elements *= problem->length[mode];
+        if (mode < problem->tensor[TWK_E].rank)
+            reference->elements *= twi_axis_length(problem, &problem->tensor[TWK_E], mode);
         else if (!twi_counts_groups(problem, mode)) reference->terms *= problem->length[mode];
     for (int t = 0; t < TWK_TENSORS; t++) {
         const twi_tensor *tensor = &problem->tensor[t];
@@ -26,16 +25,18 @@ void twi_reference_init(twi_reference *reference, const twi_arguments *arguments
     }
     twi_yaml_scalars(arguments, problem->ops.a_op, reference->yaml_scalars[TWK_A]);
     twi_yaml_scalars(arguments, problem->ops.b_op, reference->yaml_scalars[TWK_B]);
-    twi_yaml_scalars(arguments, problem->ops.e_op, reference->yaml_scalars[E_OP]);
+    twi_yaml_scalars(arguments, problem->ops.e_op, reference->yaml_scalars[TWI_E_OP]);
 }
 
 void twi_reference_locate(const twi_reference *reference, int64_t element, int64_t offset[TWK_TENSORS]) {
     const tw_problem *problem = reference->arguments->problem;
     memset(offset, 0, TWK_TENSORS * sizeof *offset);
-    if (problem->groups.kind == TWI_BY_OFFSETS) twi_reference_find_group(reference, element, offset);
+    if (problem->groups.kind == TWI_BY_OFFSETS && !problem->linear.is_linear)
+        twi_reference_find_group(reference, element, offset);
     for (int mode = problem->tensor[TWK_E].rank - 1; mode >= 0; mode--) {
-        for (int t = 0; t <= TWK_E; t++) offset[t] += element % problem->length[mode] * reference->stride[t][mode];
-        element /= problem->length[mode];
+        const int64_t length = twi_axis_length(problem, &problem->tensor[TWK_E], mode);
+        for (int t = 0; t <= TWK_E; t++) offset[t] += element % length * reference->stride[t][mode];
+        element /= length;
     }
 }
 
@@ -149,7 +150,7 @@ twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[T
     return sum;
 }
 
-static double activate(int activation, double x) {
+double twi_reference_activate(int activation, double x) {
     if (activation != TWK_NO_ACTIVATION && x == -INFINITY) return 0;
     switch (activation) {
     case TWK_RELU: return x < 0 ? 0 : x;
@@ -160,9 +161,17 @@ static double activate(int activation, double x) {
     }
 }
 
+static twi_number activated(const twi_reference *reference, twi_number x) {
+    const int activation = reference->arguments->problem->ops.activation;
+    const double value = twi_reference_activate(activation, x.value.real);
+    return !activation || value == x.value.real ? x : real(reference, value);
+}
+
 static bool is_zero(tw_scalar x) { return x.real == 0 && x.imag == 0; }
 
-static twi_number apply_epilogue(const twi_reference *reference, const int64_t *offset, twi_number x, double *largest) {
+twi_number twi_reference_epilogue(const twi_reference *reference, const int64_t offset[TWK_TENSORS], twi_number sum,
+                                  double *largest) {
+    twi_number x = sum;
     const twi_arguments *arguments = reference->arguments;
     const tw_problem *problem = arguments->problem;
     if (scales_the_sum(problem->ops.a_op)) x = apply_input_op(reference, TWK_A, problem->ops.a_op, x);
@@ -172,18 +181,20 @@ static twi_number apply_epilogue(const twi_reference *reference, const int64_t *
     for (int d = 0; d < problem->d_count; d++) {
         const int step = problem->ops.step[d];
         *largest = fmax(*largest, size_of(x));
+        const bool is_late = problem->ops.late_steps >> d & 1;
+        if (is_late && d == __builtin_ctz(problem->ops.late_steps)) x = activated(reference, x);
         if (step == TWK_STEP_ADD_BETA && is_zero(arguments->beta)) continue;
         const twi_number y = load(reference, TWK_D0 + d, offset[TWK_D0 + d]);
         inputs[1 + d] = y.value.real;
         if (step == TWK_STEP_ADD) x = twi_plus(x, y);
         if (step == TWK_STEP_ADD_BETA) x = twi_plus(x, scaled(reference, arguments->beta, y));
         if (step == TWK_STEP_MULTIPLY) x = twi_times(x, y);
+        if (step == TWK_STEP_MULTIPLY && is_late) *largest *= fmax(1, size_of(y)); /* as the activation's error grows */
     }
     *largest = fmax(*largest, size_of(x));
-    if (twi_yaml_op_of(problem->ops.e_op)) return evaluate(reference, problem->ops.e_op, E_OP, inputs);
-    if (!problem->ops.activation) return x;
-    const double activated = activate(problem->ops.activation, x.value.real);
-    return activated == x.value.real ? x : real(reference, activated);
+    if (twi_yaml_op_of(problem->ops.e_op) && !problem->ops.gate)
+        return evaluate(reference, problem->ops.e_op, TWI_E_OP, inputs);
+    return problem->ops.late_steps ? x : activated(reference, x);
 }
 
 static twi_number combine(const twi_reference *reference, twi_number x, twi_number y) {
@@ -199,7 +210,7 @@ static twi_number combine(const twi_reference *reference, twi_number x, twi_numb
     case TWK_BILINEAR:
         x = scaled(reference, arguments->alpha, x);
         return is_zero(arguments->beta) ? x : twi_plus(x, scaled(reference, arguments->beta, y));
-    default: return evaluate(reference, op, E_OP, (double[]){x.value.real, y.value.real});
+    default: return evaluate(reference, op, TWI_E_OP, (double[]){x.value.real, y.value.real});
     }
 }
 
@@ -209,7 +220,7 @@ twi_number twi_reference_finish(const twi_reference *reference, const int64_t of
     twi_number x = sum;
     *largest = size_of(sum);
     if (twi_is_in_tail(offset)) return problem->groups.keeps_tail ? load(reference, TWK_E, offset[TWK_E]) : x;
-    if (twi_reduces(problem->op)) x = apply_epilogue(reference, offset, sum, largest);
+    if (twi_reduces(problem->op)) x = twi_reference_epilogue(reference, offset, sum, largest);
     if (problem->op == TW_ELEMENTWISE)
         x = combine(reference, sum,
                     apply_input_op(reference, TWK_B, problem->ops.b_op, load(reference, TWK_B, offset[TWK_B])));

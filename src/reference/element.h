@@ -5,6 +5,8 @@
 #include "problem/arguments.h"
 #include "reference/arithmetic.h"
 
+enum { TWI_E_OP = 2 }; /* its place in `yaml_scalars` */
+
 typedef struct twi_reference {
     const twi_arguments *arguments; /* the problem and its scalars */
 
@@ -22,7 +24,8 @@ typedef struct twi_reference {
 /* Sets all but `load` and `context`. */
 void twi_reference_init(twi_reference *reference, const twi_arguments *arguments);
 
-/* Where each tensor is at E's element of this number, counting with E's last mode fastest. */
+/* Where each tensor is at E's element of this number, counting with E's last mode fastest. Of a linear problem, it
+ * finds only E. */
 void twi_reference_locate(const twi_reference *reference, int64_t element, int64_t offset[TWK_TENSORS]);
 
 typedef struct twi_sum {
@@ -32,6 +35,11 @@ typedef struct twi_sum {
 
 /* A contraction's sum, or the other operations' a_op(A). */
 twi_sum twi_reference_sum(const twi_reference *reference, const int64_t offset[TWK_TENSORS]);
+
+/* A contraction's epilogue. `largest` is raised to the size of the largest value on the way. */
+twi_number twi_reference_epilogue(const twi_reference *reference, const int64_t offset[TWK_TENSORS], twi_number sum,
+                                  double *largest);
+double twi_reference_activate(int activation, double x);
 
 /* The rest of the way to E, before it is rounded. `largest` receives the size of the largest value on the way. */
 twi_number twi_reference_finish(const twi_reference *reference, const int64_t offset[TWK_TENSORS], twi_number sum,

@@ -10,6 +10,17 @@ static int64_t coordinate(const tw_problem *problem, int64_t element, int mode) 
     return element % problem->length[mode];
 }
 
+int64_t twi_reference_group_of(const twi_reference *reference, int64_t row) {
+    const tw_problem *problem = reference->arguments->problem;
+    int64_t group = 0;
+    for (int64_t past = problem->length[problem->groups.mode[TWI_G]]; group < past;) {
+        const int64_t middle = (group + past) / 2;
+        if (end_of(reference, middle) <= row) group = middle + 1;
+        else past = middle;
+    }
+    return group;
+}
+
 void twi_reference_find_group(const twi_reference *reference, int64_t element, int64_t offset[TWK_TENSORS]) {
     const tw_problem *problem = reference->arguments->problem;
     const twi_groups *groups = &problem->groups;
@@ -17,14 +28,8 @@ void twi_reference_find_group(const twi_reference *reference, int64_t element, i
         offset[TWK_OFFSETS] = coordinate(problem, element, groups->mode[TWI_G]);
         return;
     }
-    const int64_t row = coordinate(problem, element, groups->mode[groups->ragged]);
+    const int64_t group = twi_reference_group_of(reference, coordinate(problem, element, groups->mode[groups->ragged]));
     const int64_t count = problem->length[groups->mode[TWI_G]];
-    int64_t group = 0;
-    for (int64_t past = count; group < past;) {
-        const int64_t middle = (group + past) / 2;
-        if (end_of(reference, middle) <= row) group = middle + 1;
-        else past = middle;
-    }
     for (int t = 0; t < TWK_E; t++) offset[t] += group * reference->stride[t][groups->mode[TWI_G]];
     offset[TWK_OFFSETS] = group < count ? group : TWI_IN_TAIL;
 }

@@ -6,6 +6,9 @@
 
 enum { TWI_IN_TAIL = -1 };
 
+/* Of an index along the ragged mode. In the tail, it is the count of groups. */
+int64_t twi_reference_group_of(const twi_reference *reference, int64_t row);
+
 /* Moves `offset` to the element's group, and leaves the group's number, or TWI_IN_TAIL, at TWK_OFFSETS. */
 void twi_reference_find_group(const twi_reference *reference, int64_t element, int64_t offset[TWK_TENSORS]);
 

@@ -15,6 +15,7 @@ static const small_float formats[] = {
     [TW_F16] = {16, 10, 15, 0x7bff, 0x7e00, true}, [TW_BF16] = {16, 7, 127, 0x7f7f, 0x7fc0, true},
     [TW_E4M3] = {8, 3, 7, 0x7e, 0x7f, false},      [TW_E5M2] = {8, 2, 15, 0x7b, 0x7f, true},
     [TW_E4M3FNUZ] = {8, 3, 8, 0x7f, 0x80, false},  [TW_E5M2FNUZ] = {8, 2, 16, 0x7f, 0x80, false},
+    [TW_E2M1] = {4, 1, 1, 7, 0x10, false}, /* which has no NaN, and stores one as 0 */
 };
 
 static double decode(const small_float *format, unsigned code) {
@@ -47,6 +48,10 @@ static double load_real(tw_dtype dtype, const void *element) {
     case TW_F64: return *(const double *)element;
     case TW_F32: return *(const float *)element;
     case TW_I8: return *(const int8_t *)element;
+    case TW_U8: return *(const uint8_t *)element;
+    case TW_U4: return *(const uint8_t *)element & 15;
+    case TW_E2M1: return decode(&formats[dtype], *(const uint8_t *)element & 15U);
+    case TW_E8M0: return *(const uint8_t *)element == UINT8_MAX ? NAN : ldexp(1, *(const uint8_t *)element - 127);
     case TW_I32: return *(const int32_t *)element;
     case TW_I64: return (double)*(const int64_t *)element;
     case TW_F16:
@@ -74,6 +79,10 @@ static void store_real(tw_dtype dtype, double value, void *element) {
     case TW_F64: *(double *)element = value; break;
     case TW_F32: *(float *)element = (float)value; break;
     case TW_I8: *(int8_t *)element = (int8_t)saturate(value, INT8_MIN, INT8_MAX); break;
+    case TW_U8:
+    case TW_U4: *(uint8_t *)element = (uint8_t)saturate(value, 0, twi_dtypes[dtype].largest); break;
+    case TW_E2M1: *(uint8_t *)element = encode(&formats[dtype], value) & 15; break;
+    case TW_E8M0: *(uint8_t *)element = isnan(value) ? UINT8_MAX : (uint8_t)saturate(log2(value) + 127, 0, 254); break;
     case TW_I32: *(int32_t *)element = wrap(value); break;
     case TW_I64: *(int64_t *)element = wrap_64(value); break;
     case TW_F16:
@@ -92,6 +101,23 @@ void twi_store_number(tw_dtype dtype, tw_scalar value, void *element) {
     const tw_dtype part = twi_real_part(dtype);
     store_real(part, value.real, element);
     if (twi_is_complex(dtype)) store_real(part, value.imag, (char *)element + tw_dtype_size(part));
+}
+
+tw_scalar twi_load_at(tw_dtype dtype, const void *base, int64_t offset) {
+    if (twi_dtypes[dtype].bits >= 8) return twi_load_number(dtype, (const char *)base + twi_bytes_of(dtype, offset));
+    const unsigned code = ((const uint8_t *)base)[offset / 2] >> offset % 2 * 4 & 15U;
+    return (tw_scalar){dtype == TW_U4 ? code : decode(&formats[dtype], code), 0};
+}
+
+void twi_store_at(tw_dtype dtype, tw_scalar value, void *base, int64_t offset) {
+    if (twi_dtypes[dtype].bits >= 8) {
+        twi_store_number(dtype, value, (char *)base + twi_bytes_of(dtype, offset));
+        return;
+    }
+    _Alignas(double) uint8_t code[sizeof(tw_scalar)];
+    uint8_t *byte = (uint8_t *)base + offset / 2;
+    twi_store_number(dtype, value, code);
+    *byte = (uint8_t)(offset % 2 ? (*byte & 15) | *code << 4 : (*byte & 0xf0) | *code);
 }
 
 tw_scalar twi_round_number(tw_dtype dtype, tw_scalar value) {

@@ -8,6 +8,7 @@
 #include "problem/grouped.h"
 #include "reference/grouped.h"
 #include "reference/numbers.h"
+#include "reference/quantize.h"
 #include "reference/reporter.h"
 
 enum { WORK_FOR_THREADS = 1 << 16 };
@@ -38,9 +39,9 @@ static twi_number load_from_memory(const void *context, int tensor, int64_t offs
     }
     const twi_arguments *arguments = w->job->reference.arguments;
     const tw_dtype dtype = arguments->problem->tensor[tensor].dtype;
-    const void *element = address(arguments, tensor, offset);
     const bool exact = dtype == TW_I64;
-    return (twi_number){twi_load_number(dtype, element), exact, exact ? (__uint128_t) * (const int64_t *)element : 0};
+    return (twi_number){twi_load_at(dtype, arguments->tensor[tensor], offset), exact,
+                        exact ? (__uint128_t)((const int64_t *)arguments->tensor[tensor])[offset] : 0};
 }
 
 static void store(tw_dtype dtype, twi_number x, void *element) {
@@ -71,12 +72,53 @@ static void compute_share(const twi_reference *reference, int index, int count) 
     }
 }
 
+static double linear_value(const twi_reference *reference, twi_place place) {
+    const tw_problem *problem = reference->arguments->problem;
+    if (problem->op == TW_TRANSPOSE) return (float)twi_widened_at(reference, TWK_A, &place);
+    double total = 0, largest;
+    for (int64_t slot = 0; slot < twi_count_slots(problem); slot++) {
+        if (!twi_choose_slot(reference, slot, &place)) continue;
+        twi_sum sums[2];
+        twi_linear_sums(reference, &place, sums);
+        total += twi_linear_term(reference, &place, (double[]){sums[0].value.value.real, sums[1].value.value.real},
+                                 &largest);
+    }
+    return total;
+}
+
+static void store_at(const twi_arguments *arguments, int tensor, const twi_place *place, double value) {
+    const tw_dtype dtype = arguments->problem->tensor[tensor].dtype;
+    if (dtype)
+        twi_store_at(dtype, (tw_scalar){value, 0}, arguments->tensor[tensor],
+                     twi_offset_at(arguments->problem, tensor, place));
+}
+
+/* A share is even, so that no two threads write one byte. */
+static void compute_linear_share(const twi_reference *reference, int index, int count) {
+    const twi_arguments *arguments = reference->arguments;
+    const tw_problem *problem = arguments->problem;
+    const bool quantizes = problem->tensor[TWK_E_SCALES].dtype;
+    const int64_t share = reference->elements / count / 2 * 2 + 2;
+    twi_block_scale block = {.offset = INT64_MIN};
+    for (int64_t element = index * share; element < (index + 1) * share && element < reference->elements; element++) {
+        const twi_place place = twi_place_of(problem, element);
+        if (twi_is_kept(reference, place)) continue;
+        store_at(arguments, TWK_E, &place,
+                 quantizes ? twi_reference_code(reference, &place, &block) : linear_value(reference, place));
+        if (!quantizes || !twi_starts_block(problem, &place)) continue;
+        store_at(arguments, TWK_E_SCALES, &place, block.scale);
+        store_at(arguments, TWK_E_ZEROS, &place, block.zero);
+    }
+}
+
 static void work(void *context, int index, int count) {
     worker w = {.job = context, .reports = index == 0};
     twi_reference reference = w.job->reference;
     reference.load = load_from_memory;
     reference.context = &w;
-    if (setjmp(w.escape) == 0) compute_share(&reference, index, count);
+    if (setjmp(w.escape) == 0)
+        (reference.arguments->problem->linear.is_linear ? compute_linear_share : compute_share)(&reference, index,
+                                                                                                count);
 }
 
 static tw_status compute(const twi_arguments *arguments, twi_reporter *reporter) {

@@ -30,6 +30,7 @@ typedef struct twi_choice {
 typedef struct twi_call {
     void *tensor[TWK_TENSORS]; /* a D, or an elementwise input, may be E itself, with the same strides */
     const int32_t *sizes;      /* of each product, if the tensors are arrays of pointers */
+    void *const *operands;     /* the run's own, up to TWK_OPERANDS: for those that are not in `tensor` */
     twk_ops ops;
     void *workspace; /* aligned to 256 bytes, at least the choice's size, with any contents */
     void *stream;
@@ -54,6 +55,9 @@ typedef struct twi_family {
 
     /* Those of a folded problem's `special_operands` that it can take. */
     unsigned special_operands;
+
+    /* Set if it takes none but linear problems. */
+    bool is_only_linear;
 
     /* Set if it takes a contraction that is a max or a min, as twi_compares tells. */
     bool compares;

@@ -13,12 +13,13 @@ twi_target twi_target_of(const tw_device *device, int threads);
 static inline bool twi_may_serve(const tw_instance *instance, const twi_folded *folded) {
     const tw_dtype dtype = folded->math == TWI_BIGINT ? TWI_BIGINT : folded->compute;
     const uint32_t wanted = 1U << dtype | 1U << twi_storage(dtype);
-    return instance->op == (int)folded->op && (instance->dtypes & wanted);
+    return instance->op == (int)folded->op && (instance->dtypes & wanted) &&
+           (folded->is_linear || !instance->family->is_only_linear);
 }
 
 /* A CPU instance knows of no groups, and is run once for each product. */
 static inline bool twi_runs_each_product(const tw_instance *instance, const twi_folded *folded) {
-    return folded->grouping && instance->arch->backend == TWI_CPU;
+    return folded->grouping && !folded->is_linear && instance->arch->backend == TWI_CPU;
 }
 
 /* Whether it has the problem's op, type and YAML ops. */

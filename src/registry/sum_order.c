@@ -3,13 +3,14 @@
 #include <string.h>
 
 #include "base/scratch.h"
+#include "fold/linear.h"
 
 enum { TABLE_BITS = 16, STANDARD_LENGTH = 256, LOAD_BYTES = 16 };
 
 /* A GPU's fast instances load whole vectors along K. Their order would follow a group's offset along K, and that of a
  * complex product would follow which input is the tile's rows. */
 static bool needs_general_instance(const tw_device *device, const twi_folded *folded) {
-    if (device->kind == TWI_CPU) return false;
+    if (device->kind == TWI_CPU || folded->is_linear) return false;
     const bool has_odd_groups = folded->grouping && (folded->ragged == TWI_K || folded->group[TWI_G].size == 0);
     return folded->group[TWI_K].size < LOAD_BYTES || has_odd_groups || twi_is_complex(folded->compute);
 }
@@ -24,6 +25,23 @@ uint64_t twi_sum_order(const tw_device *device, const tw_instance *instance, con
     uint64_t table = 0;
     while (device->tables[table]->arch != instance->arch) table++;
     return order ? order << TABLE_BITS | table : 0;
+}
+
+/* A linear problem keeps its N and K, and the layout of B's codes. */
+static void standardize_linear(const twi_folded *folded, twi_folded *standard) {
+    *standard = *folded;
+    standard->linear.rows = standard->linear.tokens = STANDARD_LENGTH;
+    standard->linear.slots = 1;
+    for (int mode = 0; mode < TWK_ROW_MODES; mode++) {
+        if (mode < TWK_ROW_MODES - 1) standard->linear.row_length[mode] = twk_make_divisor(mode ? 1 : STANDARD_LENGTH);
+        standard->linear.operand[TWK_A].stride[mode] = mode == 0;
+    }
+    for (int input = TWK_A; input <= TWK_B; input++) {
+        const bool is_codes = twi_dtypes[folded->dtype[input]].bits <= 8;
+        if (input == TWK_A || !is_codes)
+            twi_align_rows(standard, input, is_codes ? TW_DTYPE_DEFAULT : twi_storage(folded->compute));
+    }
+    twi_finish_linear(standard);
 }
 
 /* The plainest problem of the same kind, into which the routes can turn any other: packed matrices of the compute
@@ -52,7 +70,7 @@ static void standardize(const twi_folded *folded, twi_folded *standard) {
 
 uint64_t twi_invariant_order(const tw_device *device, const twi_folded *folded) {
     TWI_SCRATCH(twi_folded, standard);
-    standardize(folded, standard);
+    (folded->is_linear ? standardize_linear : standardize)(folded, standard);
     const bool general_only = needs_general_instance(device, folded);
     uint64_t least = UINT64_MAX;
     for (int t = 0; t < device->table_count; t++) {

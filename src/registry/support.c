@@ -41,8 +41,10 @@ bool twi_matches(const tw_instance *instance, const twi_folded *folded, twi_reas
     if (twi_compares(folded) && !instance->family->compares)
         return twi_decline(why, "it sums, and finds no max or min");
     const unsigned unknown = folded->special_operands & ~instance->family->special_operands;
-    if (unknown && folded->grouping) return twi_decline(why, "it is not a grouped instance");
-    if (unknown) return twi_decline(why, "it cannot read this problem's %s", twi_tensor_name(__builtin_ctz(unknown)));
+    if (unknown)
+        return twi_decline(why, folded->is_linear ? "it takes no scales, gate or ids" : "it is not a grouped instance");
+    if (instance->family->is_only_linear && !folded->is_linear)
+        return twi_decline(why, "it is for problems with scales, a gate or ids");
     if (!twi_may_serve(instance, folded) && folded->math == TWI_BIGINT)
         return twi_decline(why, "the integers can outgrow i32 and f64, which only a bigint or general instance allows");
     if (!twi_may_serve(instance, folded))

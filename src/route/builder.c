@@ -52,6 +52,7 @@ void twi_drop_epilogue(twi_step *step) {
         folded->step[d] = TWK_STEP_SKIP;
     }
     folded->d_count = folded->e_op = folded->activation = 0;
+    folded->late_steps = 0;
 }
 
 static void exchange_inputs(twi_step *step) {
@@ -81,6 +82,7 @@ void twi_start_route(twi_route *route, const twi_folded *folded) {
     route->scratch_bytes = 0;
     twi_step *main = insert_step(route, 0, folded->op);
     memcpy(&main->folded, folded, offsetof(twi_folded, modes) + (size_t)twi_mode_count(folded) * sizeof(twi_mode));
+    if (folded->is_linear) main->folded.linear = folded->linear;
     main->factor.alpha = TWI_ALPHA;
     for (int t = 0; t < TWK_TENSORS; t++) main->operand[t].source = t;
     if (folded->times_one) main->operand[TWK_B].source = TWI_THE_NUMBER_ONE;

@@ -50,4 +50,8 @@ bool twi_split_sum(twi_route *route);
 unsigned twi_useful_repacks(const twi_folded *folded, twi_backend_kind backend);
 bool twi_repack(twi_route *route, unsigned parts);
 
+/* The same for a linear problem. */
+unsigned twi_useful_linear_repacks(const twi_folded *folded);
+bool twi_repack_linear(twi_route *route, unsigned parts);
+
 #endif

@@ -25,6 +25,7 @@ bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route)
     twi_start_route(route, folded);
     if (!parts) return true;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
+    if (folded->is_linear) return twi_repack_linear(route, parts);
     if (folded->grouping && (folded->grouping == TWI_BY_POINTERS || parts & ~GROUPED_PARTS)) return false;
     if (twi_compares(folded) && parts != TWI_AS_MAP) return false;
     if (folded->batch_invariant && parts & ~COPIES) return false;
@@ -47,6 +48,15 @@ static int add_grouped_routes(const twi_folded *folded, twi_backend_kind backend
     return count;
 }
 
+/* The CPU's instances pack for themselves. */
+static int add_linear_routes(const twi_folded *folded, twi_backend_kind backend, unsigned *routes) {
+    const unsigned useful = backend == TWI_CPU ? 0 : twi_useful_linear_repacks(folded);
+    int count = 0;
+    for (unsigned parts = TWI_PACK_A; parts <= useful; parts += TWI_PACK_A)
+        if ((parts & useful) == parts) routes[count++] = parts;
+    return count;
+}
+
 /* With every tensor copied, a GPU's instances of the right order are sure to take it. */
 static int add_invariant_routes(const twi_folded *folded, twi_backend_kind backend, unsigned *routes) {
     const unsigned useful = twi_useful_repacks(folded, backend);
@@ -63,6 +73,7 @@ int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned
     int count = 0;
     routes[count++] = 0;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return count;
+    if (folded->is_linear) return count + add_linear_routes(folded, backend, routes + count);
     if (folded->batch_invariant && !(folded->grouping && backend == TWI_CPU))
         return count + add_invariant_routes(folded, backend, routes + count);
     if (folded->grouping) return count + add_grouped_routes(folded, backend, routes + count);

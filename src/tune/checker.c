@@ -7,8 +7,9 @@
 #include "base/dtype.h"
 #include "base/parallel.h"
 #include "reference/numbers.h"
+#include "reference/quantize.h"
 
-enum { TERMS_FOR_A_THREAD = 1 << 16 };
+enum { TERMS_FOR_A_THREAD = 1 << 16, CHECKED_SCALES = 32 };
 
 static const struct limits {
     int64_t terms;          /* that the reference may add up */
@@ -26,7 +27,7 @@ static int64_t e_size(const twi_testbed *bed) { return (int64_t)tw_dtype_size(e_
 
 /* An element's place in E's slot, in bytes. */
 static int64_t place_of(const twi_testbed *bed, int64_t offset) {
-    return bed->region[TWK_E].origin_bytes + offset * e_size(bed);
+    return bed->region[TWK_E].origin_bytes + offset * twi_dtypes[e_dtype(bed)].bits / 8;
 }
 
 static const char *initial_at(const twi_testbed *bed, int64_t place) {
@@ -101,15 +102,17 @@ static void append_number(twi_text *text, const twi_testbed *bed, tw_scalar valu
 }
 
 static tw_status compare_element(const twi_testbed *bed, const twi_bounds *bounds, const void *element) {
-    const tw_scalar value = twi_load_number(e_dtype(bed), element);
+    const tw_scalar value =
+        twi_load_at(e_dtype(bed), element, twi_dtypes[e_dtype(bed)].bits < 8 ? bounds->offset % 2 : 0);
     if (twi_within(bounds, value)) return TW_OK;
     char sentence[512];
     twi_text text = twi_text_in(sentence, sizeof sentence);
     int64_t after = bed->reference.elements;
     for (int mode = 0; mode < bed->problem.tensor[TWK_E].rank; mode++) {
-        after /= bed->problem.length[mode];
+        const int64_t length = twi_axis_length(&bed->problem, &bed->problem.tensor[TWK_E], mode);
+        after /= length;
         twi_append(&text, "%s%s=%" PRId64, mode ? ", " : "", twi_label(bed->problem.label[mode]).text,
-                   bounds->element / after % bed->problem.length[mode]);
+                   bounds->element / after % length);
     }
     twi_append(&text, "] is ");
     append_number(&text, bed, value);
@@ -154,13 +157,39 @@ static tw_status compare_whole(const twi_checker *checker) {
             TWI_TRY(find_bounds(checker->bed, element, &bounds));
             TWI_TRY(compare_element(bed, &bounds, checker->copy + place));
         }
-        memcpy(checker->copy + place, initial_at(bed, place), size);
+        if (twi_dtypes[e_dtype(bed)].bits >= 8 || offset[TWK_E] % 2)
+            memcpy(checker->copy + place, initial_at(bed, place), size);
     }
     return check_untouched(bed, checker->copy, 0, bed->region[TWK_E].slot_bytes);
 }
 
+static tw_status compare_scale(twi_testbed *bed, int64_t element) {
+    const twi_place place = twi_place_of(&bed->problem, element);
+    twi_block_scale block = {.offset = INT64_MIN};
+    if (setjmp(bed->escape)) return TW_ERROR_CANCELLED;
+    twi_reference_code(&bed->reference, &place, &block);
+    for (int t = TWK_E_SCALES; t <= TWK_E_ZEROS && bed->problem.tensor[t].dtype; t++) {
+        const tw_dtype dtype = bed->problem.tensor[t].dtype;
+        const char *at = bed->region[t].start + bed->region[t].origin_bytes +
+                         twi_bytes_of(dtype, twi_offset_at(&bed->problem, t, &place));
+        _Alignas(double) char bytes[sizeof(tw_scalar)];
+        TWI_TRY(twi_copy_and_wait(bed->device->backend, bytes, at, tw_dtype_size(dtype), bed->stream));
+        const double value = twi_load_number(dtype, bytes).real, wanted = t == TWK_E_SCALES ? block.scale : block.zero;
+        if (value != wanted)
+            return twi_fail(TW_ERROR_WRONG_RESULT,
+                            "%s has %.9g for element %" PRId64 " of E, and the reference gives %.9g",
+                            twi_tensor_name(t), value, element, wanted);
+    }
+    return TW_OK;
+}
+
 tw_status twi_checker_compare(const twi_checker *checker) {
     const twi_testbed *bed = checker->bed;
+    const int64_t scales = bed->problem.tensor[TWK_E_SCALES].dtype && checker->checks_guards
+                               ? twi_min(bed->reference.elements, CHECKED_SCALES)
+                               : 0;
+    for (int64_t i = 0; i < scales; i++)
+        TWI_TRY(compare_scale(checker->bed, sampled_element(i, scales, bed->reference.elements)));
     if (checker->copy) return compare_whole(checker);
     _Alignas(16) char bytes[TWI_GUARD_BYTES];
     for (int64_t i = 0; i < checker->sample_count; i++) {

@@ -7,6 +7,7 @@
 #include "base/arith.h"
 #include "base/dtype.h"
 #include "reference/numbers.h"
+#include "reference/quantize.h"
 #include "reference/reporter.h"
 #include "tune/grouped.h"
 
@@ -41,21 +42,43 @@ static tw_scalar fill_bytes(const tw_problem *problem, tw_scalar value, uint64_t
     return twi_round_number(dtype, (tw_scalar){value.real * factor, value.imag * factor});
 }
 
-static tw_status make_pattern(const tw_problem *problem, int tensor, twi_region *region) {
+/* Scales are powers of two, so that products stay exact. For checking, a few ids are -1. */
+static double linear_number(const twi_testbed *bed, int tensor, double small, uint64_t state) {
+    const tw_problem *problem = &bed->problem;
     const tw_dtype dtype = problem->tensor[tensor].dtype;
-    const size_t size = tw_dtype_size(dtype);
-    region->pattern = malloc(TWI_PATTERN_PERIOD * size);
-    region->values = malloc(TWI_PATTERN_PERIOD * sizeof *region->values);
+    const int64_t random = (int64_t)(state >> 40);
+    if (tensor == TWK_IDS) {
+        const int64_t groups = problem->length[problem->linear.g];
+        return groups == 0 || (!bed->is_for_timing && random >> 20 < 2) ? -1 : (double)(random % groups);
+    }
+    if (tensor == TWK_A_SCALES || tensor == TWK_B_SCALES) return ldexp(1, (int)(random % 4) - 2);
+    if (tensor == TWK_A_ZEROS || tensor == TWK_B_ZEROS)
+        return problem->tensor[twi_operands[tensor].parent].dtype == TW_U4 ? 8 + small : 128 + small;
+    if (problem->tensor[TWK_E_SCALES].dtype) return ldexp((double)(random % 255 - 96), (int)(random >> 20) % 3 - 4);
+    if (dtype == TW_E2M1) return twi_load_at(dtype, &random, 0).real;
+    return dtype == TW_U4 ? (double)(random % 16) : dtype == TW_U8 ? (double)(120 + random % 16) : small;
+}
+
+static int64_t elements_in_period(tw_dtype dtype) {
+    return twi_dtypes[dtype].bits < 8 ? 2 * TWI_PATTERN_PERIOD : TWI_PATTERN_PERIOD;
+}
+
+static tw_status make_pattern(const twi_testbed *bed, int tensor, twi_region *region) {
+    const tw_problem *problem = &bed->problem;
+    const tw_dtype dtype = problem->tensor[tensor].dtype;
+    region->pattern = calloc(TWI_PATTERN_PERIOD, tw_dtype_size(dtype));
+    region->values = malloc((size_t)elements_in_period(dtype) * sizeof *region->values);
     if (!region->pattern || !region->values) return twi_fail_memory();
-    const bool poison = tensor == TWK_E && !is_also_input(problem);
+    const bool poison = twi_is_written(tensor) && !is_also_input(problem);
     uint64_t state = (uint64_t)tensor;
-    for (size_t i = 0; i < TWI_PATTERN_PERIOD; i++) {
+    for (int64_t i = 0; i < elements_in_period(dtype); i++) {
         tw_scalar value = {twi_is_integer(dtype) ? -91 : NAN, twi_is_complex(dtype) ? NAN : 0};
         if (!poison) value.real = small_integer(problem, &state);
         if (!poison) value.imag = twi_is_complex(dtype) ? small_integer(problem, &state) : 0;
-        if (!poison) value = fill_bytes(problem, value, state);
+        if (!poison && problem->linear.is_linear) value.real = linear_number(bed, tensor, value.real, state);
+        else if (!poison) value = fill_bytes(problem, value, state);
         region->values[i] = twi_round_number(dtype, value);
-        twi_store_number(dtype, value, region->pattern + i * size);
+        twi_store_at(dtype, value, region->pattern, i);
     }
     return TW_OK;
 }
@@ -96,13 +119,13 @@ static int64_t count_sets(const twi_testbed *bed, const twi_target *target, doub
 
 static tw_status measure_regions(twi_testbed *bed, const twi_target *target, bool rotate) {
     double set_bytes = 0;
-    for (int t = 0; t < TWK_TENSORS; t++) {
+    for (int t = 0; t < TWK_OPERANDS; t++) {
         if (!has_region(&bed->problem, t)) continue;
         const twi_span span = twi_tensor_span(&bed->problem, t);
         twi_region *region = &bed->region[t];
         region->origin_bytes = twi_round_up(TWI_GUARD_BYTES - span.begin, TWI_GUARD_BYTES);
         region->slot_bytes = region->origin_bytes + twi_round_up(span.end + TWI_GUARD_BYTES, TWI_GUARD_BYTES);
-        region->origin_phase = region->origin_bytes / (int64_t)tw_dtype_size(bed->problem.tensor[t].dtype);
+        region->origin_phase = region->origin_bytes * 8 / twi_dtypes[bed->problem.tensor[t].dtype].bits;
         set_bytes += (double)region->slot_bytes;
     }
     bed->sets = rotate ? count_sets(bed, target, set_bytes) : 1;
@@ -116,7 +139,7 @@ static tw_status make_region(twi_testbed *bed, int tensor, size_t alignment) {
     twi_region *region = &bed->region[tensor];
     const size_t natural = twi_natural_alignment(bed->problem.tensor[tensor].dtype);
     const size_t skew = alignment >= 16 ? 0 : alignment > natural ? alignment : natural;
-    TWI_TRY(make_pattern(&bed->problem, tensor, region));
+    TWI_TRY(make_pattern(bed, tensor, region));
     TWI_TRY(check_heartbeat(bed));
     TWI_TRY(bed->device->backend->alloc((size_t)(bed->sets * region->slot_bytes) + skew, &region->memory));
     region->start = (char *)region->memory + skew;
@@ -128,12 +151,15 @@ static twi_number load_from_pattern(const void *context, int tensor, int64_t off
     if (bed->heartbeat.check && ++bed->loads % TWI_LOADS_PER_HEARTBEAT == 0 && check_heartbeat(bed) != TW_OK)
         longjmp(bed->escape, 1);
     const twi_region *region = &bed->region[bed->problem.tensor[tensor].is_e ? TWK_E : tensor];
-    return (twi_number){.value = region->values[(uint64_t)(region->origin_phase + offset) % TWI_PATTERN_PERIOD]};
+    const uint64_t at = (uint64_t)(region->origin_phase + offset);
+    const bool is_halves = twi_dtypes[bed->problem.tensor[tensor].dtype].bits < 8;
+    return (twi_number){
+        .value = region->values[is_halves ? at % (UINT64_C(2) * TWI_PATTERN_PERIOD) : at % TWI_PATTERN_PERIOD]};
 }
 
 static const twi_arguments *choose_set(twi_testbed *bed, int64_t set) {
     twi_arguments *arguments = &bed->arguments;
-    for (int t = 0; t < TWK_TENSORS; t++) {
+    for (int t = 0; t < TWK_OPERANDS; t++) {
         const twi_region *region = &bed->region[bed->problem.tensor[t].is_e ? TWK_E : t];
         arguments->tensor[t] = region->start ? region->start + set * region->slot_bytes + region->origin_bytes : NULL;
         *twi_run_pointer(&arguments->given, t) = arguments->tensor[t];
@@ -158,13 +184,14 @@ static tw_status set_arguments(twi_testbed *bed) {
     bed->reference.load = load_from_pattern;
     bed->reference.context = bed;
     bed->reference.offsets = bed->host_offsets;
+    if (bed->problem.tensor[TWK_E_SCALES].dtype) bed->reference.terms = twi_block_elements(&bed->problem);
     return TW_OK;
 }
 
 static tw_status make_buffers(twi_testbed *bed, const twi_request *request, bool rotate) {
     for (int t = 0; rotate && t < TWK_TENSORS; t++) bed->problem.tensor[t].is_e = false;
     TWI_TRY(measure_regions(bed, &request->target, rotate));
-    for (int t = 0; t < TWK_TENSORS; t++)
+    for (int t = 0; t < TWK_OPERANDS; t++)
         if (has_region(&bed->problem, t)) TWI_TRY(make_region(bed, t, request->alignment));
     TWI_TRY(twi_make_groups(bed, rotate));
     return set_arguments(bed);
@@ -178,6 +205,7 @@ tw_status twi_testbed_create(const twi_request *request, const tw_problem *probl
     made->stream = stream;
     made->heartbeat = heartbeat;
     made->problem = *problem;
+    made->is_for_timing = rotate;
     const tw_status status = make_buffers(made, request, rotate);
     if (status == TW_OK) *bed = made;
     else twi_testbed_destroy(made);
@@ -195,7 +223,7 @@ void twi_testbed_destroy(twi_testbed *bed) {
     if (!bed) return;
     release_workspace(bed);
     twi_release_groups(bed);
-    for (int t = 0; t < TWK_TENSORS; t++) {
+    for (int t = 0; t < TWK_OPERANDS; t++) {
         if (bed->region[t].memory) bed->device->backend->free(bed->region[t].memory);
         free(bed->region[t].pattern);
         free(bed->region[t].values);
@@ -218,4 +246,8 @@ tw_status twi_testbed_reserve(twi_testbed *bed, size_t workspace_bytes) {
 
 const twi_arguments *twi_testbed_first(twi_testbed *bed) { return choose_set(bed, 0); }
 const twi_arguments *twi_testbed_next(twi_testbed *bed) { return choose_set(bed, ++bed->next_set % bed->sets); }
-tw_status twi_testbed_reset_output(twi_testbed *bed) { return fill_region(bed, TWK_E, 1); }
+tw_status twi_testbed_reset_output(twi_testbed *bed) {
+    for (int t = TWK_E; t < TWK_OPERANDS; t++)
+        if (twi_is_written(t) && bed->region[t].start) TWI_TRY(fill_region(bed, t, 1));
+    return TW_OK;
+}

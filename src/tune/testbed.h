@@ -31,7 +31,8 @@ typedef struct twi_testbed {
     tw_device *device;
     void *stream;
     tw_problem problem;
-    twi_region region[TWK_TENSORS];
+    twi_region region[TWK_OPERANDS];
+    bool is_for_timing;
     int64_t sets, next_set;
     void *table, *host_table; /* of a grouped problem: its arrays of pointers or, on the host alone, its offsets */
     int32_t *host_offsets;

@@ -37,7 +37,7 @@ START_TEST(overlap_is_decided_exactly) {
         const int distance = 2 * (draw(&seed, 101) - 50);
         const bool shared = mark(arena, ORIGIN + distance, 2, lengths, a, 2, 1);
         if (!self)
-            ck_assert_msg((twi_check_input_apart(problem, TWK_A, distance) != TW_OK) == shared, "%s at %d", text,
+            ck_assert_msg((twi_check_apart(problem, TWK_E, TWK_A, distance) != TW_OK) == shared, "%s at %d", text,
                           distance);
         outcomes[self ? 0 : 1 + shared]++;
         tw_problem_destroy(problem);
@@ -49,8 +49,8 @@ END_TEST
 START_TEST(large_interleaved_views_are_apart) {
     tw_problem *problem =
         parsed("transpose mn->mn m=3000000 n=1000000 dtype=i8 a.strides=2000000,2 e.strides=2000000,2");
-    assert_ok(twi_check_input_apart(problem, TWK_A, 1));
-    assert_fails(twi_check_input_apart(problem, TWK_A, 2), TW_ERROR_ARGUMENT,
+    assert_ok(twi_check_apart(problem, TWK_E, TWK_A, 1));
+    assert_fails(twi_check_apart(problem, TWK_E, TWK_A, 2), TW_ERROR_ARGUMENT,
                  "E overlaps A; a transpose cannot work in place");
     tw_problem_destroy(problem);
 }

@@ -65,6 +65,20 @@ SOFT_FN __m512i soft_zip(__m512i first, __m512i second, size_t bytes, size_t hal
     return y.zmm;
 }
 
+SOFT_FN __m512 soft_permute(__m512i places, __m512 values) {
+    const soft_vector place = {.zmm = places}, x = {.floats = values};
+    soft_vector y;
+    for (int i = 0; i < 16; i++) y.u32[i] = x.u32[place.u32[i] % 16];
+    return y.floats;
+}
+
+SOFT_FN __m512i soft_two_to_bf16(__m512 high, __m512 low) {
+    soft_vector y = soft_to_bf16((soft_vector){.floats = low});
+    const soft_vector second = soft_to_bf16((soft_vector){.floats = high});
+    memcpy(y.u16 + 16, second.u16, sizeof second.ymm);
+    return y.zmm;
+}
+
 typedef uint32_t soft_words __attribute__((vector_size(64)));
 
 #undef _mm512_cvtps_ph
@@ -84,6 +98,8 @@ typedef uint32_t soft_words __attribute__((vector_size(64)));
 #define _mm512_cvtph_ps(x) soft_from_f16((soft_vector){.ymm = (x)}).floats
 #define _mm512_cvtps_ph(x, rounding) soft_to_f16((soft_vector){.floats = (x)}).ymm
 #define _mm512_cvtneps_pbh(x) soft_to_bf16((soft_vector){.floats = (x)}).ymm
+#define _mm512_cvtne2ps_pbh(high, low) soft_two_to_bf16(high, low)
+#define _mm512_permutexvar_ps(places, x) soft_permute(places, x)
 #define _mm512_cvtsepi32_epi8(x) soft_to_i8((soft_vector){.zmm = (x)}).xmm
 #define _mm512_unpacklo_epi8(x, y) soft_zip(x, y, 1, 0)
 #define _mm512_unpackhi_epi8(x, y) soft_zip(x, y, 1, 1)

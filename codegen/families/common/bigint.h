@@ -108,15 +108,20 @@ TWK_FN twk_bigint twk_epilogue_bigint(const twk_ops *ops, twk_bigint sum, const 
         return twk_bigint_of(twk_epilogue_f64(ops, twk_bigint_to_f64(sum), inputs));
     }
     twk_bigint x = twk_scaled_bigint(sum, ops->f64.alpha);
-    TWK_UNROLL
-    for (int i = 0; i < 4; i++) {
-        if (ops->step[i] == TWK_STEP_SKIP) continue;
-        const bool weighted = i == 0 && ops->step[0] == TWK_STEP_ADD_BETA;
-        const twk_bigint y = weighted ? twk_scaled_bigint(d[i], ops->f64.beta) : d[i];
-        x = twk_combine_bigint(ops->step[i] == TWK_STEP_MULTIPLY ? TWK_MULTIPLY : TWK_ADD, x, y);
+    TWK_ROLLED
+    for (twk_u32 is_late = 0; is_late < 2; is_late++) {
+        TWK_UNROLL
+        for (int i = 0; i < 4; i++) {
+            if (!twk_takes_step(ops, i, is_late)) continue;
+            const bool weighted = i == 0 && ops->step[0] == TWK_STEP_ADD_BETA;
+            const twk_bigint y = weighted ? twk_scaled_bigint(d[i], ops->f64.beta) : d[i];
+            x = twk_combine_bigint(ops->step[i] == TWK_STEP_MULTIPLY ? TWK_MULTIPLY : TWK_ADD, x, y);
+        }
+        if (is_late) break;
+        const double value = twk_bigint_to_f64(x), activated = twk_activation_f64(ops->activation, value);
+        if (activated != value) x = twk_bigint_of(activated);
     }
-    const double value = twk_bigint_to_f64(x), activated = twk_activation_f64(ops->activation, value);
-    return activated == value ? x : twk_bigint_of(activated);
+    return x;
 }
 
 #endif

@@ -99,6 +99,18 @@ TWK_FN void twk_apply_activation(int activation, Real *x) {
     }
 }
 
+/* Calls step(i) for each D and activate() in their order, with one copy of each. */
+template <typename Step, typename Activate>
+TWK_FN void twk_walk_epilogue(const twk_ops *ops, int d_count, Step step, Activate activate) {
+    TWK_ROLLED
+    for (twk_u32 is_late = 0; is_late <= (ops->late_steps != 0); is_late++) {
+        TWK_ROLLED
+        for (int i = 0; i < d_count; i++)
+            if (twk_takes_step(ops, i, is_late)) step(i);
+        if (!is_late) activate();
+    }
+}
+
 #ifdef TWK_YAML_OPS_BY_ROLE
 /* x = e_op(alpha * x, D0, D1, ...). load_d is as below. */
 template <int COUNT, typename Real, typename LoadD>
@@ -128,14 +140,12 @@ TWK_FN void twk_apply_epilogue(const twk_ops *ops, int d_count, Real *x, LoadD l
 #else
     TWK_UNROLL
     for (int v = 0; v < COUNT; v++) x[v] *= scalars->alpha[0];
-    TWK_ROLLED
-    for (int i = 0; i < d_count; i++) {
-        if (ops->step[i] == TWK_STEP_SKIP) continue;
+    const auto step = [&](int i) {
         Real d[COUNT];
         load_d(TWK_D0 + i, d);
         twk_apply_step<COUNT>(ops, i, x, d);
-    }
-    twk_apply_activation<COUNT, ACTIVATION_LOOP>(ops->activation, x);
+    };
+    twk_walk_epilogue(ops, d_count, step, [&] { twk_apply_activation<COUNT, ACTIVATION_LOOP>(ops->activation, x); });
 #endif
 }
 

@@ -7,6 +7,11 @@
 #ifndef TWK_IN_DOUBLE
 enum { TWK_YAML_INPUTS = 5 }; /* the most that an op has */
 
+/* Whether step i is among those before the activation or, if `is_late` is 1, among those after it. */
+TWK_FN int twk_takes_step(const twk_ops *ops, int i, twk_u32 is_late) {
+    return ops->step[i] != TWK_STEP_SKIP && (ops->late_steps >> i & 1) == is_late;
+}
+
 #ifdef TWK_YAML_OPS_BY_ROLE
 #define TWK_YAML_KEY(role, code) (role)
 #else
@@ -102,9 +107,14 @@ TWK_FN TWK_REAL TWK_R(epilogue)(const twk_ops *ops, TWK_REAL sum, const TWK_REAL
     if (ops->e_op >= TWK_YAML_OP)
         return TWK_R(yaml_op)(TWK_YAML_KEY(TWK_E, ops->e_op), inputs, ops->TWK_SCALARS.e_yaml);
 #endif
-    TWK_UNROLL
-    for (int i = 0; i < 4; i++) x = TWK_R(step)(ops->step[i], x, d[i], ops->TWK_SCALARS.beta[0]);
-    return TWK_R(activation)(ops->activation, x);
+    TWK_ROLLED
+    for (twk_u32 is_late = 0; is_late <= (ops->late_steps != 0); is_late++) {
+        TWK_UNROLL
+        for (int i = 0; i < 4; i++)
+            if (twk_takes_step(ops, i, is_late)) x = TWK_R(step)(ops->step[i], x, d[i], ops->TWK_SCALARS.beta[0]);
+        if (!is_late) x = TWK_R(activation)(ops->activation, x);
+    }
+    return x;
 }
 
 TWK_FN TWK_COMPLEX TWK_C(add)(TWK_COMPLEX a, TWK_COMPLEX b) { return TWK_C(make)(a.re + b.re, a.im + b.im); }

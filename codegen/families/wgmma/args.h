@@ -8,6 +8,7 @@
 
 #include "common/abi/ops.h"
 #include "common/modes.h"
+#include "common/tensor_map.h"
 #include "common/tile_scheduler.h"
 
 enum {
@@ -37,10 +38,6 @@ typedef struct twk_wgmma_needs {
     twk_i32 swaps;         /* the kernel's A is the problem's B, so its rows lie along N */
     twk_i32 granule;       /* of a grouped kernel: the ragged columns that one box loads; otherwise 0 */
 } twk_wgmma_needs;
-
-typedef struct __attribute__((aligned(64))) twk_tensor_map {
-    twk_u64 opaque[16];
-} twk_tensor_map;
 
 /* The strides of A and B count planes, and the others bytes. With no modes, the first length is 1. */
 typedef TWK_MODE_TABLE(TWK_WGMMA_MODES, TWK_E + 1) twk_wgmma_modes;

@@ -2,8 +2,8 @@
 #ifndef TWK_WGMMA_PIPELINE_H
 #define TWK_WGMMA_PIPELINE_H
 
+#include "common/hopper.h"
 #include "wgmma/args.h"
-#include "wgmma/ptx.h"
 
 enum {
     TWK_PRODUCER_WARPS = 4,

@@ -95,16 +95,15 @@ TWK_FN void twk_apply_subtile_ops(const twk_wgmma_epilogue *epilogue, const twk_
         });
     });
 #else
-    TWK_ROLLED
-    for (twk_u32 i = 0; i < epilogue->subtile_d_count; i++) {
-        if (ops->step[i] == TWK_STEP_SKIP) continue;
+    const auto step = [&](int i) {
         twk_for_each_row(x, [&](int half, float *row) {
             float d[TWK_ROW_VALUES];
             twk_load_d_row(epilogue, i, subtile, half, d);
             twk_apply_step<TWK_ROW_VALUES>(ops, i, row, d);
         });
-    }
-    twk_apply_activation<TWK_SUBTILE_VALUES, TWK_LOOP_UNROLLED>(ops->activation, x);
+    };
+    twk_walk_epilogue(ops, epilogue->subtile_d_count, step,
+                      [&] { twk_apply_activation<TWK_SUBTILE_VALUES, TWK_LOOP_UNROLLED>(ops->activation, x); });
 #endif
 }
 

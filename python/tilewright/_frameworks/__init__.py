@@ -27,16 +27,16 @@ def apply(request: tuple[Any, ...], inputs: Sequence[Array], out: Any, scalars: 
             return call(prepare, request, inputs, out, scalars)
         except TracedError as error:
             name = error.framework
-    return _module(name).FRAMEWORK.apply(request, inputs, out, scalars)  # type: ignore[no-any-return]
+    return framework_module(name).FRAMEWORK.apply(request, inputs, out, scalars)  # type: ignore[no-any-return]
 
 
 @functools.cache
-def _module(name: str) -> Any:
+def framework_module(name: str) -> Any:
     return importlib.import_module(f"tilewright.{name}")
 
 
 def _is_autocast(operation: str, inputs: Sequence[Any]) -> bool:
-    return operation in PRODUCTS and any(map(_module("_kinds.torch").autocast_type, inputs[:2]))
+    return operation in PRODUCTS and any(map(framework_module("_kinds.torch").autocast_type, inputs[:2]))
 
 
 def is_compiling() -> bool:

@@ -107,7 +107,7 @@ def _without_traced_scalars(
     padded = [*(d for d, _ in ds), *[None] * (len(D_NAMES) - len(ds))]
     if framework.kind.dtype(inputs["a"]) != dtype:  # a float D would change the default
         op = op._replace(dtype=dtype)
-    op = op._replace(op=(steps + parts.activation)[:-1], conjugate=tuple(conjugate))
+    op = op._replace(op=(steps + parts.activation + parts.late_steps)[:-1], conjugate=tuple(conjugate))
     return op, named([inputs["a"], inputs.get("b"), *padded, inputs.get("offs")])
 
 

@@ -31,6 +31,7 @@ class _Steps(NamedTuple):
     first: str = ""
     steps: tuple[str, ...] = ()  # one for each D: "add" or "multiply"
     activation: str = ""
+    late: int = 0  # how many of the steps follow the activation
 
 
 class _Operand(NamedTuple):
@@ -58,15 +59,16 @@ def _steps(operation: str, op: str | None) -> _Steps | None:
         return _Steps(map=name) if name in _MAPS else None
     if not (parts := parse_epilogue(op)):
         return None
-    steps = ["multiply" if step == "multiply" else "add" for step in parts.steps.split("_")[:-1]]
+    steps = ["multiply" if step == "multiply" else "add" for step in (parts.steps + parts.late_steps).split("_")[:-1]]
     first = parts.first[:-1]
-    return _Steps("", first, ("add",) * (first == "bilinear") + tuple(steps), parts.activation[:-1])
+    all_steps = ("add",) * (first == "bilinear") + tuple(steps)
+    return _Steps("", first, all_steps, parts.activation[:-1], parts.late_steps.count("_"))
 
 
 def values_needed(op: Op, wanted: Collection[str]) -> Collection[str] | None:
     """The inputs, and "e" for the result, whose values the derivatives by `wanted` read. None means every input."""
     steps = _steps(op.operation, op.op)
-    if not steps or any(op.input_op(name) not in _LINEAR_OPS for name in "ab"):
+    if not steps or steps.late or any(op.input_op(name) not in _LINEAR_OPS for name in "ab"):
         return None
     if steps.map in _LINEAR_MAPS:
         return ()
@@ -77,7 +79,7 @@ def values_needed(op: Op, wanted: Collection[str]) -> Collection[str] | None:
 
 def needs_result(op: Op) -> bool:
     steps = _steps(op.operation, op.op)
-    return steps is not None and steps.activation == "relu"
+    return steps is not None and steps.activation == "relu" and not steps.late
 
 
 class Derivative:
@@ -105,7 +107,9 @@ class Derivative:
 
     def push(self, tangents: Inputs) -> Any:
         """The result's tangent, from those of one or more inputs."""
-        cast, parts = self._framework.cast, []
+        cast = self._framework.cast
+        early: list[Any] = []
+        late: list[Any] = []
         for name, tangent in tangents.items():
             partial = self._partial(name)
             if name in self._op.conjugate:
@@ -113,21 +117,33 @@ class Derivative:
             if partial.inner:
                 tangent = self._times(cast(tangent, self._own_wide(name)), partial.inner)
             part = self._contract(partial, tangent, name, "e", self._carried)
+            parts = late if self._is_late(name) else early
             parts.append(self._times(cast(part, self._wide), partial.outer) if partial.outer else part)
-        return cast(self._through_activation(functools.reduce(operator.add, parts)), self._result_type)
+        if early:
+            late.append(self._through_activation(functools.reduce(operator.add, early)))
+        return cast(functools.reduce(operator.add, late), self._result_type)
 
     def pull(self, cotangent: Any, names: Collection[str]) -> dict[str, Any]:
         """The transpose of `push`, with nothing conjugated that the call itself does not conjugate."""
         cast, cotangents = self._framework.cast, {}
-        cotangent = self._through_activation(cast(cotangent, self._carried))
+        late = cast(cotangent, self._carried)
+        early = None if all(map(self._is_late, names)) else self._through_activation(late)
         for name in names:
             partial, dtype = self._partial(name), self._types[name]
+            cotangent = late if self._is_late(name) else early
             part = self._times(cast(cotangent, self._wide), partial.outer) if partial.outer else cotangent
             is_last = not partial.inner and (dtype in COMPLEX) == (self._wide in COMPLEX)
             part = self._contract(partial, cast(part, self._carried), "e", name, dtype if is_last else self._wide)
             part = self._times(part, partial.inner)
             cotangents[name] = cast(self._xp.conj(part) if name in self._op.conjugate else part, dtype)
         return cotangents
+
+    @property
+    def _early_count(self) -> int:
+        return len(self._steps.steps) - self._steps.late
+
+    def _is_late(self, name: str) -> bool:
+        return name in D_NAMES[self._early_count :]
 
     def _partial(self, name: str) -> _Partial:
         op, steps = self._op, self._steps
@@ -159,7 +175,7 @@ class Derivative:
         index = D_NAMES.index(name)
         outer = self._multipliers(after=index)
         if self._steps.steps[index] == "multiply":
-            outer.append(self._value_before(index))
+            outer.append(self._value_before(index, activated=self._is_late(name)))
         scale = self._op.scalar("beta") if index == 0 and self._steps.first == "bilinear" else 1
         if groups := self._groups(self._carried):
             outer.append(self._framework.in_a_group(self._terms, self._inputs["offs"], self._result))
@@ -203,10 +219,13 @@ class Derivative:
         steps = enumerate(self._steps.steps)
         return [self._spread(D_NAMES[index]) for index, step in steps if index > after and step == "multiply"]
 
-    def _value_before(self, index: int) -> Any:
+    def _value_before(self, index: int, *, activated: bool = False) -> Any:
         """The call's result if its epilogue stopped before that step. It is computed again, and not stored."""
         op, first = self._op, self._steps.first
-        epilogue = "_".join(filter(None, (first, *self._steps.steps[first == "bilinear" : index])))
+        words = list(self._steps.steps[:index])
+        if activated:
+            words.insert(self._early_count, self._steps.activation)
+        epilogue = "_".join(filter(None, (first, *words[first == "bilinear" :])))
         inputs = {name: array for name, array in self._inputs.items() if name not in D_NAMES[index:]}
         conjugate = tuple(name for name in op.conjugate if name in inputs)
         scalars = tuple(pair for pair in op.scalars if pair[0] != "beta" or first == "bilinear")
@@ -217,9 +236,9 @@ class Derivative:
         framework, activation = self._framework, self._steps.activation
         if not activation:
             return array
+        at = self._result if needs_result(self._op) else self._value_before(self._early_count)
         if activation == "relu":
-            return self._times(array, [framework.cast(self._result, self._carried) > 0])
-        at = self._value_before(len(self._steps.steps))
+            return self._times(array, [framework.cast(at, self._wide if self._steps.late else self._carried) > 0])
         return framework.times_slope(activation, at, framework.cast(array, self._wide))
 
     def _extremes(self) -> tuple[Any, Any]:

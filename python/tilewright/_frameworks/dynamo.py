@@ -5,10 +5,26 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
+from .._coded import Coded, Coding
 from .._kinds.torch import has_tangent
+from .._quantized import Quantized, encode
 
 torch = importlib.import_module("torch")
 _forward_ad = torch.autograd.forward_ad
+
+
+def _in_parts(value: Any) -> Any:
+    """A graph has only tensors, constants and containers of those."""
+    if not isinstance(value, Coded):
+        return value
+    return {"coding": tuple(value._coding), "axes": value._axes, "arrays": value._arrays()}
+
+
+def _whole(value: Any) -> Any:
+    if not (isinstance(value, dict) and "coding" in value):
+        return value
+    codes, has_e8m0, blocks, dtype = value["coding"]
+    return Quantized(Coding(codes, has_e8m0, tuple(blocks), dtype), value["axes"], *value["arrays"])
 
 
 def _is_dual(value: Any) -> bool:
@@ -19,7 +35,8 @@ def _is_dual(value: Any) -> bool:
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def tilewright_call(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """A graph that is run as it is enters a dual level without telling Python, where the functions look for one."""
-    function = getattr(importlib.import_module("tilewright"), name)
+    function = encode if name == encode.__name__ else getattr(importlib.import_module("tilewright"), name)
+    arguments, keywords = tuple(map(_whole, arguments)), {key: _whole(value) for key, value in keywords.items()}
     if _forward_ad._current_level >= 0 or not any(
         map(_is_dual, torch.utils._pytree.tree_leaves((arguments, keywords)))
     ):
@@ -38,6 +55,7 @@ def _outside_graph(function: Callable[..., Any], arguments: tuple[Any, ...], key
 
 def call(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     for argument in (*arguments, *keywords.values()):
-        if isinstance(argument, torch.Tensor):
-            return tilewright_call(function.__name__, arguments, keywords)
+        if isinstance(argument._codes if isinstance(argument, Coded) else argument, torch.Tensor):
+            parts = tuple(_in_parts(value) for value in arguments)
+            return tilewright_call(function.__name__, parts, {key: _in_parts(value) for key, value in keywords.items()})
     return _outside_graph(function, arguments, keywords)

@@ -94,9 +94,10 @@ class Framework(ABC):
             name: Layout(self.kind.dtype(arrays[name]), shape, packed_strides(shape), "cpu")
             for name, shape in shapes.items()
         }
-        out_layout, offsets = layouts.pop("out", None), layouts.pop("offs", None)
+        out_layout = layouts.pop("out", None)
+        sides = {"offsets": layouts.pop("offs")} if "offs" in layouts else {}
         numpy_names = self.kind.has_numpy_dtypes and not isinstance(request, Op)  # whose names are the library's
-        given = Arrays(listed(layouts), out_layout, self.kind, "cpu", self.default_float(), numpy_names, None, offsets)
+        given = Arrays(listed(layouts), out_layout, self.kind, "cpu", self.default_float(), numpy_names, None, sides)
         return describe(Request(*request[: len(Request._fields)]), given)
 
     def result_shape(self, op: Op, inputs: Inputs) -> tuple[Any, ...]:

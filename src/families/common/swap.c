@@ -21,3 +21,7 @@ void twi_bind_call(const twi_call *call, bool swap, void *tensor[TWK_TENSORS], t
     ops->b_op = call->ops.a_op;
     if ((ops->conjugate ^ ops->conjugate >> 1) & 1) ops->conjugate ^= 3;
 }
+
+void twi_bind_operands(const twi_call *call, void *operand[TWK_OPERANDS]) {
+    for (int t = 0; t < TWK_OPERANDS; t++) operand[t] = t < TWK_TENSORS ? call->tensor[t] : call->operands[t];
+}

@@ -11,4 +11,7 @@ const twi_folded *twi_orient(const twi_folded *folded, bool swap, twi_folded *ro
 /* Copies the call's pointers and ops to a kernel's arguments, to match a problem that was oriented with `swap`. */
 void twi_bind_call(const twi_call *call, bool swap, void *tensor[TWK_TENSORS], twk_ops *ops);
 
+/* The pointers of a linear problem, which is never swapped. */
+void twi_bind_operands(const twi_call *call, void *operand[TWK_OPERANDS]);
+
 #endif

@@ -118,7 +118,7 @@ static double epilogue_cycles(const setting *s) {
     double cycles = STORE_CYCLES[s->schedule->store] + (is_partial ? EDGE_CYCLES : 0);
     if (s->schedule->splits > 1) return cycles;
     for (int i = 0; i < s->folded->d_count; i++)
-        cycles += view->has_strided_d               ? STRIDED_D_CYCLES
+        cycles += view->has_subtile_ds              ? STRIDED_D_CYCLES
                   : view->d_kind[i] == TWK_D_MATRIX ? MATRIX_D_CYCLES
                                                     : VECTOR_D_CYCLES;
     if (s->folded->activation > TWK_RELU) cycles += ACTIVATION_CYCLES;

@@ -123,7 +123,7 @@ static void describe_epilogue(const tw_instance *instance, const twi_folded *fol
     epilogue->has_map = view->stores_by_tma;
     epilogue->shifts = view->shifts_stores;
     epilogue->store_bytes = (twk_u32)view->store_bytes;
-    *(view->has_strided_d ? &epilogue->subtile_d_count : &epilogue->tile_d_count) = (twk_u32)folded->d_count;
+    *(view->has_subtile_ds ? &epilogue->subtile_d_count : &epilogue->tile_d_count) = (twk_u32)folded->d_count;
     describe_modes(TWI_MODE_TABLE(&epilogue->rows), &view->rows, folded, view);
     describe_modes(TWI_MODE_TABLE(&epilogue->columns), &view->columns, folded, view);
     describe_modes(TWI_MODE_TABLE(&epilogue->batch), &view->batch, folded, view);

@@ -234,10 +234,10 @@ static int classify_d(const twi_folded *folded, const twi_wgmma_view *view, int 
 }
 
 static void classify_ds(const twi_folded *folded, int half_dtype, twi_wgmma_view *view) {
-    view->has_strided_d = folded->e_op >= TWK_YAML_OP;
+    view->has_subtile_ds = folded->e_op >= TWK_YAML_OP || folded->late_steps;
     for (int i = 0; i < folded->d_count; i++) {
         view->d_kind[i] = classify_d(folded, view, TWK_D0 + i, half_dtype);
-        view->has_strided_d |= view->d_kind[i] == TWK_D_STRIDED;
+        view->has_subtile_ds |= view->d_kind[i] == TWK_D_STRIDED;
     }
 }
 

@@ -28,7 +28,7 @@ typedef struct twi_wgmma_view {
     bool can_transpose_e;      /* E's columns are made of aligned pieces of 16 bytes */
     double bytes, input_bytes; /* of all the tensors, and of A and B */
     int d_kind[TW_MAX_D];
-    bool has_strided_d; /* or a YAML op, which also takes its Ds a subtile at a time */
+    bool has_subtile_ds; /* as a strided D, a YAML op and a step after the activation need */
 } twi_wgmma_view;
 
 /* Fails if no wgmma kernel of this type takes the problem. */

@@ -4,7 +4,8 @@
  *   a = A, conjugated, through a_op, and rounded to the compute type; likewise b. "scale" and "negate" never get here:
  *       they are part of alpha.
  *   x = alpha * (sum of a * b)
- *   x = step[i](x, Di) for each D, then x = activation(x); or, if e_op is a YAML op, x = e_op(x, D0, D1, ...)
+ *   x = step[i](x, Di) for each D, with x = activation(x) before the late steps; or, if e_op is a YAML op,
+ *   x = e_op(x, D0, D1, ...)
  * Transpose:    x = a_op(A)
  * Elementwise:  x = e_op(a_op(A), b_op(B))
  * E = x, converted as common/formats.h says. */
@@ -54,6 +55,7 @@ typedef struct twk_ops {
     twk_i32 math;      /* the type of the epilogue's, or the elementwise, arithmetic */
     twk_u32 conjugate; /* bit t is set if tensor t is conjugated */
     twk_scalars_f32 f32;
+    twk_u32 late_steps; /* bit i is set if step i follows the activation */
     twk_scalars_f64 f64;
 } twk_ops;
 

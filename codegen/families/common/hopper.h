@@ -1,6 +1,6 @@
 /* Hopper's PTX instructions as functions. A twk_shared is an address in shared memory. */
-#ifndef TWK_WGMMA_PTX_H
-#define TWK_WGMMA_PTX_H
+#ifndef TWK_COMMON_HOPPER_H
+#define TWK_COMMON_HOPPER_H
 
 #include "common/stream.h"
 

@@ -1,0 +1,98 @@
+#include "families/wgmma_linear/schedule.h"
+
+#include "base/dtype.h"
+#include "families/common/cost.h"
+#include "fold/linear.h"
+
+enum {
+    RESERVED_BYTES = 1024 /* of a multiprocessor's shared memory, for each block */,
+    PORTABLE_CLUSTER = 8,
+    VECTOR_BYTES = 16
+};
+
+/* Whether one stride leads from each of A's rows to the next, as a tensor map needs. */
+static bool has_even_rows(const twk_linear *linear) {
+    const twk_i64 *stride = linear->operand[TWK_A].stride;
+    for (int mode = 1; mode < (int)linear->row_modes; mode++)
+        if (stride[mode] != stride[mode - 1] * twi_linear_length(linear, mode - 1)) return false;
+    return stride[0] > 0 || linear->rows == 1;
+}
+
+bool twi_schedule_wgmma_linear(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                               const twi_choice *choice, twi_wgmma_linear_schedule *schedule) {
+    const twk_wgmma_linear_needs *needs = instance->needs;
+    const bool sorts = choice->value[TWI_WGMMA_LINEAR_SORT], multicasts = choice->value[TWI_WGMMA_LINEAR_MULTICAST];
+    const int split = choice->value[TWI_WGMMA_LINEAR_SPLIT], cluster = split << multicasts;
+    const int shared_bytes = (target->shared_bytes + RESERVED_BYTES) / needs->resident - RESERVED_BYTES;
+    const int64_t steps = twi_ceil_div(folded->linear.k, instance->tile[2]),
+                  slots = (int64_t)target->units * needs->resident;
+    *schedule = (twi_wgmma_linear_schedule){
+        .tiling = twi_fast_tiling(folded, instance->tile[0], instance->tile[1] << multicasts, sorts),
+        .split = split,
+        .stages = (int)twi_min((shared_bytes - needs->header_bytes) / needs->stage_bytes, TWK_WGMMA_LINEAR_MAX_STAGES),
+        .multicasts = multicasts,
+        .gathers = folded->linear.grouping == TWK_GROUP_BY_IDS || !has_even_rows(&folded->linear),
+        .steps = steps,
+        .slice_steps = twi_ceil_div(steps, split)};
+    const int64_t work = twi_most_linear_work(folded, &schedule->tiling);
+    const int64_t staged_sums = (int64_t)sizeof(float) * instance->tile[0] * (instance->tile[1] + 4);
+    schedule->clusters = split > 1 ? work : twi_min(work, slots / cluster);
+    if (!twi_may_sort(folded, sorts) ||
+        cluster > twi_min(target->units, target->max_cluster ? target->max_cluster : PORTABLE_CLUSTER))
+        return false;
+    if (multicasts) return split == 1 && !schedule->gathers && folded->linear.n > (twk_u32)instance->tile[1];
+    return split == 1 || (!folded->batch_invariant && (split - 1) * schedule->slice_steps < steps &&
+                          work * split <= 3 * slots && staged_sums <= (int64_t)schedule->stages * needs->stage_bytes);
+}
+
+static bool has_plain_ops(const twi_folded *folded) {
+    const twk_linear *linear = &folded->linear;
+    const twk_i64 *d = linear->operand[TWK_D0].stride;
+    const bool has_bias_at_most =
+        folded->d_count == 0 || (folded->d_count == 1 && folded->step[0] == TWK_STEP_ADD && !d[0] && !d[1] && !d[2]);
+    const bool has_sigmoid_gate = linear->gate == TWK_SILU || linear->gate == TWK_GPT_OSS_GATE;
+    return has_bias_at_most && !folded->activation && !folded->e_op && (!linear->gate || has_sigmoid_gate) &&
+           folded->dtype[TWK_E] == (folded->compute == TW_F16 ? TW_F16 : TW_BF16) &&
+           linear->columns % (VECTOR_BYTES / 2) == 0;
+}
+
+bool twi_wgmma_linear_is_plain(const twi_folded *folded, const twk_linear_args *args) {
+    const twk_linear_operand *e = &args->linear.operand[TWK_E];
+    return has_plain_ops(folded) && args->stores_vectors && e->dtype == (int)folded->dtype[TWK_E] &&
+           twi_rows_fit_32_bits(&args->linear, TWK_E);
+}
+
+/* Fitted. */
+static const double PROLOGUE_TRIPS = 9, OFFSET_TRIPS = 8, SPLIT_TRIPS = 8, TRAFFIC = 1.04, MATH_GAIN = 1.08,
+                    CACHE_GAIN = 1.6;
+static const double ISSUE_SHARE = 0.6, PROMOTION_COST = 1.15, GATHER_COST = 1.05, STEP_CYCLES = 30;
+static const double TILE_CYCLES = 600, PLAIN_CYCLES = 0.06, GENERAL_CYCLES = 0.5; /* for each sum */
+
+double twi_wgmma_linear_seconds(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
+                                const twi_wgmma_linear_schedule *schedule) {
+    const twk_wgmma_linear_needs *needs = instance->needs;
+    const twi_linear_load load = twi_likely_linear_load(folded, &schedule->tiling, target);
+    const double granules = load.strip_rows / needs->granule;
+    const double width =
+        fmin(instance->tile[0], needs->granule * (folded->grouping ? fmax(1, granules + 0.5) : ceil(granules)));
+    const double k = (double)schedule->slice_steps * instance->tile[2], weights = instance->tile[1] * k;
+    const double turns = ceil(load.units * (schedule->split << schedule->multicasts) / target->units);
+
+    const double math = 2 * weights * width / (MATH_GAIN * target->figures[twi_rate_of(folded->compute)]) *
+                        (needs->promotes ? PROMOTION_COST : 1);
+    const double widening = weights * needs->weight_cycles / ISSUE_SHARE / target->clock_hz;
+    const double bits = weights * twi_dtypes[folded->dtype[TWK_B]].bits +
+                        width * k * twi_dtypes[folded->dtype[TWK_A]].bits / (1 + schedule->multicasts);
+    const double cache = bits / 8 / (CACHE_GAIN * target->figures[TWI_UNIT_CACHE_BANDWIDTH]);
+    const double sum_cycles =
+        schedule->split == 1 && has_plain_ops(folded) ? PLAIN_CYCLES : GENERAL_CYCLES / schedule->split;
+    const double rest =
+        (TILE_CYCLES + sum_cycles * width * instance->tile[1] + STEP_CYCLES * (double)schedule->slice_steps) /
+        needs->resident / target->clock_hz;
+    const double tile = twi_soft_max(math, widening, cache, 0) * (schedule->gathers ? GATHER_COST : 1) + rest;
+
+    const double trips =
+        PROLOGUE_TRIPS + (folded->grouping ? OFFSET_TRIPS : 0) + (schedule->split > 1 ? SPLIT_TRIPS : 0);
+    return load.other_seconds + twi_launch_seconds(target, trips) +
+           twi_soft_max(twi_memory_seconds(target, load.bytes * TRAFFIC), turns * tile, 0, 0);
+}
