@@ -250,7 +250,7 @@ instances:
   - {<<: *wide, b_dtype: codes, tile: [32x64x256, 256x128x64]}
   - {<<: *wide, b_dtype: codes, dtype: bf16, tile: [64x128x256, 128x128x128]}
   - {<<: *wide, b_dtype: [u4, i8], block: 32, tile: [64x128x128, 256x128x64]}
-  - {<<: *wide, dtype: e4m3, tile: [32x64x256, 64x64x256, 64x128x256, 128x128x128, 192x128x128, 128x256x128]}
+  - {<<: *wide, dtype: e4m3, tile: [32x64x256, 64x64x256, 64x128x256, 128x128x128, 160x128x128, 96x256x128]}
   - {<<: *wide, dtype: i8, tile: [32x64x256, 128x128x128, 256x128x128]}
 
   # Transposes on GPUs. A tile is a run of A by a run of E. One with no e_dtype serves every type of its size.

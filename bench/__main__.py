@@ -106,7 +106,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _device(name: str | None) -> tilewright.Device:
+def find_device(name: str | None) -> tilewright.Device:
     devices = tilewright.devices()
     wanted = name or next((device.id for device in devices[1:] if not device.unusable), "cpu")
     for device in devices:
@@ -115,7 +115,7 @@ def _device(name: str | None) -> tilewright.Device:
     raise ValueError(f"{wanted} cannot be used; the devices are {', '.join(d.id for d in devices if not d.unusable)}")
 
 
-def _setting(device: tilewright.Device, threads: int | None, *, cold: bool) -> Setting:
+def setting_of(device: tilewright.Device, threads: int | None, *, cold: bool) -> Setting:
     return Setting(device.id, device.model, device.arch, (threads or device.units) * (device.id == "cpu"), cold)
 
 
@@ -154,8 +154,8 @@ def _check_apart(output: Path, inputs: Iterable[Path]) -> None:
 def _run(options: argparse.Namespace) -> int:
     _check_apart(options.results, map(cases.find, options.workloads))
     environment.configure(options.threads, options.isa)
-    device = _device(options.device)
-    setting = _setting(device, options.threads, cold=options.cache == "cold" if options.cache else device.id != "cpu")
+    device = find_device(options.device)
+    setting = setting_of(device, options.threads, cold=options.cache == "cold" if options.cache else device.id != "cpu")
     planning = Planning(options.budget, options.instance, options.choice, options.candidates, options.verify)
     limits = Limits(options.rounds, options.jobs, options.timeout, options.deadline)
     entries, records = _entries(options, setting)
@@ -200,11 +200,11 @@ def _draw(options: argparse.Namespace) -> int:
 
 def _cliffs(options: argparse.Namespace) -> int:
     environment.configure(options.threads, None)
-    device = _device(options.device)
+    device = find_device(options.device)
     gflop, mb = (2, 64) if device.id == "cpu" else (200, 512)
     drawn = cliffs.draw(options.dtype, options.seed, (options.max_gflop or gflop) * 1e9, (options.max_mb or mb) * 1e6)
     chosen = [cases.make_case(cliffs.LAUNCH, "f32"), *itertools.islice(drawn, options.count)]
-    setting, limits = _setting(device, options.threads, cold=True), Limits(2, 1, 60, options.deadline)
+    setting, limits = setting_of(device, options.threads, cold=True), Limits(2, 1, 60, options.deadline)
     runner = Runner(setting, device.cache_bytes, Planning(0), limits, own_peak=True)
     raced = list(runner.run([Entry(case, [], {}) for case in chosen]))
     if len(raced) < 2 or "error" in raced[0][OURS]:

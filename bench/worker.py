@@ -52,7 +52,7 @@ def race_task(arena: Arena, announce: Announce, heat: Heat) -> tuple[dict[str, d
         gc.enable()
 
 
-def _open_arena(setting: Setting, cache_bytes: int) -> Arena:
+def open_arena(setting: Setting, cache_bytes: int) -> Arena:
     if setting.device == "cpu":
         os.environ.setdefault("JAX_PLATFORMS", "cpu")
         from .arenas.cpu import CpuArena
@@ -66,7 +66,7 @@ def _open_arena(setting: Setting, cache_bytes: int) -> Arena:
 def _serve(connection: Connection, setting: Setting, cache_bytes: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
-        arena = _open_arena(setting, cache_bytes)
+        arena = open_arena(setting, cache_bytes)
         while True:
             task, *arguments = connection.recv()
             result = task(arena, lambda name: connection.send(("running", name)), *arguments)

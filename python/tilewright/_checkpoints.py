@@ -4,7 +4,7 @@ stacked experts. Only what is not laid out as the kernels read it is copied."""
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from ._arrays import as_bytes, contiguous, namespace_of, take, type_name
+from ._arrays import as_bytes, as_type, contiguous, namespace_of, take, type_name
 from ._coded import Coded, Coding, stored_shape
 from ._errors import ArgumentError
 
@@ -95,7 +95,7 @@ def fp8_block(cls: type[_Made], weight: Any, weight_scale_inv: Any, block: Seque
     _check("weight", weight, ("float8_e4m3fn", "uint8"))
     (*leading, n, k), (height, width) = weight.shape, block
     _check("weight_scale_inv", weight_scale_inv, _FLOATS, (*leading, _count(n, height), _count(k, width)))
-    return _made(cls, "e4m3", (height, width), weight, weight_scale_inv)
+    return _made(cls, "e4m3", (height, width), weight, as_type(weight_scale_inv, "float32"))
 
 
 def mxfp4(cls: type[_Made], blocks: Any, scales: Any) -> _Made:

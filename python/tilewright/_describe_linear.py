@@ -38,7 +38,10 @@ def type_name(kind: Kind, keyword: str, dtype: object) -> str | None:
 
 
 @functools.lru_cache(maxsize=1024)
-def _terms(spec: str, ranks: tuple[int, int], axes: tuple[Any, Any]) -> tuple[str, ...]:
+def _terms(spec: str, ranks: tuple[int, int], axes: tuple[Any, Any], has_ids: bool) -> tuple[str, ...]:
+    if has_ids:  # then the spec is moe's own, and its output may have a mode that only the ids have
+        *inputs, output = spec.replace("->", ",").split(",")
+        return *map(stored_term, inputs, axes), output
     labels = resolve(spec, [(1,) * rank for rank in ranks], sums=True)
     return *map(stored_term, labels.inputs, axes), labels.output
 
@@ -66,7 +69,7 @@ def product_request(
         raise TypeError("expected an array, not None: a gate or a quantised operand needs a product of two")
     (a, a_scales, a_zeros, a_axes, a_coding), (b, b_scales, b_zeros, b_axes, b_coding) = _parts(a), _parts(b)
     kind = kind_of(type(a))
-    a_term, b_term, output = _terms(spec, (len(a.shape), len(b.shape)), (a_axes, b_axes))
+    a_term, b_term, output = _terms(spec, (len(a.shape), len(b.shape)), (a_axes, b_axes), ids is not None)
     flags = c.PROBLEM_BATCH_INVARIANT * bool(batch_invariant) | c.PROBLEM_KEEP_TAIL * keeps_tail
     flags |= c.PROBLEM_INTERLEAVED * bool(gate == "gpt_oss" if interleaved is None else interleaved)
     terms = a_term, b_term, output, d_modes or output, "ts"

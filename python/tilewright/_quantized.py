@@ -172,7 +172,7 @@ def _blocks(own: _Format, group: int | Sequence[int] | None) -> tuple[int, int]:
 
 
 def new_parts(w: Any, format: str, blocks: Sequence[int], axes: Sequence[int]) -> list[Any]:
-    """The codes, the scales and any zero points, not yet written. int4's scales have the type of a 16-bit `w`."""
+    """The codes, the scales and any zero points, not yet written. int4's scales are bf16, or f16 if `w` is."""
     own, dtype = FORMATS[format], kind_of(type(w)).dtype(w)
     if dtype in INTEGERS | COMPLEX or DTYPES[dtype].bits == 8:
         raise ArgumentError(f"w is {dtype}; only a real float of 16 bits or more can be quantised")
@@ -180,13 +180,13 @@ def new_parts(w: Any, format: str, blocks: Sequence[int], axes: Sequence[int]) -
     counts = [
         -(-length // block) for length, block in zip(shape[::-1], (*blocks[::-1], *[1] * len(shape)), strict=False)
     ]
-    scale_type = "i8" if own.has_e8m0 else dtype if own.codes == "u4" and DTYPES[dtype].bits == 16 else "f32"
+    scale_type = "i8" if own.has_e8m0 else "f32" if own.codes != "u4" else "f16" if dtype == "f16" else "bf16"
     parts = [empty(w, byte_shape(shape, own.codes), "i8"), empty(w, counts[::-1], scale_type)]
     return [*parts, empty(w, counts[::-1], "i8")] if own.has_zeros else parts
 
 
 def encode(w: Any, format: str, blocks: tuple[int, int], axes: Sequence[int]) -> list[Any]:
-    kind = kind_of(type(w))
+    kind, blocks, axes = kind_of(type(w)), (int(blocks[0]), int(blocks[1])), [*map(int, axes)]  # if they are symbols
     if hasattr(w, "detach"):  # rounding has no gradient
         w = w.detach()
     try:

@@ -158,11 +158,10 @@ static void add_codes(line *text, const attempt *way, char modes[D0][9]) {
     if (tw_dtype_size(codes) > 1) return;
     add_scales(text, "b_scales", modes[B], codes == TW_E4M3 && !is_mx ? 16 : 1, depth);
     const bool has_strides = way->exercise->flags & PADDED;
-    add(text, " b_scales.dtype=%s",
-        is_mx || codes == TW_E2M1 ? "e8m0"
-        : has_strides             ? "f32"
-        : has_long_blocks         ? "f16"
-                                  : "bf16");
+    const char *scales = has_strides && codes != TW_U4 ? "f32" : has_strides || has_long_blocks ? "f16" : "bf16";
+    if (codes == TW_E4M3 && !has_long_blocks) scales = has_codes_of_a || has_strides ? "f32" : "e8m0";
+    if (codes == TW_E4M3 && has_codes_of_a) scales = "f32";
+    add(text, " b_scales.dtype=%s", is_mx || codes == TW_E2M1 ? "e8m0" : scales);
     if (codes == TW_U4 && !way->exercise->e_dtype) add_scales(text, "b_zeros", modes[B], 1, depth);
 }
 

@@ -115,6 +115,15 @@ bool twi_has_aligned_rows(const twi_folded *folded, int input) {
     return operand->stride[TWK_ALONG_K] == 1 && bits % VECTOR_BITS == 0;
 }
 
+bool twi_may_widen_to_bf16(const twi_folded *folded) {
+    bool is_exact = true;
+    for (int input = TWK_A; input <= TWK_B; input++) {
+        const int scales = folded->linear.operand[TWK_SCALES_OF(input)].dtype;
+        is_exact &= !scales || scales == TW_E8M0;
+    }
+    return is_exact || twi_dtypes[folded->dtype[TWK_E]].bits <= 16;
+}
+
 static bool moves_along(const twk_linear *linear, int input, int mode) {
     const bool has_scales =
         linear->operand[TWK_SCALES_OF(input)].stride[mode] || linear->operand[TWK_ZEROS_OF(input)].stride[mode];

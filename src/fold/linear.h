@@ -22,6 +22,9 @@ bool twi_has_aligned_rows(const twi_folded *folded, int input);
 /* Gives A or B such rows, of its own type or else of `dtype`, and returns the elements that it then spans. */
 int64_t twi_align_rows(twi_folded *folded, int input, tw_dtype dtype);
 
+/* Whether codes of both inputs may be scaled and multiplied as bf16: either that is exact, or E has 16 bits. */
+bool twi_may_widen_to_bf16(const twi_folded *folded);
+
 /* Whether where each of its rows starts, counted in 16 bytes, is a twk_u32. */
 bool twi_rows_fit_32_bits(const twk_linear *linear, int operand);
 

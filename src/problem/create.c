@@ -254,6 +254,7 @@ static tw_status set_flags(tw_problem *problem, uint64_t flags) {
 static tw_status build(const twi_draft *draft, tw_problem *problem) {
     TWI_TRY(check_roster(draft));
     TWI_TRY(set_dtypes(draft, problem));
+    TWI_TRY(twi_parse_gate(draft->gate, &(twi_element_ops){0})); /* or a misspelt one would show as a wrong length */
     for (int i = 0; i < TWK_OPERANDS; i++) {
         const int t = in_order(i);
         const tw_tensor_desc *desc = &draft->tensor[t];

@@ -17,10 +17,11 @@ static bool is_codes(const twi_folded *folded, int input) { return twi_dtypes[fo
 unsigned twi_useful_linear_repacks(const twi_folded *folded) {
     if (folded->op != TW_CONTRACTION || folded->linear.rows == 0 || folded->linear.groups == 0) return 0;
     const bool is_half = twi_dtypes[folded->compute].bits == 16;
+    const bool has_half_form = is_half || (twi_dtypes[folded->compute].bits == 8 && twi_may_widen_to_bf16(folded));
     unsigned parts = 0;
     for (int input = TWK_A; input <= TWK_B; input++) {
         const bool is_ready = folded->dtype[input] == folded->compute && twi_has_aligned_rows(folded, input);
-        const bool may_widen = input == TWK_A && !folded->batch_invariant && twi_dtypes[folded->compute].bits <= 16;
+        const bool may_widen = input == TWK_A && !folded->batch_invariant && has_half_form;
         if (is_codes(folded, input) ? may_widen : is_half && !is_ready) parts |= TWI_PACK_A << input;
     }
     return parts;

@@ -105,9 +105,10 @@ template <int CODES, int HALF> TWK_FN twk_u32 twk_widen_bytes(twk_u32 bits, cons
     return twk_round_pair<HALF>(low * widener.scale, high * widener.scale);
 }
 
-/* The scale and the zero point of a block of B, as they were loaded. */
+/* What was loaded for a block. Each field has one load, since a second, even one that is skipped, would wait for the
+ * first. */
 typedef struct twk_scale_bits {
-    twk_u32 scale, zero;
+    twk_u32 word, half, byte;
 } twk_scale_bits;
 
 /* A group's scales and zero points, which have the same strides. Its offsets fit 32 bits. */
@@ -139,21 +140,28 @@ TWK_FN twk_i32 twk_scale_offset_of_k(const twk_linear_args *args, const twk_scal
     return (twk_i32)twk_divide(twk_min_u32(k, table->last_k), args->linear.blocks[input].k) * table->k_stride;
 }
 
-/* The scales of e2m1 are e8m0, and those of integers are not. */
+/* The scales of e2m1 are e8m0, and those of e4m3 are that or f32. Those of u4 have 16 bits, and those of i8 16 or 32.
+ */
 template <int CODES> TWK_FN twk_scale_bits twk_load_scale(const twk_scale_table *table, twk_i32 at) {
-    if (CODES == TWK_E2M1) return {table->scales[at], 0};
-    twk_scale_bits bits = {0x3f800000, 8};
-    if (table->dtype == TWK_F16 || table->dtype == TWK_BF16) bits.scale = ((const twk_u16 *)table->scales)[at];
-    if (table->dtype == TWK_F32 && table->scales) bits.scale = ((const twk_any_u32 *)table->scales)[at];
-    if (CODES == TWK_E4M3 && table->dtype == TWK_E8M0) bits.scale = table->scales[at];
-    if (CODES == TWK_U4 && table->zeros) bits.zero = table->zeros[at];
+    if (CODES == TWK_E2M1) return {0, 0, table->scales[at]};
+    twk_scale_bits bits = {0x3f800000, 0x3f80, 8};
+    if (CODES != TWK_U4 && table->dtype == TWK_F32 && table->scales)
+        bits.word = ((const twk_any_u32 *)table->scales)[at];
+    if (CODES == TWK_U4 ? table->scales != nullptr : CODES == TWK_I8 && table->dtype != TWK_F32)
+        bits.half = ((const twk_u16 *)table->scales)[at];
+    if (CODES == TWK_E4M3 && table->dtype == TWK_E8M0) bits.byte = table->scales[at];
+    if (CODES == TWK_U4 && table->zeros) bits.byte = table->zeros[at];
     return bits;
 }
 
 template <int CODES> TWK_FN float twk_scale_of(const twk_scale_table *table, twk_scale_bits bits) {
-    if (CODES == TWK_E2M1 || (CODES == TWK_E4M3 && table->dtype == TWK_E8M0)) return twk_e8m0_to_f32(bits.scale);
-    return table->dtype == TWK_F16 ? twk_f16_to_f32((twk_u16)bits.scale)
-                                   : twk_f32_from_bits(bits.scale << (table->dtype == TWK_BF16 ? 16 : 0));
+    if (CODES == TWK_E2M1 || (CODES == TWK_E4M3 && table->dtype == TWK_E8M0)) return twk_e8m0_to_f32(bits.byte);
+    if (CODES == TWK_E4M3 || (CODES == TWK_I8 && table->dtype == TWK_F32)) return twk_f32_from_bits(bits.word);
+    return table->dtype == TWK_F16 ? twk_f16_to_f32((twk_u16)bits.half) : twk_bf16_to_f32((twk_u16)bits.half);
+}
+
+template <int CODES, int HALF> TWK_FN twk_widener twk_widener_of(const twk_scale_table *table, twk_scale_bits bits) {
+    return twk_make_widener<HALF>(twk_scale_of<CODES>(table, bits), bits.byte);
 }
 
 #endif

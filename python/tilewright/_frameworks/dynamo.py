@@ -24,7 +24,8 @@ def _whole(value: Any) -> Any:
     if not (isinstance(value, dict) and "coding" in value):
         return value
     codes, has_e8m0, blocks, dtype = value["coding"]
-    return Quantized(Coding(codes, has_e8m0, tuple(blocks), dtype), value["axes"], *value["arrays"])
+    coding = Coding(codes, has_e8m0, (int(blocks[0]), int(blocks[1])), dtype)  # Dynamo may have made them symbols
+    return Quantized(coding, [*map(int, value["axes"])], *value["arrays"])
 
 
 def _is_dual(value: Any) -> bool:

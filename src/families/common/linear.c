@@ -40,13 +40,19 @@ static bool fits_32_bits(const twk_linear *linear, int operand) {
     return reach < INT32_MAX;
 }
 
+/* As twk_load_scale does. */
+static bool takes_scales(int codes, int scales) {
+    if (scales == TW_E8M0) return codes == TW_E2M1 || codes == TW_E4M3;
+    return codes == TW_I8 || codes == (scales == TW_F32 ? TW_E4M3 : TW_U4);
+}
+
 static bool check_scales(const twk_linear_traits *traits, const twi_folded *folded, int input, twi_reason *why) {
     const twk_linear *linear = &folded->linear;
     const twk_linear_operand *scales = &linear->operand[TWK_SCALES_OF(input)], *zeros = scales + 1;
     const char *name = twi_input_name(folded, input);
     const int codes = linear->operand[input].dtype;
     if (!scales->dtype) return true;
-    if (codes == TW_E2M1 ? scales->dtype != TW_E8M0 : scales->dtype == TW_E8M0 && codes != TW_E4M3)
+    if (!twi_has_late_scales(traits, folded, input) ? !takes_scales(codes, scales->dtype) : scales->dtype == TW_E8M0)
         return twi_decline(why, "it does not take scales of %s for %s", tw_dtype_name((tw_dtype)scales->dtype),
                            tw_dtype_name((tw_dtype)codes));
     if (zeros->dtype && memcmp(zeros->stride, scales->stride, sizeof zeros->stride) != 0)

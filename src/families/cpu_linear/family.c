@@ -21,6 +21,8 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
         return twi_decline(
             why, "B must need no rounding and have K contiguous, and K and its blocks must be multiples of %d",
             2 * needs->lanes);
+    if (needs->packed_bytes < needs->real_bytes && folded->compute != TW_BF16 && !twi_may_widen_to_bf16(folded))
+        return twi_decline(why, "it would round the inputs' values to bf16, and E is wider");
     const char *missing = twi_cpu_missing(needs->extension);
     return !missing || twi_decline(why, "this processor lacks %s", missing);
 }

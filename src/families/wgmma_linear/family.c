@@ -34,8 +34,9 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
         return twi_decline(why, "A's strides must not be negative, nor span 64 GiB");
     if (linear->gate && linear->columns % TWK_HALF_ROWS != 0)
         return twi_decline(why, "E's %u columns are not a multiple of %d", linear->columns, TWK_HALF_ROWS);
-    return !needs->promotes || linear->operand[TWK_A_SCALES].dtype == TW_F32 ||
-           twi_decline(why, "A must have scales of f32");
+    const bool has_f32_scales =
+        linear->operand[TWK_A_SCALES].dtype == TW_F32 && linear->operand[TWK_B_SCALES].dtype == TW_F32;
+    return !needs->promotes || has_f32_scales || twi_decline(why, "A and B must both have scales of f32");
 }
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,

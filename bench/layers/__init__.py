@@ -1,0 +1,1 @@
+"""Races the layers of language models, with gates, experts and quantised weights, through the Python functions."""
