@@ -247,10 +247,13 @@ instances:
   # On Hopper. Codes with blocks shorter than 128, such as Q4_0's, have instances of their own.
   - &wide {op: contraction, arch: sm_90a, family: wgmma_linear, dtype: half_types, tile: [32x64x128, 128x256x64]}
   - {<<: *wide, dtype: bf16, tile: [64x128x128, 128x128x64, 256x128x64]}
-  - {<<: *wide, b_dtype: codes, tile: [32x64x256, 256x128x64]}
+  - {<<: *wide, b_dtype: codes, tile: 256x128x64}
+  - {<<: *wide, b_dtype: [u4, e2m1], tile: 16x128x256}
+  - {<<: *wide, b_dtype: [i8, e4m3], tile: 32x128x128}
+  - {<<: *wide, b_dtype: [u4, e2m1], dtype: bf16, tile: [16x64x256, 32x128x128]}
   - {<<: *wide, b_dtype: codes, dtype: bf16, tile: [64x128x256, 128x128x128]}
-  - {<<: *wide, b_dtype: [u4, i8], block: 32, tile: [64x128x128, 256x128x64]}
-  - {<<: *wide, dtype: e4m3, tile: [32x64x256, 64x64x256, 64x128x256, 128x128x128, 160x128x128, 96x256x128]}
+  - {<<: *wide, b_dtype: [u4, i8], block: 32, tile: [32x128x128, 256x128x64]}
+  - {<<: *wide, dtype: e4m3, tile: [16x64x256, 32x64x256, 64x64x256, 64x128x256, 64x256x128, 128x64x256, 128x128x128, 256x128x128]}
   - {<<: *wide, dtype: i8, tile: [32x64x256, 128x128x128, 256x128x128]}
 
   # Transposes on GPUs. A tile is a run of A by a run of E. One with no e_dtype serves every type of its size.

@@ -45,7 +45,7 @@ class Race:
         source = torch.rand(1 << 28, device=self.place)
         if not self.arena.is_gpu:
             return float(source.nbytes / self._seconds(source.sum))
-        return float(2 * source.nbytes / self._seconds(functools.partial(torch.empty_like(source).copy_, source)))
+        return float(2 * source.nbytes / self._seconds(functools.partial(torch.neg, source, out=source.clone())))
 
     @functools.cache  # noqa: B019
     def flops_per_second(self, dtype: str) -> float:
@@ -53,7 +53,8 @@ class Race:
         a = torch.randn(side, side, device=self.place).to(torch_dtype(dtype))
         one = torch.ones((), device=self.place)
         eight_bits = functools.partial(torch._scaled_mm, a, a.T, one, one, out_dtype=torch.bfloat16)
-        return 2.0 * side**3 / self._seconds(eight_bits if dtype == "e4m3" else lambda: a @ a.T)
+        products = [eight_bits] if dtype == "e4m3" else [lambda: a @ a.T, lambda: tw.einsum("mk,nk->mn", a, a)]
+        return 2.0 * side**3 / min(map(self._seconds, products))
 
     def _tune(self, layer: Layer) -> list[Any]:
         """Gives what was timed."""

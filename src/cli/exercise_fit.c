@@ -156,7 +156,9 @@ static void add_codes(line *text, const attempt *way, char modes[D0][9]) {
     if (a) add(text, " a.dtype=%s a_scales.dtype=e8m0", a);
     if (has_codes_of_a) add_scales(text, "a_scales", modes[A], 1, depth);
     if (tw_dtype_size(codes) > 1) return;
-    add_scales(text, "b_scales", modes[B], codes == TW_E4M3 && !is_mx ? 16 : 1, depth);
+    const char *swap = tw_instance_parameter(way->instance, "swap");
+    const long height = swap && strcmp(swap, "false") == 0 ? tile_along(way->instance, 'n') : 16;
+    add_scales(text, "b_scales", modes[B], codes == TW_E4M3 && !is_mx ? height : 1, depth);
     const bool has_strides = way->exercise->flags & PADDED;
     const char *scales = has_strides && codes != TW_U4 ? "f32" : has_strides || has_long_blocks ? "f16" : "bf16";
     if (codes == TW_E4M3 && !has_long_blocks) scales = has_codes_of_a || has_strides ? "f32" : "e8m0";

@@ -64,6 +64,13 @@ template <int HALF> TWK_FN twk_u32 twk_scaled_pair(twk_u32 x, twk_u32 factor, tw
 }
 #endif
 
+/* Each half of `codes` holds one, and nothing else. */
+template <int HALF> TWK_FN twk_u32 twk_widen_e2m1(twk_u32 codes, twk_widener widener) {
+    const twk_u32 placed =
+        HALF == TWK_BF16 ? codes * 0x1040 & 0x81c0 * TWK_BOTH : (codes << 9 | codes << 12) & 0x8e00 * TWK_BOTH;
+    return twk_scaled_pair<HALF>(placed, twk_powers<HALF>(HALF == TWK_BF16 ? 126 : 14), TWK_MINUS_ZEROS, widener);
+}
+
 /* The codes are the low four bits of each half of `bits`. */
 template <int CODES, int HALF> TWK_FN twk_u32 twk_widen_nibbles(twk_u32 bits, twk_widener widener) {
     const twk_u32 codes = bits & 15 * TWK_BOTH;
@@ -75,9 +82,7 @@ template <int CODES, int HALF> TWK_FN twk_u32 twk_widen_nibbles(twk_u32 bits, tw
 #endif
         return twk_scaled_pair<HALF>(bits, twk_powers<HALF>(0), widener.minus_offsets, widener);
     }
-    const twk_u32 placed =
-        HALF == TWK_BF16 ? codes * 0x1040 & 0x81c0 * TWK_BOTH : (codes << 9 | codes << 12) & 0x8e00 * TWK_BOTH;
-    return twk_scaled_pair<HALF>(placed, twk_powers<HALF>(HALF == TWK_BF16 ? 126 : 14), TWK_MINUS_ZEROS, widener);
+    return twk_widen_e2m1<HALF>(codes, widener);
 }
 
 /* The codes are the two bytes of the low half of `bits`, or with `is_high` of the other. bf16 has room for only seven

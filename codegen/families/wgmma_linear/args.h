@@ -15,6 +15,7 @@ typedef struct twk_wgmma_linear_needs {
     twk_i32 line_bytes;                /* of a box of B */
     twk_i32 header_bytes, stage_bytes; /* of shared memory */
     twk_i32 promotes;                  /* each 128 products are scaled and added outside the tensor cores */
+    twk_i32 swaps;                     /* the tensor cores' M is B's rows */
     float weight_cycles;               /* that a multiprocessor takes to widen one element of B */
 } twk_wgmma_linear_needs;
 
@@ -26,7 +27,7 @@ typedef struct twk_wgmma_linear_args {
     twk_linear_args common;
     twk_u32 stages;
     twk_u32 clusters;
-    twk_u32 log2_split, multicasts;
+    twk_u32 split, multicasts;
     twk_u32 slice_steps, steps; /* through one block's slice of K, and through all of it */
     twk_u32 gathers;            /* A's rows are copied one by one, and it has no map */
     twk_u32 is_plain; /* the epilogue has at most a bias along N and a sigmoid gate, and stores vectors of halves */

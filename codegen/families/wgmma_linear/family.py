@@ -1,5 +1,5 @@
-"""Linear contractions on Hopper. B's rows are wgmma's M, so that codes can reach it widened, through registers, and so
-that a strip of any height is its N."""
+"""Linear contractions on Hopper. The inputs are swapped: B's rows are wgmma's M, so that codes can reach it widened,
+through registers, and so that a strip of any height is its N. Only tall tiles of e4m3 are not."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -13,13 +13,13 @@ from codegen.kernel import CValue, Key, Value
 ATOM_ROWS = 64
 LINE_BYTES = 128
 PASS_TOKENS = 32  # that the epilogue stores at a time
-MAX_BOX_LINES = 256
+MAX_BOX_LINES = MAX_DEPTH = 256
 MAX_WIDTHS = 4  # each of which has a main loop
 MAX_REGISTERS = 192  # for sums and widened codes
 MAX_STAGES = 16  # as in wgmma_linear/args.h
 TABLE_COLUMNS = 6  # as in wgmma_linear/pipeline.j2
 STAGING_BYTES = 8192  # for a warpgroup
-_PAIR_INSTRUCTIONS = {"u4": 6, "e2m1": 7.5, "i8": 7, "e4m3": 8}  # counted from the kernel
+_PAIR_INSTRUCTIONS = {"u4": 4.5, "e2m1": 7, "i8": 7, "e4m3": 8}  # counted from the kernel
 
 
 class WgmmaLinear(FastLinear):
@@ -42,12 +42,25 @@ class WgmmaLinear(FastLinear):
         return self.spec.dtype.name == "e4m3"
 
     @property
+    def swaps(self) -> bool:
+        return not (self.promotes and self.spec.tile[0] % (2 * ATOM_ROWS) == 0)
+
+    @property
+    def lines(self) -> int:
+        """The length of wgmma's M, in all."""
+        return self.spec.tile[1 if self.swaps else 0]
+
+    @property
     def warpgroups(self) -> int:
-        return self.number("warpgroups", 2 if self.spec.tile[1] % (2 * ATOM_ROWS) == 0 else 1)
+        return self.number("warpgroups", 2 if self.lines % (2 * ATOM_ROWS) == 0 else 1)
 
     @property
     def atoms(self) -> int:
-        return self.spec.tile[1] // self.warpgroups // ATOM_ROWS
+        return self.lines // self.warpgroups // ATOM_ROWS
+
+    @property
+    def takes_turns(self) -> bool:
+        return self.warpgroups == 2 and (not self.swaps or (self.widens and self.spec.tile[0] > ATOM_ROWS))
 
     @property
     def threads(self) -> int:
@@ -62,18 +75,22 @@ class WgmmaLinear(FastLinear):
     @property
     def granule(self) -> int:
         tokens = self.spec.tile[0]
-        return next(
-            step
-            for step in range(PASS_TOKENS, tokens + 1, PASS_TOKENS)
-            if tokens % step == 0 and tokens <= MAX_WIDTHS * step
-        )
+        if tokens < PASS_TOKENS or not self.swaps:
+            return min(tokens, ATOM_ROWS)
+        steps = range(PASS_TOKENS, tokens + 1, PASS_TOKENS)
+        return next(step for step in steps if tokens % step == 0 and tokens <= MAX_WIDTHS * step)
+
+    @property
+    def widths(self) -> Sequence[int]:
+        """The heights of a strip that it has a main loop for."""
+        step = self.granule * (1 if self.swaps else self.warpgroups)
+        return range(step, self.spec.tile[0] + 1, step)
 
     @property
     def instructions(self) -> Mapping[int, str]:
-        """For each width that it has a main loop for."""
         table = mma.of_types(mma.instructions(self.spec.arch), self.spec.dtype)
         names = {each.n: each.name for each in table if each.kind == "wgmma"}
-        return {width: names[width] for width in range(self.granule, self.spec.tile[0] + 1, self.granule)}
+        return {n: names[n] for n in (self.widths if self.swaps else [self.spec.tile[1]])}
 
     @property
     def row_bytes(self) -> int:
@@ -86,27 +103,39 @@ class WgmmaLinear(FastLinear):
 
     @property
     def batch_depth(self) -> int:
-        """Of K, that is widened while the batch before is multiplied."""
-        return min(self.spec.tile[2] // 2, 64 // self.atoms)
+        """Of K, that is widened at a time."""
+        return min(self.spec.tile[2], 128 // self.atoms)
+
+    @property
+    def scale_run(self) -> int:
+        """How many of a line's scales a lane loads at once. Four lanes' runs should last two steps."""
+        in_a_step = self.spec.tile[2] // self.scale_depth
+        return max(1, min(in_a_step // 2, self.batch_depth // self.scale_depth))
+
+    @property
+    def partials(self) -> int:
+        """The sums of lines of K that are in flight at once."""
+        has_pairs = self.atoms * self.spec.tile[2] // LINE_BYTES % 2 == 0
+        return self.promotes * (2 if has_pairs and self.spec.tile[0] <= ATOM_ROWS else 1)
 
     @property
     def registers(self) -> int:
-        sums = (self.atoms + self.promotes) * self.spec.tile[0] // 2
-        return sums + (self.atoms * self.batch_depth // 2 if self.widens else 0)
+        sums = (self.atoms + self.partials) * self.spec.tile[0 if self.swaps else 1] // 2
+        return sums + (self.atoms * self.batch_depth // 4 if self.widens else 0)
 
     @property
     def resident(self) -> int:
-        return (
-            2
-            if self.warpgroups == 1
-            and self.registers <= 64
-            and self.header_bytes + 3 * self.stage_bytes < SM_90A.shared_bytes // 2
-            else 1
-        )
+        has_room = self.header_bytes + 3 * self.stage_bytes <= (SM_90A.shared_bytes - 1024) // 2
+        return 2 if has_room and self.registers <= (64 if self.warpgroups == 1 else 48) else 1
+
+    @property
+    def producer_registers(self) -> int:
+        return 48 if self.resident > 1 else 56 if self.registers <= 160 else 40
 
     @property
     def consumer_registers(self) -> int:
-        return 224 if self.registers <= 160 else 232
+        at_launch = 65536 // self.resident // self.threads // 8 * 8
+        return (3 * at_launch - self.producer_registers) // 2
 
     @property
     def slots(self) -> int:
@@ -116,12 +145,12 @@ class WgmmaLinear(FastLinear):
     @property
     def stage_bytes(self) -> int:
         tokens, rows, depth = self.spec.tile
-        scales = -(-tokens * 4 * depth // LINE_BYTES // 1024) * 1024 if self.promotes else 0
+        scales = -(-tokens * 4 * depth // LINE_BYTES // 1024) * 1024 if self.promotes and self.swaps else 0
         return tokens * depth * self.spec.dtype.bytes + rows * self.row_bytes + scales
 
     @property
     def header_bytes(self) -> int:
-        queue = self.slots * (32 + 4 * TABLE_COLUMNS * self.spec.tile[0])
+        queue = self.slots * (32 + 4 * TABLE_COLUMNS * max(self.spec.tile[0], PASS_TOKENS) + 8 * self.spec.tile[1])
         return -(-(512 + queue) // 1024) * 1024 + self.warpgroups * STAGING_BYTES
 
     def faults(self) -> Iterator[str]:
@@ -137,12 +166,15 @@ class WgmmaLinear(FastLinear):
         tokens, rows, depth = self.spec.tile
         if self.warpgroups > 2:
             yield f"a tile can have at most 2 warpgroups, not {self.warpgroups}"
-        elif rows not in (ATOM_ROWS * self.warpgroups, 2 * ATOM_ROWS * self.warpgroups):
-            yield f"a tile width of {rows} is not {ATOM_ROWS} or {2 * ATOM_ROWS} for each warpgroup"
-        if tokens % PASS_TOKENS or tokens > MAX_BOX_LINES:
-            yield f"a tile height of {tokens} is not a multiple of {PASS_TOKENS} up to {MAX_BOX_LINES}"
-        if depth.bit_count() > 1 or depth * self.spec.dtype.bytes < LINE_BYTES:
-            yield f"a tile depth of {depth} is not a power of two from {LINE_BYTES // self.spec.dtype.bytes} up"
+        elif self.lines not in (ATOM_ROWS * self.warpgroups, 2 * ATOM_ROWS * self.warpgroups):
+            side = "width" if self.swaps else "height"
+            yield f"a tile {side} of {self.lines} is not {ATOM_ROWS} or {2 * ATOM_ROWS} for each warpgroup"
+        elif not self.swaps and rows not in (ATOM_ROWS, 2 * ATOM_ROWS):
+            yield f"a tile of e4m3 with a height of {tokens} has a width of {ATOM_ROWS} or {2 * ATOM_ROWS}, not {rows}"
+        if (tokens % PASS_TOKENS and tokens != PASS_TOKENS // 2) or tokens > MAX_BOX_LINES:
+            yield f"a tile height of {tokens} is neither 16 nor a multiple of {PASS_TOKENS} up to {MAX_BOX_LINES}"
+        if not (least := LINE_BYTES // self.spec.dtype.bytes) <= depth <= MAX_DEPTH or depth.bit_count() > 1:
+            yield f"a tile depth of {depth} is not a power of two from {least} to {MAX_DEPTH}"
         if "block" in self.spec.options and not (
             self.widens and self.scale_depth in (32, 64, 128) and self.scale_depth <= depth
         ):
@@ -150,13 +182,13 @@ class WgmmaLinear(FastLinear):
 
     def parameters(self) -> Mapping[str, Value]:
         block = {"block": self.scale_depth} if self.widens else {}
-        return {**super().parameters(), "warpgroups": self.warpgroups, **block}
+        return {**super().parameters(), "warpgroups": self.warpgroups, "swap": self.swaps, **block}
 
     def name_parts(self) -> Sequence[str]:
         return (*super().name_parts(), *([f"b{self.scale_depth}"] if self.widens else []), f"wg{self.warpgroups}")
 
     def needs(self) -> Mapping[str, CValue]:
-        pair = _PAIR_INSTRUCTIONS[self.b_dtype.name] + 80 / self.scale_depth if self.widens else 0
+        pair = _PAIR_INSTRUCTIONS[self.b_dtype.name] + 24 / self.scale_depth if self.widens else 0
         return {
             "traits": self.traits(),
             "threads": self.threads,
@@ -166,5 +198,6 @@ class WgmmaLinear(FastLinear):
             "header_bytes": self.header_bytes,
             "stage_bytes": self.stage_bytes,
             "promotes": int(self.promotes),
+            "swaps": int(self.swaps),
             "weight_cycles": pair / 2 / self.spec.arch.issue_lanes,
         }

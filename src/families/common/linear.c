@@ -24,8 +24,9 @@ static bool spans_k(const twk_linear *linear, int input) { return linear->blocks
 
 bool twi_has_late_scales(const twk_linear_traits *traits, const twi_folded *folded, int input) {
     const bool scales_sums = traits->scale_depth > 0 && twi_dtypes[traits->a_dtype].bits <= 8;
-    return folded->linear.operand[TWK_SCALES_OF(input)].dtype && spans_k(&folded->linear, input) && !scales_sums &&
-           traits->b_dtype != TW_E2M1;
+    const int dtype = folded->linear.operand[TWK_SCALES_OF(input)].dtype;
+    if (scales_sums && (input == TWK_A || dtype == TW_E8M0)) return false;
+    return dtype && spans_k(&folded->linear, input) && traits->b_dtype != TW_E2M1;
 }
 
 static bool fits_32_bits(const twk_linear *linear, int operand) {

@@ -25,6 +25,7 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
                twi_decline(why, "A and B must both have scales of e8m0");
     const bool has_one_row_for_a_lane = target->best_built->backend == TWI_HIP;
     return needs->traits.a_dtype != TW_E4M3 || !has_one_row_for_a_lane || has_scales_by_half(linear) ||
+           twi_has_late_scales(&needs->traits, folded, TWK_B) ||
            twi_decline(why, "B's blocks along N must hold whole runs of %d gates, ups or rows", TWK_HALF_ROWS);
 }
 

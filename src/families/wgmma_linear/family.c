@@ -22,6 +22,12 @@ typedef struct wgmma_linear_state {
 
 _Static_assert(sizeof(wgmma_linear_state) <= TWI_MAX_STATE_BYTES, "the state must fit");
 
+static bool has_one_block_for_a_half(const twk_linear *linear, twk_u32 rows) {
+    const twk_u32 block = linear->blocks[TWK_B].n.value;
+    if (block >= linear->n) return true;
+    return linear->gate && !linear->is_interleaved ? (block | linear->columns) % (rows / 2) == 0 : block % rows == 0;
+}
+
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
     (void)target;
     const twk_wgmma_linear_needs *needs = instance->needs;
@@ -34,16 +40,19 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
         return twi_decline(why, "A's strides must not be negative, nor span 64 GiB");
     if (linear->gate && linear->columns % TWK_HALF_ROWS != 0)
         return twi_decline(why, "E's %u columns are not a multiple of %d", linear->columns, TWK_HALF_ROWS);
-    const bool has_f32_scales =
-        linear->operand[TWK_A_SCALES].dtype == TW_F32 && linear->operand[TWK_B_SCALES].dtype == TW_F32;
-    return !needs->promotes || has_f32_scales || twi_decline(why, "A and B must both have scales of f32");
+    if (!needs->promotes) return true;
+    const bool is_late = twi_has_late_scales(&needs->traits, folded, TWK_B);
+    if (linear->operand[TWK_A_SCALES].dtype != TW_F32 || (!is_late && linear->operand[TWK_B_SCALES].dtype != TW_F32))
+        return twi_decline(why, "A and B must both have scales of f32");
+    return needs->swaps || is_late || has_one_block_for_a_half(linear, (twk_u32)instance->tile[1]) ||
+           twi_decline(why, "B's blocks along N must hold a whole tile's gates, ups or rows");
 }
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                    size_t workspace_limit, twi_choice choices[TWI_MAX_CHOICES]) {
-    static const int ways[][2] = {{1, 0}, {1, 1}, {2, 0}, {4, 0}, {MOST_SPLIT, 0}};
+    static const int ways[][2] = {{1, 0}, {1, 1}, {2, 0}, {4, 0}, {MOST_SPLIT, 0}, {3, 0}, {5, 0}};
     int count = 0;
-    for (size_t i = 0; i < 2 * TWI_COUNT(ways); i++) {
+    for (size_t i = 0; i < 2 * TWI_COUNT(ways) && count < TWI_MAX_CHOICES; i++) {
         twi_choice choice = {.value = {(int)(i % 2), ways[i / 2][0], ways[i / 2][1]}};
         twi_wgmma_linear_schedule schedule;
         if (!twi_schedule_wgmma_linear(instance, folded, target, &choice, &schedule)) continue;
@@ -93,7 +102,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     const uint32_t cluster = (uint32_t)schedule.split << schedule.multicasts;
     prepared->args = (twk_wgmma_linear_args){.stages = (twk_u32)schedule.stages,
                                              .clusters = (twk_u32)schedule.clusters,
-                                             .log2_split = twk_ceil_log2((twk_u64)schedule.split),
+                                             .split = (twk_u32)schedule.split,
                                              .multicasts = schedule.multicasts,
                                              .slice_steps = (twk_u32)schedule.slice_steps,
                                              .steps = (twk_u32)schedule.steps,

@@ -72,9 +72,9 @@ double twi_wgmma_linear_seconds(const tw_instance *instance, const twi_folded *f
                                 const twi_wgmma_linear_schedule *schedule) {
     const twk_wgmma_linear_needs *needs = instance->needs;
     const twi_linear_load load = twi_likely_linear_load(folded, &schedule->tiling, target);
-    const double granules = load.strip_rows / needs->granule;
+    const double granule = needs->granule * (needs->swaps ? 1 : 2), granules = load.strip_rows / granule;
     const double width =
-        fmin(instance->tile[0], needs->granule * (folded->grouping ? fmax(1, granules + 0.5) : ceil(granules)));
+        fmin(instance->tile[0], granule * (folded->grouping ? fmax(1, granules + 0.5) : ceil(granules)));
     const double k = (double)schedule->slice_steps * instance->tile[2], weights = instance->tile[1] * k;
     const double turns = ceil(load.units * (schedule->split << schedule->multicasts) / target->units);
 
