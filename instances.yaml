@@ -219,6 +219,7 @@ instances:
   # or else codes that it widens.
   - &dots {op: contraction, arch: [avx512, neon], family: dot_linear, dtype: f32, b_dtype: codes, tile: 4x4x4096}
   - {<<: *dots, arch: avx2, tile: 4x2x4096}
+  - {<<: *dots, arch: avx512, dtype: bf16, b_dtype: u4}
   - {op: contraction, arch: [avx512, neon], family: dot_linear, dtype: [f32, half_types], tile: 4x4x4096}
   - {op: contraction, arch: avx2, family: dot_linear, dtype: [f32, half_types], tile: 4x2x4096}
   - {op: contraction, arch: avx512, family: outer_linear, dtype: bf16, tile: 48x8x1024}
@@ -227,7 +228,7 @@ instances:
   - &stream {op: contraction, arch: nvidia, family: mma_linear, dtype: half_types, b_dtype: [u4, e2m1], split: 8,
              tile: [8x16x128, 8x32x128, 16x32x128]}
   - {<<: *stream, b_dtype: [i8, e4m3], tile: [8x16x128, 16x32x64]}
-  - {op: contraction, arch: nvidia, family: mma_linear, dtype: half_types, split: 4, tile: [8x16x128, 16x32x64]}
+  - {op: contraction, arch: nvidia, family: mma_linear, dtype: half_types, split: [4, 8], tile: [8x16x128, 16x32x64]}
   - {op: contraction, arch: nvidia, family: mma_linear, dtype: [i8, e4m3], split: 8, tile: [8x16x128, 16x32x128],
      exclude: {arch: sm_80, dtype: e4m3}}
   - {op: contraction, arch: sm_80, family: mma_linear, dtype: half_types, b_dtype: [u4, e2m1], tile: 64x128x128}
@@ -246,11 +247,11 @@ instances:
 
   # On Hopper. Codes with blocks shorter than 128, such as Q4_0's, have instances of their own.
   - &wide {op: contraction, arch: sm_90a, family: wgmma_linear, dtype: half_types, tile: [32x64x128, 128x256x64]}
-  - {<<: *wide, dtype: bf16, tile: [64x128x128, 128x128x64, 256x128x64]}
+  - {<<: *wide, dtype: bf16, tile: [64x128x128, 128x64x128, 128x128x64, 256x128x64]}
   - {<<: *wide, b_dtype: codes, tile: 256x128x64}
   - {<<: *wide, b_dtype: [u4, e2m1], tile: 16x128x256}
   - {<<: *wide, b_dtype: [i8, e4m3], tile: 32x128x128}
-  - {<<: *wide, b_dtype: [u4, e2m1], dtype: bf16, tile: [16x64x256, 32x128x128]}
+  - {<<: *wide, b_dtype: [u4, e2m1], dtype: bf16, tile: [16x64x256, 32x128x128, 192x128x64]}
   - {<<: *wide, b_dtype: codes, dtype: bf16, tile: [64x128x256, 128x128x128]}
   - {<<: *wide, b_dtype: [u4, i8], block: 32, tile: [32x128x128, 256x128x64]}
   - {<<: *wide, dtype: e4m3, tile: [16x64x256, 32x64x256, 64x64x256, 64x128x256, 64x256x128, 128x64x256, 128x128x128, 256x128x128]}

@@ -17,6 +17,7 @@ from .tables import Layer
 
 _F32, _TYPES = 0, {"int4": 2, "int8": 8}  # Q4_0 and Q8_0
 _CONTEXT_BYTES = 1 << 20
+_SILENCE = ctypes.CFUNCTYPE(None)(lambda: None)
 
 
 class _Parameters(ctypes.Structure):
@@ -27,7 +28,9 @@ class _Parameters(ctypes.Structure):
 def _library() -> Any:
     if "GGML_LIBRARY" not in os.environ:
         raise Declined("GGML_LIBRARY is not set")
-    return ctypes.CDLL(os.environ["GGML_LIBRARY"])
+    library = ctypes.CDLL(os.environ["GGML_LIBRARY"])
+    library.ggml_log_set(_SILENCE, None)
+    return library
 
 
 def _call(name: str, *arguments: Any, result: Any = c_void_p) -> Any:

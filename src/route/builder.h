@@ -50,7 +50,10 @@ bool twi_split_sum(twi_route *route);
 unsigned twi_useful_repacks(const twi_folded *folded, twi_backend_kind backend);
 bool twi_repack(twi_route *route, unsigned parts);
 
-/* The same for a linear problem. */
+bool twi_can_be_linear(const twi_folded *folded);
+bool twi_make_linear(twi_route *route);
+
+/* The repacks of a linear problem. */
 unsigned twi_useful_linear_repacks(const twi_folded *folded);
 bool twi_repack_linear(twi_route *route, unsigned parts);
 

@@ -6,7 +6,7 @@
 #include "route/builder.h"
 
 static const char *const part_names[] = {"by_parts", "as_map", "sum_first", "as_real", "split_sum",
-                                         "widen",    "pack_a", "pack_b",    "stage_e"};
+                                         "widen",    "pack_a", "pack_b",    "stage_e", "as_linear"};
 
 enum { GROUPED_PARTS = TWI_WIDEN | TWI_PACK_A | TWI_PACK_B };
 enum { COPIES = TWI_PACK_A | TWI_PACK_B | TWI_STAGE_E }; /* the parts that change no sum */
@@ -26,6 +26,7 @@ bool twi_build_route(const twi_folded *folded, unsigned parts, twi_route *route)
     if (!parts) return true;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return false;
     if (folded->is_linear) return twi_repack_linear(route, parts);
+    if (parts & TWI_AS_LINEAR) return parts == TWI_AS_LINEAR && twi_make_linear(route);
     if (folded->grouping && (folded->grouping == TWI_BY_POINTERS || parts & ~GROUPED_PARTS)) return false;
     if (twi_compares(folded) && parts != TWI_AS_MAP) return false;
     if (folded->batch_invariant && parts & ~COPIES) return false;
@@ -79,6 +80,7 @@ int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned
     if (folded->grouping) return count + add_grouped_routes(folded, backend, routes + count);
     if (twi_can_be_map(folded)) routes[count++] = TWI_AS_MAP;
     if (twi_compares(folded)) return count;
+    if (backend == TWI_CPU && twi_can_be_linear(folded)) routes[count++] = TWI_AS_LINEAR;
     TWI_SCRATCH(twi_route, route);
     const twi_folded *whole = folded;
     const unsigned by_parts = twi_can_go_by_parts(folded) ? TWI_BY_PARTS : 0;

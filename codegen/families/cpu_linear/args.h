@@ -12,6 +12,7 @@ typedef struct twk_cpu_linear_needs {
     int b_dtype; /* the only one that it takes, or 0 */
     twk_cpu_extension extension;
     int lanes, real_bytes;
+    int unit; /* the elements of a row of B that are widened together */
     int packed_bytes;           /* of an element of A, or of B in the buffer */
     double cycles_per_multiply; /* of one element by another, with the units kept busy */
 } twk_cpu_linear_needs;
@@ -23,7 +24,7 @@ typedef struct twk_cpu_strip {
     void *const *operand;
     twk_u32 group, count;
     const twk_u32 *rows;
-    int has_vectors;   /* B's rows are contiguous, and K and its blocks are multiples of two vectors */
+    int has_vectors;   /* B's rows are contiguous, and K and its blocks are whole units */
     twk_i64 sum_pitch; /* in reals: between A's rows for dots, and otherwise between B's */
     void *sums, *buffer;
 } twk_cpu_strip;

@@ -1,4 +1,4 @@
-"""Linear contractions on CPUs. B is read where it lies, row by row. A tile is rows of A, by rows of B, by steps of K."""
+"""Linear contractions on CPUs. B is read where it lies. A tile is rows of A, by rows of B, by steps of K."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Self
@@ -35,26 +35,38 @@ class CpuLinear(Kernel):
         return f"twk_linear_routines_{self.arch}_{self.simd.dtype}"
 
     @property
+    def has_pairs(self) -> bool:
+        """Whether it multiplies words of two bf16."""
+        return self.spec.dtype == BF16
+
+    @property
+    def needs_extension(self) -> bool:
+        return self.has_pairs and not self.arch.has_tiles
+
+    @property
     def dtypes(self) -> Sequence[DType]:
-        return (
-            [F64] if self.spec.dtype == F64 else [DTYPES[name] for name in ("f32", "tf32", "f16", "bf16", "e4m3", "i8")]
-        )
+        if self.spec.dtype == F64:
+            return [F64]
+        return [DTYPES[name] for name in (*(() if self.has_pairs else ("f32", "tf32", "f16")), "bf16", "e4m3", "i8")]
 
     @property
     def flags(self) -> Sequence[str]:
-        return ("-ffp-contract=fast", "-fno-trapping-math", "-fno-math-errno")
+        extension = ["-mavx512bf16"] if self.needs_extension else []
+        return ("-ffp-contract=fast", "-fno-trapping-math", "-fno-math-errno", *extension)
 
     def parameters(self) -> Mapping[str, Value]:
         return {"linear": True}
 
     def needs(self) -> Mapping[str, CValue]:
-        simd = self.simd
+        simd, pair_cycles = self.simd, 1 / 512 if self.arch.has_tiles else 1 / 64
         return {
             "is_dot": int(self.is_dot),
+            "extension": "TWK_CPU_AVX512_BF16" if self.needs_extension else "TWK_CPU_NO_EXTENSION",
             "lanes": simd.lanes,
+            "unit": simd.lanes * (8 if self.is_dot and self.has_pairs else 2),
             "real_bytes": simd.dtype.bytes,
-            "packed_bytes": simd.dtype.bytes,
-            "cycles_per_multiply": simd.cycles_per_multiply / simd.lanes,
+            "packed_bytes": 2 if self.has_pairs else simd.dtype.bytes,
+            "cycles_per_multiply": pair_cycles if self.has_pairs else simd.cycles_per_multiply / simd.lanes,
         }
 
     def depth_faults(self) -> Iterator[str]:
@@ -83,14 +95,18 @@ class DotLinear(CpuLinear):
     def b_dtype(self) -> DType:
         return {**DTYPES, **CODES}[str(self.spec.options.get("b_dtype", self.spec.dtype.name))]
 
+    @property
+    def has_pairs(self) -> bool:
+        return self.spec.dtype == BF16 and self.b_dtype.name == "u4" and self.arch.name == "avx512"
+
     def faults(self) -> Iterator[str]:
         tokens, rows, depth = self.spec.tile
         yield from self.depth_faults()
-        if self.b_dtype != self.spec.dtype and self.spec.dtype != F32:
-            yield f"codes are widened to f32, not to {self.spec.dtype}"
+        if self.b_dtype != self.spec.dtype and self.spec.dtype != F32 and not self.has_pairs:
+            yield f"codes are widened to f32, or on avx512 u4 to bf16, not to {self.spec.dtype}"
         if (needed := tokens * rows + rows + 4) > self.arch.registers:
             yield f"needs {needed} vector registers; {self.arch} has {self.arch.registers}"
-        if (needed := 4 * depth * tokens) > SCRATCH_BYTES:
+        if (needed := (2 if self.has_pairs else 4) * depth * tokens) > SCRATCH_BYTES:
             yield f"{tokens} rows of {depth} take {needed} bytes; they can take {SCRATCH_BYTES}"
 
     def parameters(self) -> Mapping[str, Value]:
@@ -133,25 +149,8 @@ class OuterLinear(CpuLinear):
             yield from (cls(Spec(op, arch, dtype, _built_in_tile(arch, dtype))) for dtype in types)
 
     @property
-    def has_pairs(self) -> bool:
-        """Whether it multiplies words of two bf16."""
-        return self.spec.dtype == BF16
-
-    @property
-    def needs_extension(self) -> bool:
-        return self.has_pairs and not self.arch.has_tiles
-
-    @property
     def holds_routines(self) -> bool:
         return not self.needs_extension and self.spec.tile == _built_in_tile(self.arch, self.spec.dtype)
-
-    @property
-    def dtypes(self) -> Sequence[DType]:
-        return [DTYPES[name] for name in ("bf16", "e4m3", "i8")] if self.has_pairs else super().dtypes
-
-    @property
-    def flags(self) -> Sequence[str]:
-        return (*super().flags, *(["-mavx512bf16"] if self.needs_extension else []))
 
     def faults(self) -> Iterator[str]:
         (tokens, rows, depth), lanes = self.spec.tile, self.simd.lanes
@@ -165,10 +164,3 @@ class OuterLinear(CpuLinear):
             yield f"needs {needed} vector registers; {self.arch} has {self.arch.registers}"
         if (needed := (lanes + rows) * depth * self.spec.dtype.bytes) > SCRATCH_BYTES:
             yield f"{lanes} and {rows} rows of {depth} take {needed} bytes; they can take {SCRATCH_BYTES}"
-
-    def needs(self) -> Mapping[str, CValue]:
-        if not self.has_pairs:
-            return super().needs()
-        extension = "TWK_CPU_AVX512_BF16" if self.needs_extension else "TWK_CPU_NO_EXTENSION"
-        cycles = 1 / 512 if self.arch.has_tiles else 1 / 64
-        return {**super().needs(), "extension": extension, "packed_bytes": 2, "cycles_per_multiply": cycles}

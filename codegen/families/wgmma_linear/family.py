@@ -60,7 +60,7 @@ class WgmmaLinear(FastLinear):
 
     @property
     def takes_turns(self) -> bool:
-        return self.warpgroups == 2 and (not self.swaps or (self.widens and self.spec.tile[0] > ATOM_ROWS))
+        return self.warpgroups == 2 and self.widens and self.spec.tile[0] > ATOM_ROWS
 
     @property
     def threads(self) -> int:
@@ -105,12 +105,6 @@ class WgmmaLinear(FastLinear):
     def batch_depth(self) -> int:
         """Of K, that is widened at a time."""
         return min(self.spec.tile[2], 128 // self.atoms)
-
-    @property
-    def scale_run(self) -> int:
-        """How many of a line's scales a lane loads at once. Four lanes' runs should last two steps."""
-        in_a_step = self.spec.tile[2] // self.scale_depth
-        return max(1, min(in_a_step // 2, self.batch_depth // self.scale_depth))
 
     @property
     def partials(self) -> int:

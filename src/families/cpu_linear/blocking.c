@@ -17,7 +17,7 @@ static int64_t bits_of(const twi_folded *folded) { return twi_dtypes[folded->dty
 bool twi_has_vectors_of_b(const tw_instance *instance, const twi_folded *folded) {
     const twk_linear *linear = &folded->linear;
     const twk_i64 *stride = linear->operand[TWK_B].stride;
-    const twk_u32 unit = 2U * (twk_u32)((const twk_cpu_linear_needs *)instance->needs)->lanes;
+    const twk_u32 unit = (twk_u32)((const twk_cpu_linear_needs *)instance->needs)->unit;
     const tw_dtype dtype = folded->dtype[TWK_B];
     const bool is_exact = dtype == twi_storage(folded->compute) ||
                           (folded->math == TW_F32 && bits_of(folded) <= 16 && twi_storage(folded->compute) == TW_F32);

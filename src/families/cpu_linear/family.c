@@ -6,11 +6,12 @@
 #include "fold/linear.h"
 
 enum { THREADS, WORKSPACE }; /* a choice's values */
+enum { LONGEST_TILE = 1 << 16 };
 
 /* Fitted, in cycles: for a vector of B that is widened, an element that is read alone, and one that is packed or
  * finished. */
 static const double VECTOR_CYCLES = 1, ELEMENT_CYCLES = 3, PACK_CYCLES = 0.4, FINISH_CYCLES = 0.6, DOT_CYCLES = 8;
-static const double DOT_SHARE = 0.8, OUTER_SHARE = 0.9, TILE_SHARE = 0.5; /* of the peak */
+static const double DOT_SHARE = 0.8, OUTER_SHARE = 0.98, TILE_SHARE = 0.5; /* of the peak */
 
 static bool supports(const tw_instance *instance, const twi_folded *folded, const twi_target *target, twi_reason *why) {
     (void)target;
@@ -20,7 +21,7 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
     if (needs->is_dot && !twi_has_vectors_of_b(instance, folded))
         return twi_decline(
             why, "B must need no rounding and have K contiguous, and K and its blocks must be multiples of %d",
-            2 * needs->lanes);
+            needs->unit);
     if (needs->packed_bytes < needs->real_bytes && folded->compute != TW_BF16 && !twi_may_widen_to_bf16(folded))
         return twi_decline(why, "it would round the inputs' values to bf16, and E is wider");
     const char *missing = twi_cpu_missing(needs->extension);
@@ -47,7 +48,7 @@ static double estimate(const twi_linear_nest *nest, const twi_folded *folded, co
     const double widening = !nest->has_vectors ? ELEMENT_CYCLES
                             : is_in_place
                                 ? 0
-                                : VECTOR_CYCLES / needs->lanes * (needs->is_dot ? 0.5 * ceil(height / tile[0]) : 1.5);
+                                : 2 * VECTOR_CYCLES / needs->unit * (needs->is_dot ? 0.5 * ceil(height / tile[0]) : 1.5);
     const double tasks = (double)twi_ceil_div(linear->columns, nest->task_columns);
     const double packs =
         nest->has_workspace ? fmin(tasks, nest->threads) : (double)twi_ceil_div(linear->columns, nest->block_columns);
@@ -87,7 +88,7 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
 static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
     (void)folded;
     const twk_cpu_linear_needs *needs = instance->needs;
-    if (needs->is_dot) return TWI_TILE_ORDER + (uint32_t)instance->tile[2];
+    if (needs->is_dot) return TWI_TILE_ORDER + (needs->packed_bytes < needs->real_bytes ? 0 : LONGEST_TILE) + (uint32_t)instance->tile[2];
     return needs->packed_bytes < needs->real_bytes ? TWI_FRAGMENT_ORDER : TWI_FMA_ORDER;
 }
 

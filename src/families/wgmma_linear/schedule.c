@@ -85,7 +85,7 @@ double twi_wgmma_linear_seconds(const tw_instance *instance, const twi_folded *f
                         width * k * twi_dtypes[folded->dtype[TWK_A]].bits / (1 + schedule->multicasts);
     const double cache = bits / 8 / (CACHE_GAIN * target->figures[TWI_UNIT_CACHE_BANDWIDTH]);
     const double sum_cycles =
-        schedule->split == 1 && has_plain_ops(folded) ? PLAIN_CYCLES : GENERAL_CYCLES / schedule->split;
+        has_plain_ops(folded) ? PLAIN_CYCLES : GENERAL_CYCLES / schedule->split;
     const double rest =
         (TILE_CYCLES + sum_cycles * width * instance->tile[1] + STEP_CYCLES * (double)schedule->slice_steps) /
         needs->resident / target->clock_hz;
