@@ -1,7 +1,7 @@
 """Runs a Llama-style model with its linear layers replaced, and reports its speed and perplexity beside PyTorch's.
 
-    pip install torch transformers
-    python3 examples/language_model.py [--model NAME_OR_FOLDER] [--device cuda] [--text FILE]
+pip install torch transformers
+python3 examples/language_model.py [--model NAME_OR_FOLDER] [--device cuda] [--text FILE]
 """
 
 import argparse
@@ -79,7 +79,9 @@ def main() -> None:
     parser.add_argument("--text", type=Path, help="for the perplexity; by default, Python's language reference")
     options = parser.parse_args()
     text = options.text.read_text(encoding="utf-8-sig") if options.text else "\n".join(topics.values())
-    tokens = transformers.AutoTokenizer.from_pretrained(options.model)(text, return_tensors="pt", verbose=False).input_ids[0]
+    tokens = transformers.AutoTokenizer.from_pretrained(options.model)(
+        text, return_tensors="pt", verbose=False
+    ).input_ids[0]
     if not (count := min(WINDOWS, len(tokens) // WINDOW)):
         parser.error(f"the text has {len(tokens)} tokens, and needs {WINDOW}")
     windows = tokens[: count * WINDOW].view(count, WINDOW).to(options.device)

@@ -60,7 +60,7 @@ def call(
     is_new: bool = False,
 ) -> Array:
     """`inputs` are A, B, the D tensors and perhaps SIDE_NAMES, with None for one that is absent. `prepare` is given
-    `request`, the pointers' alignment, and a key that `read_key` understands. `is_new` says that no one has seen `out`."""
+    `request`, the pointers' alignment, and a key that `read_key` understands. If `is_new`, no one has seen `out`."""
     key: list[Any] = []
     owners, addresses, address_bits = [], [0] * _SIDES, _FULL_ALIGNMENT
     sides = []

@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Sequence
-from sys import modules
 from typing import Any, overload
 
 from . import _functions
@@ -11,7 +10,7 @@ from ._call import Array
 from ._coded import Coded
 from ._conversion import check_casting, contract
 from ._errors import ArgumentError
-from ._frameworks import DYNAMO, as_one_step, is_compiling
+from ._frameworks import as_one_step, is_compiling
 from ._kinds import kind_of
 from ._linear import product
 from ._paths import contract_many
@@ -44,7 +43,7 @@ def einsum(spec: Any = _ABSENT, a: Any = _ABSENT, b: Any = None, *more: Any, **k
     Either of two operands may be a Quantized. With `gate`, b's N has the gates and then the ups, or both `interleaved`,
     and the result's is half as long.
     """
-    if DYNAMO in modules and is_compiling():  # as `compilable` would, in less time
+    if is_compiling():  # as `compilable` would, in less time
         return as_one_step(einsum, (spec, a, b, *more), keywords)
     if type(spec) is str and not more:
         if not keywords:

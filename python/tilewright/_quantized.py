@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from sys import modules
 from typing import Any, NamedTuple
 
 from . import _checkpoints, _linear
@@ -15,7 +14,7 @@ from ._describe_linear import INPUT_NAMES, Linear, type_name
 from ._dispatch import prepare
 from ._dtypes import COMPLEX, DTYPES, INTEGERS
 from ._errors import ArgumentError, TracedError
-from ._frameworks import DYNAMO, as_one_step, is_compiling
+from ._frameworks import as_one_step, is_compiling
 from ._kinds import kind_of
 from ._spec import LETTERS
 
@@ -152,8 +151,7 @@ def quantize(w: Any, format: str, group: int | Sequence[int] | None = None, *, a
 
 def quantize_as(w: Any, format: str, blocks: tuple[int, int], axes: Sequence[int]) -> Quantized:
     arguments = w, format, blocks, tuple(axes)
-    is_traced = DYNAMO in modules and is_compiling()
-    codes, scales, *zeros = as_one_step(encode, arguments, {}) if is_traced else encode(*arguments)
+    codes, scales, *zeros = as_one_step(encode, arguments, {}) if is_compiling() else encode(*arguments)
     own = FORMATS[format]
     coding = Coding(own.codes, own.has_e8m0, blocks, _VALUE_TYPES[str(w.dtype).removeprefix("torch.")])
     return Quantized(coding, axes, codes, scales, zeros[0] if zeros else None, None)

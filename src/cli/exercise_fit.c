@@ -146,10 +146,10 @@ static void add_codes(line *text, const attempt *way, char modes[D0][9]) {
     const char *block = tw_instance_parameter(way->instance, "block");
     const bool is_mx = a, has_long_blocks = way->exercise->flags & LONG_BLOCKS,
                has_codes_of_a = tw_dtype_size(way->dtype) == 1;
-    const long depth = has_long_blocks || way->dtype == TW_I8 ? 0
-                       : block                                ? strtol(block, NULL, 10)
+    const long depth = has_long_blocks || way->dtype == TW_I8                            ? 0
+                       : block                                                           ? strtol(block, NULL, 10)
                        : (has_codes_of_a && !is_mx) || way->multiple == LARGEST_MULTIPLE ? 128
-                                                              : 32;
+                                                                                         : 32;
     tw_dtype codes = way->dtype == TW_E4M3 ? TW_E4M3 : has_long_blocks ? way->dtype : TW_U4;
     if (b) tw_dtype_parse(b, &codes);
     add(text, " b.dtype=%s", tw_dtype_name(codes));

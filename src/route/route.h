@@ -17,7 +17,7 @@ enum {
     TWI_WIDEN = 32,     /* multiplies 8-bit floats as bf16, for arches with no instruction for them */
     TWI_PACK_A = 64,    /* copies an input to a plain, aligned matrix of the compute type */
     TWI_PACK_B = 128,
-    TWI_STAGE_E = 256, /* writes a plain, aligned matrix, and then copies it to E */
+    TWI_STAGE_E = 256,  /* writes a plain, aligned matrix, and then copies it to E */
     TWI_AS_LINEAR = 512 /* alone: sees a few rows times a matrix as a linear problem, whose kernels never pack B */
 };
 

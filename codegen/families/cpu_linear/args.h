@@ -12,7 +12,7 @@ typedef struct twk_cpu_linear_needs {
     int b_dtype; /* the only one that it takes, or 0 */
     twk_cpu_extension extension;
     int lanes, real_bytes;
-    int unit; /* the elements of a row of B that are widened together */
+    int unit;                   /* the elements of a row of B that are widened together */
     int packed_bytes;           /* of an element of A, or of B in the buffer */
     double cycles_per_multiply; /* of one element by another, with the units kept busy */
 } twk_cpu_linear_needs;

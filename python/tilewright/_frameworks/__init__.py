@@ -12,8 +12,6 @@ from .._dispatch import prepare
 from .._errors import TracedError
 from .op import PRODUCTS
 
-DYNAMO = "torch._dynamo"
-
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -39,9 +37,21 @@ def _is_autocast(operation: str, inputs: Sequence[Any]) -> bool:
     return operation in PRODUCTS and any(map(framework_module("_kinds.torch").autocast_type, inputs[:2]))
 
 
+def _has_dynamo() -> bool:
+    return "torch._dynamo" in modules
+
+
+# What assume_constant_result does. Dynamo would otherwise walk sys.modules, and fail if that made it import anything.
+_has_dynamo._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
 def is_compiling() -> bool:
-    """Whether torch.compile is reading the caller's bytecode. Only call it once Dynamo has been imported."""
-    return modules["torch"].compiler.is_dynamo_compiling()  # type: ignore[no-any-return]
+    """Whether torch.compile is reading the caller's bytecode."""
+    if not _has_dynamo():
+        return False
+    import torch
+
+    return torch.compiler.is_dynamo_compiling()  # type: ignore[no-any-return]
 
 
 def as_one_step(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -54,7 +64,7 @@ def as_one_step(function: Callable[..., Any], arguments: tuple[Any, ...], keywor
 def compilable(function: _Function) -> _Function:
     @functools.wraps(function)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
-        if DYNAMO in modules and is_compiling():
+        if is_compiling():
             return as_one_step(function, arguments, keywords)
         return function(*arguments, **keywords)
 

@@ -33,6 +33,13 @@ static inline double twi_waves(const twi_target *target, int64_t blocks, int res
     return (double)twi_ceil_div(blocks, (int64_t)target->units * resident);
 }
 
+/* With one block on each of Hopper's multiprocessors. A cluster lies within one group of 16 to 18 of those, and a
+ * larger one leaves some of each group idle. */
+static inline int64_t twi_clusters_at_once(const twi_target *target, int cluster_size) {
+    const int64_t in_a_group = 16 / cluster_size;
+    return twi_max(1, cluster_size <= 2 ? target->units / cluster_size : in_a_group * target->units * 2 / 35);
+}
+
 static inline double twi_latency_cycles(const twi_target *target) {
     return target->figures[TWI_LATENCY_SECONDS] * target->clock_hz;
 }

@@ -12,9 +12,10 @@
 enum { VECTOR_BYTES = 16, PART_ALIGNMENT = 256, MAX_BLOCKS = 1 << 22, BAND_ROWS = 2048, MOST_UNSORTED = 512 };
 enum { MOST_WORK = 1 << 30, LONGEST_I8_SUM = (1 << 17) - 1 };
 
-/* Fitted: the trips to memory of the sort and of the combining kernel, and the ids that a sorting block reads in each.
+/* Fitted on an H200: the trips to memory of the sort and of the combining kernel, and the ids that a sorting block
+ * reads in each.
  */
-static const double SORT_TRIPS = 8, COMBINE_TRIPS = 5, IDS_IN_A_TRIP = 1500;
+static const double SORT_TRIPS = 9.47, COMBINE_TRIPS = 3.85, IDS_IN_A_TRIP = 1460;
 
 static bool has_ids(const twi_folded *folded) { return folded->linear.grouping == TWK_GROUP_BY_IDS; }
 

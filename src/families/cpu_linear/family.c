@@ -8,8 +8,8 @@
 enum { THREADS, WORKSPACE }; /* a choice's values */
 enum { LONGEST_TILE = 1 << 16 };
 
-/* Fitted, in cycles: for a vector of B that is widened, an element that is read alone, and one that is packed or
- * finished. */
+/* Counted from the kernels, in cycles: for a vector of B that is widened, an element that is read alone, and one that
+ * is packed or finished. */
 static const double VECTOR_CYCLES = 1, ELEMENT_CYCLES = 3, PACK_CYCLES = 0.4, FINISH_CYCLES = 0.6, DOT_CYCLES = 8;
 static const double DOT_SHARE = 0.8, OUTER_SHARE = 0.98, TILE_SHARE = 0.5; /* of the peak */
 
@@ -45,10 +45,10 @@ static double estimate(const twi_linear_nest *nest, const twi_folded *folded, co
                          : needs->cycles_per_multiply * needs->lanes < 0.1 ? TILE_SHARE
                                                                            : OUTER_SHARE;
     const bool is_in_place = !needs->is_dot && (int)tw_dtype_size(folded->dtype[TWK_B]) == needs->packed_bytes;
-    const double widening = !nest->has_vectors ? ELEMENT_CYCLES
-                            : is_in_place
-                                ? 0
-                                : 2 * VECTOR_CYCLES / needs->unit * (needs->is_dot ? 0.5 * ceil(height / tile[0]) : 1.5);
+    const double widening =
+        !nest->has_vectors ? ELEMENT_CYCLES
+        : is_in_place      ? 0
+                           : 2 * VECTOR_CYCLES / needs->unit * (needs->is_dot ? 0.5 * ceil(height / tile[0]) : 1.5);
     const double tasks = (double)twi_ceil_div(linear->columns, nest->task_columns);
     const double packs =
         nest->has_workspace ? fmin(tasks, nest->threads) : (double)twi_ceil_div(linear->columns, nest->block_columns);
@@ -88,7 +88,9 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
 static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
     (void)folded;
     const twk_cpu_linear_needs *needs = instance->needs;
-    if (needs->is_dot) return TWI_TILE_ORDER + (needs->packed_bytes < needs->real_bytes ? 0 : LONGEST_TILE) + (uint32_t)instance->tile[2];
+    if (needs->is_dot)
+        return TWI_TILE_ORDER + (needs->packed_bytes < needs->real_bytes ? 0 : LONGEST_TILE) +
+               (uint32_t)instance->tile[2];
     return needs->packed_bytes < needs->real_bytes ? TWI_FRAGMENT_ORDER : TWI_FMA_ORDER;
 }
 

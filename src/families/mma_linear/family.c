@@ -29,9 +29,9 @@ static bool supports(const tw_instance *instance, const twi_folded *folded, cons
            twi_decline(why, "B's blocks along N must hold whole runs of %d gates, ups or rows", TWK_HALF_ROWS);
 }
 
-/* Fitted. */
-static const double PROLOGUE_TRIPS = 5, BLOCK_TRIPS = 4, OFFSET_TRIPS = 5, STEP_TRIPS = 1.2;
-static const double TRAFFIC = 1.05, MATH_SHARE = 0.7, ISSUE_SHARE = 0.7, CACHE_GAIN = 1.3;
+/* Fitted on an H200. */
+static const double PROLOGUE_TRIPS = 12.7, BLOCK_TRIPS = 5.66, OFFSET_TRIPS = 4.7, STEP_TRIPS = 2.5;
+static const double TRAFFIC = 1.21, MATH_SHARE = 0.438, ISSUE_SHARE = 0.414, CACHE_GAIN = 1;
 
 /* Memory, the caches, the instructions, and the trips to memory that each block makes in turn. */
 static double estimate(const tw_instance *instance, const twi_folded *folded, const twi_target *target,

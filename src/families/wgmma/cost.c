@@ -186,8 +186,7 @@ static double overhead_seconds(const setting *s, const twi_target *target) {
 
 double twi_wgmma_seconds(const tw_instance *instance, const twi_folded *folded, const twi_wgmma_view *view,
                          const twi_target *target, const twi_wgmma_schedule *schedule) {
-    const int64_t tiles =
-        twi_ceil_div(schedule->work_count, twi_wgmma_clusters_at_once(target, schedule->cluster_size));
+    const int64_t tiles = twi_ceil_div(schedule->work_count, twi_clusters_at_once(target, schedule->cluster_size));
     const twk_wgmma_needs *needs = instance->needs;
     const setting s = {.tile = instance->tile,
                        .needs = needs,

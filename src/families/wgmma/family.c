@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "cuda/context.h"
+#include "families/common/cost.h"
 #include "families/common/split_k.h"
 #include "families/common/swap.h"
 #include "families/wgmma/grouped.h"
@@ -82,7 +83,7 @@ static int64_t whole_slices(const offers *list, int64_t wanted) {
 static void offer_splits(offers *list, int resident) {
     const int64_t tiles = list->plain.work_count, room = (int64_t)list->target->units * resident;
     int in_cluster = (int)twi_min(room / tiles, twi_wgmma_largest_cluster(list->target));
-    while (in_cluster > 2 && twi_wgmma_clusters_at_once(list->target, in_cluster) * resident < tiles) in_cluster--;
+    while (in_cluster > 2 && twi_clusters_at_once(list->target, in_cluster) * resident < tiles) in_cluster--;
     offer(list, 1, 1, whole_slices(list, in_cluster), 1, resident);
     offer(list, 1, 1, whole_slices(list, in_cluster / 2), 1, resident);
     if (resident > 1) {

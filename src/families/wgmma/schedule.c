@@ -1,5 +1,6 @@
 #include "families/wgmma/schedule.h"
 
+#include "families/common/cost.h"
 #include "families/common/split_k.h"
 
 enum {
@@ -165,12 +166,6 @@ bool twi_wgmma_has_small_inputs(const twi_wgmma_view *view, const twi_target *ta
     return view->input_bytes <= (double)target->cache_bytes / PREFETCHED_CACHE_PARTS;
 }
 
-/* A cluster lies within one group of 16 to 18 multiprocessors, and a larger one leaves some of each group idle. */
-int64_t twi_wgmma_clusters_at_once(const twi_target *target, int cluster_size) {
-    const int64_t in_a_group = 16 / cluster_size;
-    return twi_max(1, cluster_size <= 2 ? target->units / cluster_size : in_a_group * target->units * 2 / 35);
-}
-
 bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *view, const twi_target *target,
                              const int32_t values[TWI_CHOICE_VALUES], twi_wgmma_schedule *schedule) {
     const int cluster_m = values[TWI_CLUSTER_M], cluster_n = values[TWI_CLUSTER_N], cluster_k = values[TWI_CLUSTER_K];
@@ -191,7 +186,7 @@ bool twi_wgmma_make_schedule(const tw_instance *instance, const twi_wgmma_view *
     else schedule->store = fills_boxes(instance, view, ACCUMULATOR_BYTES) ? TWK_STORE_TMA_32BIT : TWK_STORE_GENERAL;
     if (!slice_k(instance, view, schedule) || !divide_shared_memory(instance, view, target, schedule)) return false;
     schedule->work_count = schedule->work_rows * schedule->work_columns * view->batch.size * schedule->splits;
-    const int64_t room = twi_wgmma_clusters_at_once(target, schedule->cluster_size) * schedule->resident;
+    const int64_t room = twi_clusters_at_once(target, schedule->cluster_size) * schedule->resident;
     schedule->clusters = cluster_k > 1 ? schedule->work_count : twi_min(schedule->work_count, room);
     return schedule->work_count < MAX_COUNT / schedule->cluster_size;
 }

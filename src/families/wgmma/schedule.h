@@ -42,9 +42,6 @@ static inline int twi_wgmma_largest_cluster(const twi_target *target) {
     return (int)twi_min(target->units, target->max_cluster ? target->max_cluster : TWI_PORTABLE_CLUSTER);
 }
 
-/* With one block on each multiprocessor. */
-int64_t twi_wgmma_clusters_at_once(const twi_target *target, int cluster_size);
-
 /* Inputs that are together small beside L2 are fetched whole as the kernel starts. */
 bool twi_wgmma_has_small_inputs(const twi_wgmma_view *view, const twi_target *target);
 

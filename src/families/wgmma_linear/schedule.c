@@ -62,11 +62,15 @@ bool twi_wgmma_linear_is_plain(const twi_folded *folded, const twk_linear_args *
            twi_rows_fit_32_bits(&args->linear, TWK_E);
 }
 
-/* Fitted. */
-static const double PROLOGUE_TRIPS = 9, OFFSET_TRIPS = 8, SPLIT_TRIPS = 8, TRAFFIC = 1.04, MATH_GAIN = 1.08,
-                    CACHE_GAIN = 1.6;
-static const double ISSUE_SHARE = 0.6, PROMOTION_COST = 1.15, GATHER_COST = 1.05, STEP_CYCLES = 30;
-static const double TILE_CYCLES = 600, PLAIN_CYCLES = 0.06, GENERAL_CYCLES = 0.5; /* for each sum */
+/* Fitted on an H200: the trips to memory around the main loop, and the rates beside the device's figures. */
+static const double PROLOGUE_TRIPS = 10.2, OFFSET_TRIPS = 5.53, SPLIT_TRIPS = 5.01, SLICE_TRIPS = 0.661;
+static const double TRAFFIC = 1.08, MATH_GAIN = 1.08, CACHE_GAIN = 1.91, ISSUE_SHARE = 0.6;
+static const double SWAPPED_PROMOTION = 1.72, PROMOTION = 1.03, GATHER_COST = 1.26, EXPOSED_WIDENING = 0.849;
+
+/* Fitted on an H200: the cycles of a tile, of a step, and of each sum in the epilogue. A block with nothing beside it
+ * also waits for each step's products, and a lone warpgroup for its own instructions. */
+static const double TILE_CYCLES = 1930, STEP_CYCLES = 52.7, WAIT_CYCLES = 103, LONE_WIDENING = 1.47;
+static const double PLAIN_CYCLES = 0.0661, GENERAL_CYCLES = 0.5, SPLIT_CYCLES = 0.3;
 
 double twi_wgmma_linear_seconds(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
                                 const twi_wgmma_linear_schedule *schedule) {
@@ -75,24 +79,28 @@ double twi_wgmma_linear_seconds(const tw_instance *instance, const twi_folded *f
     const double granule = needs->granule * (needs->swaps ? 1 : 2), granules = load.strip_rows / granule;
     const double width =
         fmin(instance->tile[0], granule * (folded->grouping ? fmax(1, granules + 0.5) : ceil(granules)));
-    const double k = (double)schedule->slice_steps * instance->tile[2], weights = instance->tile[1] * k;
-    const double turns = ceil(load.units * (schedule->split << schedule->multicasts) / target->units);
+    const double steps = (double)schedule->slice_steps, k = steps * instance->tile[2], weights = instance->tile[1] * k;
+    const double turns =
+        ceil(load.units / (double)twi_clusters_at_once(target, schedule->split << schedule->multicasts));
 
-    const double math = 2 * weights * width / (MATH_GAIN * target->figures[twi_rate_of(folded->compute)]) *
-                        (needs->promotes ? PROMOTION_COST : 1);
+    const double promotion = !needs->promotes ? 1 : needs->swaps ? SWAPPED_PROMOTION : PROMOTION;
+    const double math = 2 * weights * width * promotion / (MATH_GAIN * target->figures[twi_rate_of(folded->compute)]);
     const double widening = weights * needs->weight_cycles / ISSUE_SHARE / target->clock_hz;
     const double bits = weights * twi_dtypes[folded->dtype[TWK_B]].bits +
                         width * k * twi_dtypes[folded->dtype[TWK_A]].bits / (1 + schedule->multicasts);
     const double cache = bits / 8 / (CACHE_GAIN * target->figures[TWI_UNIT_CACHE_BANDWIDTH]);
-    const double sum_cycles =
-        has_plain_ops(folded) ? PLAIN_CYCLES : GENERAL_CYCLES / schedule->split;
-    const double rest =
-        (TILE_CYCLES + sum_cycles * width * instance->tile[1] + STEP_CYCLES * (double)schedule->slice_steps) /
-        needs->resident / target->clock_hz;
-    const double tile = twi_soft_max(math, widening, cache, 0) * (schedule->gathers ? GATHER_COST : 1) + rest;
+    const double busy = twi_soft_max(twi_overlap(math, widening, EXPOSED_WIDENING), cache, 0, 0) *
+                            (schedule->gathers ? GATHER_COST : 1) +
+                        STEP_CYCLES * steps / target->clock_hz;
+    const double sum_cycles = (has_plain_ops(folded) ? PLAIN_CYCLES : GENERAL_CYCLES / schedule->split) +
+                              (schedule->split > 1 ? SPLIT_CYCLES : 0);
+    const double ending = (TILE_CYCLES + sum_cycles * width * instance->tile[1]) / target->clock_hz;
+    const double alone = WAIT_CYCLES * steps / target->clock_hz + (needs->threads < 384 ? LONE_WIDENING * widening : 0);
+    const double rounds = ceil(turns / needs->resident);
+    const double working = twi_soft_max(turns * busy, rounds * alone, 0, 0) + rounds * ending;
 
-    const double trips =
-        PROLOGUE_TRIPS + (folded->grouping ? OFFSET_TRIPS : 0) + (schedule->split > 1 ? SPLIT_TRIPS : 0);
+    const double trips = PROLOGUE_TRIPS + (folded->grouping ? OFFSET_TRIPS : 0) +
+                         (schedule->split > 1 ? SPLIT_TRIPS + SLICE_TRIPS * schedule->split : 0);
     return load.other_seconds + twi_launch_seconds(target, trips) +
-           twi_soft_max(twi_memory_seconds(target, load.bytes * TRAFFIC), turns * tile, 0, 0);
+           twi_soft_max(twi_memory_seconds(target, load.bytes * TRAFFIC), working, 0, 0);
 }
