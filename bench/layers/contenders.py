@@ -19,7 +19,7 @@ def ours(layer: Layer, inputs: Inputs) -> Call:
     x, weights, ids, shares, offsets = inputs
     options: dict[str, Any] = {"batch_invariant": True} if layer.batch_invariant else {}
     if layer.kind == "moe":
-        return functools.partial(tw.moe, x, *weights, ids, shares, **options)
+        return functools.partial(tw.moe, x, weights[0], weights[1], ids, shares, **options)
     if layer.kind == "grouped":
         return functools.partial(tw.grouped_mm, x, weights[0].mT, offsets, **options)
     options |= {"gate": "silu"} if layer.kind == "swiglu" else {}

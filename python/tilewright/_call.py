@@ -145,8 +145,8 @@ def with_sides(inputs: Sequence[Array], **sides: Any) -> Sequence[Array]:
     listed = [sides.get(name) for name in SIDE_NAMES]
     while listed and listed[-1] is None:
         listed.pop()
-    absent: list[Any] = [None] * (_SIDES - len(inputs))
-    return (*inputs, *absent, *listed) if listed else inputs
+    rest: list[Any] = [None] * (_SIDES - len(inputs)) + listed
+    return (*inputs, *rest) if listed else inputs
 
 
 def too_many_arguments() -> TypeError:

@@ -43,8 +43,9 @@ def _group(name: str, k: int, groups: int, group: int | None) -> int:
     return power if _count(k, power) == groups else k // groups
 
 
-def _made(cls: type[_Made], codes: str, blocks: tuple[int, int], *arrays: Any, order: Any = None) -> _Made:
-    data, scales, zeros = (*arrays, None)[:3]
+def _made(
+    cls: type[_Made], codes: str, blocks: tuple[int, int], data: Any, scales: Any, zeros: Any = None, order: Any = None
+) -> _Made:
     has_e8m0 = type_name(scales) not in _FLOATS
     scales = as_bytes(scales, "int8") if has_e8m0 else contiguous(scales)
     zeros = None if zeros is None else as_bytes(zeros, "int8")

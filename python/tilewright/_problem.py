@@ -114,7 +114,7 @@ class Problem:
 
     @functools.cached_property
     def tensors(self) -> Mapping[str, Tensor]:
-        """Those of "a", "b", "d0" to "d3", "e", "offsets", "b_scales" and so on that it has, with a range at its longest."""
+        """By name, such as "a", "d0", "e", "offsets" or "b_scales", with a range at its longest."""
         found = ((name, self._tensor(index)) for index, name in enumerate((*c.TENSOR_NAMES, *c.SIDE_NAMES)))
         return MappingProxyType({name: tensor for name, tensor in found if tensor})
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from . import _checkpoints, _linear
 from ._arrays import as_bytes, empty, take
@@ -18,6 +18,7 @@ from ._frameworks import as_one_step, is_compiling
 from ._kinds import kind_of
 from ._spec import LETTERS
 
+_Constructor: TypeAlias = "classmethod[Quantized, ..., Quantized]"
 _WHOLE = 1 << 30  # a block that spans any length
 
 
@@ -120,14 +121,14 @@ class Quantized(Coded):
     def __repr__(self) -> str:
         return f"Quantized({self.format!r}, shape={self.shape}, blocks={self.blocks})"
 
-    from_int8 = classmethod(_checkpoints.int8)
-    from_fp8_block = classmethod(_checkpoints.fp8_block)
-    from_mxfp4 = classmethod(_checkpoints.mxfp4)
-    from_gptq = classmethod(_checkpoints.gptq)
-    from_awq = classmethod(_checkpoints.awq)
-    from_compressed_tensors = classmethod(_checkpoints.compressed_tensors)
-    from_q4_0 = classmethod(_checkpoints.q4_0)
-    from_q8_0 = classmethod(_checkpoints.q8_0)
+    from_int8: ClassVar[_Constructor] = classmethod(_checkpoints.int8)
+    from_fp8_block: ClassVar[_Constructor] = classmethod(_checkpoints.fp8_block)
+    from_mxfp4: ClassVar[_Constructor] = classmethod(_checkpoints.mxfp4)
+    from_gptq: ClassVar[_Constructor] = classmethod(_checkpoints.gptq)
+    from_awq: ClassVar[_Constructor] = classmethod(_checkpoints.awq)
+    from_compressed_tensors: ClassVar[_Constructor] = classmethod(_checkpoints.compressed_tensors)
+    from_q4_0: ClassVar[_Constructor] = classmethod(_checkpoints.q4_0)
+    from_q8_0: ClassVar[_Constructor] = classmethod(_checkpoints.q8_0)
 
 
 def _listed(**arrays: Any) -> list[Any]:

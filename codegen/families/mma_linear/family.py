@@ -200,7 +200,8 @@ class MmaLinear(FastLinear):
         if tokens % multiplier.tokens:
             yield f"a tile height of {tokens} is not a multiple of {multiplier.tokens}"
         if rows.bit_count() > 1 or self.wave_rows < FRAGMENT_ROWS:
-            yield f"a tile width of {rows} is not a power of two from {FRAGMENT_ROWS * (STAGED_WAVES if self.is_staged else 1)} up"
+            least = FRAGMENT_ROWS * (STAGED_WAVES if self.is_staged else 1)
+            yield f"a tile width of {rows} is not a power of two from {least} up"
         lane_depth = max(CHUNK_BITS // self.b_dtype.bits, self.operand_vectors * CHUNK_BITS // self.spec.dtype.bits)
         if self.spec.dtype.name == "e4m3" and depth != PROMOTED_DEPTH:
             yield f"a tile of e4m3 has a depth of {PROMOTED_DEPTH}, not {depth}"
@@ -216,8 +217,8 @@ class MmaLinear(FastLinear):
             yield f"takes 2 to 4 stages, not {self.stages}"
 
     def parameters(self) -> Mapping[str, Value]:
-        mx = {"mx": True, "a_dtype": self.a_dtype.name} if self.is_mx else {}
-        own = {"split": self.split, "stages": self.stages, "instruction": self.multiplier.name}
+        mx: Mapping[str, Value] = {"mx": True, "a_dtype": self.a_dtype.name} if self.is_mx else {}
+        own: Mapping[str, Value] = {"split": self.split, "stages": self.stages, "instruction": self.multiplier.name}
         return {**super().parameters(), **own, **mx}
 
     def name_parts(self) -> Sequence[str]:
