@@ -38,7 +38,7 @@ def epilogue_parts(case: Case) -> tuple[list[str], str | None]:
     steps = [word.replace("-", "_") for word in words if word]
     activation = steps.pop() if steps and steps[-1] in ("relu", "gelu", "fast_gelu", "silu") else None
     if not set(steps) <= {"add", "multiply", "bilinear", "scale"}:
-        raise Declined(f"the epilogue {case.key('epilogue')} is not a built-in one")
+        raise Declined(f"the peers have no formula for the epilogue {case.key('epilogue')}")
     return steps, activation
 
 

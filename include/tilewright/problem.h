@@ -55,9 +55,7 @@ typedef struct tw_tensor_desc {
 /* An element's bits depend on neither the lengths of E, nor its place in E, nor any stride, nor tuning. Give its plans
  * their workspace. */
 #define TW_PROBLEM_BATCH_INVARIANT 4U
-#define TW_PROBLEM_INTERLEAVED                                                            \
-    8U /* along N, a gate and its up alternate, where by default all the gates come first \
-        */
+#define TW_PROBLEM_INTERLEAVED 8U /* gates and their ups alternate along N, where by default the gates come first */
 
 typedef struct tw_problem_desc {
     size_t struct_size;

@@ -88,6 +88,8 @@ CASES = {
     "negate_and_square": gemm("23 34", lambda x, a, b: -a @ b**2, a_op="negate", b_op="square"),
     "relu": gemm("23 34 4", lambda x, a, b, d: x.relu(a @ b + d), epilogue="add_relu"),
     "gelu": gemm("23 34 4 24", lambda x, a, b, d, e: x.gelu(2 * a @ b * d + e), epilogue="multiply_add_gelu", alpha=2),
+    "late_steps": gemm("23 34 4 24 4", lambda x, a, b, d, e, f: x.gelu(a @ b + d) * e + f,
+                       epilogue="add_gelu_multiply_add"),
     "fast_gelu": gemm("23 34", lambda x, a, b: x.fast_gelu(a @ b), epilogue="fast_gelu"),
     "silu": gemm("23 34 24 _", lambda x, a, b, d, e: x.silu((a @ b + 2 * d) * e),
                  epilogue="bilinear_multiply_silu", beta=2),

@@ -40,21 +40,18 @@ def test_grouped_mm_takes_a_gate(values):
     assert np.array_equal(found, np.maximum(both[:, :2], 0) * both[:, 2:])
 
 
+def test_a_gate_from_the_yaml(torch, torch_device):
+    x, w = (torch.tensor(array, device=torch_device) for array in (ONE, HALVES * [[1], [-1], [1], [1]]))
+    found = tw.einsum("mk,nk->mn", x.bfloat16(), w.bfloat16(), gate="add_leaky", dtype="f32")
+    assert found[0].tolist() == pytest.approx([3, -1.9], rel=1e-6)
+
+
 def test_a_step_after_the_activation(values):
     x, w, bias, up = values(5, 9), values(9, 6), values(6), values(5, 6)
     found = tw.einsum("mk,kn->mn", x, w, d=(bias, up), epilogue="add_relu_multiply")
     assert np.array_equal(found, np.maximum(x @ w + bias, 0) * up)
     found = tw.einsum("mk,nk->mn", ONE, HALVES[:2], d=HALVES[2:].T, epilogue="silu_multiply")
     assert found[0] == pytest.approx(SWIGLU, rel=1e-6)
-
-
-def test_a_step_after_the_activation_has_its_gradient(torch):
-    tensors = [
-        torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in ((3, 4), (4, 5), (5,), (3, 5), (3, 5))
-    ]
-    assert torch.autograd.gradcheck(
-        lambda a, b, *d: tw.einsum("mk,kn", a, b, d=d, epilogue="add_silu_multiply_add"), tensors
-    )
 
 
 @pytest.mark.parametrize(

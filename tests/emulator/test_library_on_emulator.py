@@ -71,6 +71,12 @@ def test_bad_offsets_and_arrays_of_pointers(amd_build, run_inside):
         )
 
 
+def test_linear_problems(amd_build, run_inside):
+    settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_CANDIDATES": "2", "TW_TEST_SEEDS": "4"}
+    with machine.emulate_build("gfx942", amd_build) as environment:
+        run_inside({**environment, **settings}, "tests/properties/test_linear.py", "-k", "random or bad or int4")
+
+
 def test_several_devices_and_failing_driver_calls(amd_build, run_inside):
     with machine.emulate_build("gfx1102,gfx942,gfx942/38", amd_build) as environment:
         run_inside(environment, "tests/emulator/inside/devices.py")

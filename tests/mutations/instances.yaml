@@ -25,3 +25,5 @@ instances:
   - {op: contraction, arch: gfx942, family: mfma_grouped, dtype: f16, layout: [mk_nk, km_kn], tile: 64x64x32}
   - {op: contraction, arch: sm_90a, family: wgmma_grouped, dtype: f16, warpgroups: 1, swap: true, tile: 64x128x64}
   - {op: contraction, arch: sm_90a, family: wgmma_grouped, dtype: f16, warpgroups: 1, tile: 64x64x64}
+  - {op: contraction, arch: gfx942, family: mma_linear, dtype: bf16, b_dtype: u4, split: 4, tile: 16x32x128}
+  - {op: contraction, arch: gfx950, family: mma_linear, dtype: e4m3, mx: true, b_dtype: e2m1, split: 4, tile: 16x32x128}

@@ -86,7 +86,8 @@ class Draw(random.Random):
     def epilogue(self):
         steps = self.choice([[], [], ["scale"], ["bilinear"], self.choices(["add", "multiply"], k=self.randint(1, 4))])
         activation = [] if self.complex or self.chance(0.5) else [self.choice(["relu", "gelu", "fast_gelu", "silu"])]
-        self.keys["epilogue"] = "_".join(steps + activation) or "scale"
+        early = 1 if activation == ["relu"] else len(steps)  # the others round, which a later step would magnify
+        self.keys["epilogue"] = "_".join(steps[:early] + activation + steps[early:]) or "scale"
         for index in range(len(steps) - steps.count("scale")):
             self.tensors[f"d{index}"] = self.keys[f"d{index}"] = self.some_of(self.tensors["e"])
         self.scalars_of(self.keys["epilogue"])

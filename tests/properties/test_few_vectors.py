@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.properties.marks import on_cpu
 from tests.properties.trial import Trial
 
 
@@ -28,3 +29,16 @@ def test_both_are_contiguous_along_k(problem):
 @pytest.mark.parametrize("types", ["dtype=f32", "dtype=f64", "dtype=bf16 e.dtype=f32", "dtype=i8 e.dtype=i32"])
 def test_the_matrix_is_contiguous_along_its_other_side(m, types):
     Trial(f"contraction mk,kn->mn m={m} n=1101 k=299 {types}").check(keep=is_direct, most=24)
+
+
+@on_cpu
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "e.dtype=f32 d0=n d1=m epilogue=add_relu_multiply",
+        "e.strides=1,19 d0.alias=e epilogue=bilinear",
+        "a.strides=1,-20",
+    ],
+)
+def test_a_few_rows_run_as_a_linear_problem(rest):
+    Trial(f"contraction mk,nk->mn m=19 n=70 k=96 dtype=bf16 {rest}").check(keep=lambda one: "as_linear" in one.choice)
