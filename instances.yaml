@@ -142,8 +142,8 @@ instances:
   - {<<: *gram, arch: sm_90a, dtype: [e4m3, e5m2], tile: 4x4x16}
   # Sums of an input times another's transpose: a run of A x 1 x a run of B.
   - &transposed_dot {op: contraction, arch: gpu, family: transposed_dot, dtype: [f32, half_types], tile: 64x1x64}
-  - {<<: *transposed_dot, dtype: [f64, c64], tile: 32x1x64, exclude: {arch: amd, dtype: c64}}  # which crashes clang 22
-  - {<<: *transposed_dot, dtype: [c64, c128], tile: 32x1x32, exclude: {arch: nvidia, dtype: c64}}
+  - {<<: *transposed_dot, dtype: [f64, c64], tile: 32x1x64}
+  - {<<: *transposed_dot, dtype: c128, tile: 32x1x32}
   - {<<: *transposed_dot, arch: sm_90a, dtype: [e4m3, e5m2]}
 
   # AMD contractions, each in all four layouts. The family is mfma, wmma or fma, as the arch and type allow. Tiles run

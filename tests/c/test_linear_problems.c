@@ -24,7 +24,7 @@ static tw_problem *with_lengths(const char *text, tw_status *status) {
 
 START_TEST(its_text_keeps_every_setting) {
     tw_status status;
-    char first[512], settings[256];
+    char first[8192], settings[256];
     tw_problem *problem = with_lengths(texts[_i], &status);
     assert_ok(status);
     snprintf(first, sizeof first, "%s", formatted(problem));

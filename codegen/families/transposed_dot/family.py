@@ -1,7 +1,7 @@
 """A sum of products on any GPU whose inputs are contiguous along different modes, as in ab,ba->. One of them turns in
 shared memory, so that both are read in whole lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from codegen.families.common.gpu_reduction import THREADS, GpuReduction
 
@@ -19,6 +19,12 @@ class TransposedDot(GpuReduction):
     def loads(self) -> int:
         """Of each input, by each thread."""
         return self.spec.tile[0] * self.spec.tile[2] // THREADS
+
+    @property
+    def flags(self) -> Sequence[str]:
+        """clang 22 crashes once it has paired the parts of c64 for AMD's packed instructions."""
+        is_paired = self.spec.arch.backend == "hip" and self.spec.dtype.name == "c64"
+        return (*super().flags, *(["-fno-slp-vectorize"] if is_paired else []))
 
     def faults(self) -> Iterator[str]:
         a_run, middle, b_run = self.spec.tile
