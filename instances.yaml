@@ -154,14 +154,10 @@ instances:
     dtype: [f16, bf16]
     tile: [256x128x32, 128x128x32, 128x64x32, 64x128x64, 64x64x32, 64x64x64, 128x32x64, 32x128x64, 32x32x64, 16x64x128,
            64x16x128]
-  - op: contraction
-    arch: cdna
-    dtype: [f16, bf16]
-    tile: [256x256x32, 192x128x32, 128x160x32, 128x96x32, 128x48x64, 32x64x128]
-  - op: contraction
-    arch: [cdna3, cdna4]
-    dtype: [f16, bf16]
-    tile: [256x128x64, 128x256x32, 128x128x64, 256x64x32, 64x256x32, 128x64x64, 16x128x64, 16x128x128]
+  - {op: contraction, arch: cdna, dtype: [f16, bf16],
+     tile: [256x256x32, 192x128x32, 128x160x32, 128x96x32, 128x48x64, 32x64x128]}
+  - {op: contraction, arch: [cdna3, cdna4], dtype: [f16, bf16],
+     tile: [256x128x64, 128x256x32, 128x128x64, 256x64x32, 64x256x32, 128x64x64, 16x128x64, 16x128x128]}
   - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x256x64, stages: 2}
   - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x128x64, stages: 3}
   - {op: contraction, arch: cdna3, dtype: [f16, bf16], tile: 256x256x32, schedule: pingpong, layout: [mk_nk, mk_kn]}

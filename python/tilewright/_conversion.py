@@ -36,6 +36,8 @@ def check_casting(casting: Any) -> None:
 def _read_dtype(dtype: Any) -> str:
     """One of the library's names, or else one of NumPy's, such as "f8"."""
     name = array_name(dtype)
+    if name in ("uint8", "u4", "u8"):  # the library has these only as codes, so they mean what they do in NumPy
+        return name if name == "uint8" else str(numpy_module().dtype(name).name)
     try:
         return DTYPES[dtype_name(dtype_code(dtype))].array_name
     except ArgumentError as error:

@@ -142,7 +142,7 @@ class Problem:
             is_output=bool(info.flags & c.TENSOR_IS_E),
             span_bytes=info.span_bytes,
             origin_bytes=info.origin_bytes,
-            blocks=tuple(info.blocks[: info.rank]),
+            blocks=tuple(info.blocks[: info.rank]) if index > len(c.TENSOR_NAMES) else (),
         )
 
     def __str__(self) -> str:

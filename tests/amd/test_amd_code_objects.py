@@ -118,7 +118,7 @@ def host_layout(tmp_path_factory):
         for name in (
             "amd_gemm/args.h",
             "common/abi/ops.h",
-            "common/divisor.h",
+            "common/abi/divisor.h",
             "common/grouped.h",
             "common/tile_scheduler.h",
         )

@@ -103,7 +103,8 @@ def accepted_entries(family, backend, path):
     return accepted
 
 
-FIXED = ("general", "general_grouped", "extremum")  # these have one tile, and every build compiles them
+# These have one tile, and every build compiles them.
+FIXED = ("general", "general_grouped", "general_linear", "quantize", "extremum")
 CASES = [
     pytest.param(family, backend, id=f"{family.__name__}-{backend}")
     for family in all_families()

@@ -40,7 +40,7 @@ static const char *const refusals[][2] = {
     {"mk,gkn->mn g=2 offsets=g offsets.dtype=i64", "the offsets are i64, and must be i32"},
     {"mk,gkn->mn g=2 offsets=gm", "the offsets have 2 modes, not one"},
     {"mk,gkn->mn g=65537 offsets=g", "g=65537 is more than 65536, the limit in a grouped contraction"},
-    {"mk,kn->mn tail=keep", "only a contraction with offsets has a tail to keep"},
+    {"mk,kn->mn tail=keep", "only a contraction with offsets or ids has a tail to keep"},
     {"mk,gkn->mn g=2 offsets=g tail=drop", "tail=drop must be zero or keep"},
     {"gmk,gkn->gmn g=2 pointers=m", "pointers=m must name the first mode of E"},
     {"gmk,gkn->gmn g=2 pointers=g offsets=g", "a contraction has offsets or arrays of pointers, not both"},

@@ -133,10 +133,10 @@ START_TEST(a_special_operand_is_offered_only_to_a_family_that_lists_it) {
     instance.family = &family;
     twi_reason why;
     ck_assert(twi_matches(&instance, &folded, &why));
-    folded.special_operands = 1U << TWK_B;
+    folded.special_operands = 1U << TWK_OFFSETS;
     ck_assert(!twi_matches(&instance, &folded, &why));
-    ck_assert_str_eq(why.text, "it cannot read this problem's B");
-    family.special_operands = 1U << TWK_B;
+    ck_assert_str_eq(why.text, "it is not a grouped instance");
+    family.special_operands = 1U << TWK_OFFSETS;
     ck_assert(twi_matches(&instance, &folded, &why));
     tw_problem_destroy(problem);
 }

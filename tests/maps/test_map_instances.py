@@ -36,9 +36,8 @@ PLAIN_DTYPES = {"b8": "i8", "b16": "bf16", "b32": "f32", "b64": "f64", "b128": "
 
 def device_instances():
     (arch,) = (device.arch for device in tw.devices() if device.id == DEVICE)
-    return [
-        one for op in SHAPES for one in tw.instances(op=op, arch=arch) if not {"a_op", "b_op", "element_op"} & {*one}
-    ]
+    special = {"a_op", "b_op", "element_op", "linear"}
+    return [one for op in SHAPES for one in tw.instances(op=op, arch=arch) if not special & {*one}]
 
 
 def types_of(instance):

@@ -36,7 +36,7 @@ def test_the_matrix_is_contiguous_along_its_other_side(m, types):
     "rest",
     [
         "e.dtype=f32 d0=n d1=m epilogue=add_relu_multiply",
-        "e.strides=1,19 d0.alias=e epilogue=bilinear",
+        "e.strides=140,2 d0.alias=e epilogue=bilinear",
         "a.strides=1,-20",
     ],
 )

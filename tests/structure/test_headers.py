@@ -20,7 +20,7 @@ CUDA = ["nvcc", "-gencode=arch=compute_90a,code=compute_90a", "-std=c++17", "--p
 def command_for(name):
     if name in HOST_ONLY or name.startswith("cpu_") or name.endswith("/args.h"):
         return C
-    return CUDA if name.startswith(("wgmma/", "mma_sync/")) else HIP
+    return CUDA if name.startswith(("wgmma/", "mma_sync/", "common/hopper.h")) else HIP
 
 
 def compile_alone(command, header, folder):

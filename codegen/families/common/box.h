@@ -5,8 +5,8 @@
 #ifndef TWK_COMMON_BOX_H
 #define TWK_COMMON_BOX_H
 
+#include "common/abi/divisor.h"
 #include "common/abi/map.h"
-#include "common/divisor.h"
 
 enum { TWK_BOX_MAX_VOLUME = 1 << 15, TWK_BOX_MAX_TERMS = 16 };
 

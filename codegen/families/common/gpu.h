@@ -7,7 +7,7 @@
 #ifndef TWK_COMMON_GPU_H
 #define TWK_COMMON_GPU_H
 
-#include "common/divisor.h"
+#include "common/abi/divisor.h"
 #include "common/portable.h"
 
 /* TWK_KERNEL_RESIDENT limits registers so that `count` blocks fit a multiprocessor (CUDA), or `count` waves a SIMD

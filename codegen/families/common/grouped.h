@@ -3,7 +3,7 @@
 #ifndef TWK_COMMON_GROUPED_H
 #define TWK_COMMON_GROUPED_H
 
-#include "common/divisor.h"
+#include "common/abi/divisor.h"
 
 enum { TWK_GROUP_LANES = 32 }; /* that share out the offsets; a wave of 64 does it twice */
 

@@ -3,7 +3,7 @@
 #ifndef TWK_COMMON_MODES_H
 #define TWK_COMMON_MODES_H
 
-#include "common/divisor.h"
+#include "common/abi/divisor.h"
 
 /* The modes' lengths, and a row of strides for each of the first `tensors` operands. Arguments are limited to 4 KiB and
  * their size costs launch time, so each family says how much it needs. */

@@ -3,7 +3,7 @@
 #ifndef TWK_COMMON_TILE_SCHEDULER_H
 #define TWK_COMMON_TILE_SCHEDULER_H
 
-#include "common/divisor.h"
+#include "common/abi/divisor.h"
 
 /* Work counts through the tiles of a matrix, then the slices of split-K, then the batch. Tiles are rasterised in bands
  * of a few rows, a column at a time, so that those that run together share their inputs in L2. */

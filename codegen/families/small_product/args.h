@@ -5,8 +5,8 @@
 #ifndef TWK_SMALL_PRODUCT_ARGS_H
 #define TWK_SMALL_PRODUCT_ARGS_H
 
+#include "common/abi/divisor.h"
 #include "common/abi/ops.h"
-#include "common/divisor.h"
 
 /* A kernel has every tile, with no more columns than rows, that is within TWK_SMALL_EVERY_TILE or has all the rows or
  * all the columns of the instance's own. */

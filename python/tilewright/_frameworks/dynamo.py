@@ -7,7 +7,6 @@ from typing import Any
 
 from .._coded import Coded, Coding
 from .._kinds.torch import has_tangent
-from .._quantized import Quantized, encode
 
 torch = importlib.import_module("torch")
 _forward_ad = torch.autograd.forward_ad
@@ -25,7 +24,7 @@ def _whole(value: Any) -> Any:
         return value
     codes, has_e8m0, blocks, dtype = value["coding"]
     coding = Coding(codes, has_e8m0, (int(blocks[0]), int(blocks[1])), dtype)  # Dynamo may have made them symbols
-    return Quantized(coding, [*map(int, value["axes"])], *value["arrays"])
+    return importlib.import_module("tilewright").Quantized(coding, [*map(int, value["axes"])], *value["arrays"])
 
 
 def _is_dual(value: Any) -> bool:
@@ -34,9 +33,9 @@ def _is_dual(value: Any) -> bool:
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
-def tilewright_call(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+def tilewright_call(module: str, name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """A graph that is run as it is enters a dual level without telling Python, where the functions look for one."""
-    function = encode if name == encode.__name__ else getattr(importlib.import_module("tilewright"), name)
+    function = getattr(importlib.import_module(module), name)
     arguments, keywords = tuple(map(_whole, arguments)), {key: _whole(value) for key, value in keywords.items()}
     if _forward_ad._current_level >= 0 or not any(
         map(_is_dual, torch.utils._pytree.tree_leaves((arguments, keywords)))
@@ -58,5 +57,6 @@ def call(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dic
     for argument in (*arguments, *keywords.values()):
         if isinstance(argument._codes if isinstance(argument, Coded) else argument, torch.Tensor):
             parts = tuple(_in_parts(value) for value in arguments)
-            return tilewright_call(function.__name__, parts, {key: _in_parts(value) for key, value in keywords.items()})
+            keywords = {key: _in_parts(value) for key, value in keywords.items()}
+            return tilewright_call(function.__module__, function.__name__, parts, keywords)
     return _outside_graph(function, arguments, keywords)

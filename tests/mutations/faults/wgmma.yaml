@@ -37,7 +37,7 @@
     a strided D's batch offset: 'i, [-subtile->batch-]{+0+}, row,'
     a strided D's stride: 'stride = [-epilogue->columns.stride[TWK_D0 + i][0]-]{+0+}; const twk_i32 columns'
     a strided D's multiply step: 'multiplies ? x[v][- * d[v]-]'
-    the last strided D: 'i{+ + 1+} < epilogue->subtile_d_count; i++'
+    the last strided D: 'twk_walk_epilogue(ops, epilogue->subtile_d_count{+ - 1+}, step'
     the last whole D: 'i{+ + 1+} < epilogue->tile_d_count; i++'
     the batch offset of a D for each column: 'twk_d_matrix(epilogue, i, tile->batch{+ * (epilogue->d_kind[i] != TWK_D_PER_COLUMN)+})'
     the multiply step of a D for each column: 'twk_step_by_columns<[-TWK_STEP_MULTIPLY-]{+TWK_STEP_ADD+}>'

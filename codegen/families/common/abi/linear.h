@@ -6,8 +6,8 @@
 #ifndef TWK_COMMON_ABI_LINEAR_H
 #define TWK_COMMON_ABI_LINEAR_H
 
+#include "common/abi/divisor.h"
 #include "common/abi/ops.h"
-#include "common/divisor.h"
 
 /* The operands that only a linear problem has, numbered as tw_tensor_id. */
 enum {

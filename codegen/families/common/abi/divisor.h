@@ -1,7 +1,7 @@
 /* Division by a number that the host knows in advance, as a multiplication and a shift (Granlund and Montgomery).
  * The host makes a divisor, and twk_divide in common/gpu.h uses it. */
-#ifndef TWK_COMMON_DIVISOR_H
-#define TWK_COMMON_DIVISOR_H
+#ifndef TWK_COMMON_ABI_DIVISOR_H
+#define TWK_COMMON_ABI_DIVISOR_H
 
 #include "common/abi/types.h"
 
