@@ -117,7 +117,7 @@ static bool add_yaml_ops(line *text, const attempt *way, const char *e_modes) {
         const bool is_gate = is_linear_contraction(way->instance) && strstr(way->exercise->ops, "gate=");
         if (name) add(text, " %s=%s", is_gate ? "gate" : keys[i][1], name);
     }
-    for (int d = 0; d < way->d_count; d++) add_d(text, way, d, d % 2 ? "n" : e_modes);
+    for (int d = 0; d < way->d_count; d++) add_d(text, way, d, d % 2 && *e_modes ? strchr(e_modes, '\0') - 1 : e_modes);
     return text->length > before;
 }
 

@@ -12,9 +12,11 @@ static const double gpt_oss_limit = 7, gpt_oss_slope = 1.702;
 twi_place twi_place_of(const tw_problem *problem, int64_t element) {
     const twi_tensor *e = &problem->tensor[TWK_E];
     twi_place place = {{0}};
-    for (int mode = (int)twi_min(e->rank, TWK_LINEAR_MODES) - 1; mode >= 0;
-         element /= twi_axis_length(problem, e, mode--))
-        place.along[mode] = element % twi_axis_length(problem, e, mode);
+    for (int mode = TWK_LINEAR_MODES - 1; mode >= 0; mode--) {
+        const int64_t length = mode < e->rank ? twi_axis_length(problem, e, mode) : 1;
+        place.along[mode] = element % length;
+        element /= length;
+    }
     return place;
 }
 
