@@ -139,31 +139,38 @@ static void add_scales(line *text, const char *name, const char *modes, long hei
     add(text, "%ld", depth ? depth : LONGEST_BLOCK);
 }
 
+static long depth_of_blocks(const attempt *way, bool is_mx) {
+    const char *block = tw_instance_parameter(way->instance, "block");
+    if (way->exercise->flags & LONG_BLOCKS || way->dtype == TW_I8) return 0;
+    if (block) return strtol(block, NULL, 10);
+    return (way->dtype == TW_E4M3 && !is_mx) || way->multiple == LARGEST_MULTIPLE ? 128 : 32;
+}
+
+/* Between them, the exercises have each type that the fast instances take. */
+static const char *type_of_scales(const attempt *way, tw_dtype codes, bool is_mx) {
+    const bool has_strides = way->exercise->flags & PADDED, has_long_blocks = way->exercise->flags & LONG_BLOCKS;
+    if (is_mx || codes == TW_E2M1) return "e8m0";
+    if (way->dtype == TW_E4M3 || (has_strides && codes != TW_U4)) return "f32";
+    if (has_strides || has_long_blocks) return "f16";
+    return codes == TW_E4M3 ? "e8m0" : "bf16";
+}
+
 /* A linear instance's inputs, as the codes that it takes. One that takes any B is given 4-bit codes. */
 static void add_codes(line *text, const attempt *way, char modes[D0][9]) {
-    const char *b = tw_instance_parameter(way->instance, "b_dtype"),
-               *a = tw_instance_parameter(way->instance, "a_dtype");
-    const char *block = tw_instance_parameter(way->instance, "block");
-    const bool is_mx = a, has_long_blocks = way->exercise->flags & LONG_BLOCKS,
-               has_codes_of_a = tw_dtype_size(way->dtype) == 1;
-    const long depth = has_long_blocks || way->dtype == TW_I8                            ? 0
-                       : block                                                           ? strtol(block, NULL, 10)
-                       : (has_codes_of_a && !is_mx) || way->multiple == LARGEST_MULTIPLE ? 128
-                                                                                         : 32;
-    tw_dtype codes = way->dtype == TW_E4M3 ? TW_E4M3 : has_long_blocks ? way->dtype : TW_U4;
+    const char *a = tw_instance_parameter(way->instance, "a_dtype"),
+               *b = tw_instance_parameter(way->instance, "b_dtype");
+    const char *swap = tw_instance_parameter(way->instance, "swap");
+    const bool is_mx = a;
+    const long depth = depth_of_blocks(way, is_mx);
+    const long height = swap && strcmp(swap, "false") == 0 ? tile_along(way->instance, 'n') : 16;
+    tw_dtype codes = way->dtype == TW_E4M3 || way->exercise->flags & LONG_BLOCKS ? way->dtype : TW_U4;
     if (b) tw_dtype_parse(b, &codes);
     add(text, " b.dtype=%s", tw_dtype_name(codes));
-    if (a) add(text, " a.dtype=%s a_scales.dtype=e8m0", a);
-    if (has_codes_of_a) add_scales(text, "a_scales", modes[A], 1, depth);
+    if (is_mx) add(text, " a.dtype=%s a_scales.dtype=e8m0", a);
+    if (tw_dtype_size(way->dtype) == 1) add_scales(text, "a_scales", modes[A], 1, depth);
     if (tw_dtype_size(codes) > 1) return;
-    const char *swap = tw_instance_parameter(way->instance, "swap");
-    const long height = swap && strcmp(swap, "false") == 0 ? tile_along(way->instance, 'n') : 16;
     add_scales(text, "b_scales", modes[B], codes == TW_E4M3 && !is_mx ? height : 1, depth);
-    const bool has_strides = way->exercise->flags & PADDED;
-    const char *scales = has_strides && codes != TW_U4 ? "f32" : has_strides || has_long_blocks ? "f16" : "bf16";
-    if (codes == TW_E4M3 && !has_long_blocks) scales = has_codes_of_a || has_strides ? "f32" : "e8m0";
-    if (codes == TW_E4M3 && has_codes_of_a) scales = "f32";
-    add(text, " b_scales.dtype=%s", is_mx || codes == TW_E2M1 ? "e8m0" : scales);
+    add(text, " b_scales.dtype=%s", type_of_scales(way, codes, is_mx));
     if (codes == TW_U4 && !way->exercise->e_dtype) add_scales(text, "b_zeros", modes[B], 1, depth);
 }
 

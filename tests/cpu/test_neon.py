@@ -1,5 +1,4 @@
-"""Builds the command for aarch64 and checks NEON instances against the reference, under qemu-user: one of each family
-and type, or with TW_SLOW_TESTS=1 all that are shipped."""
+"""Builds the command for aarch64 and checks the shipped NEON instances against the reference, under qemu-user."""
 
 import json
 import os
@@ -11,8 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-
-from codegen.cli import main
 
 ROOT = Path(__file__).parents[2]
 COMPILER, QEMU = "aarch64-linux-gnu-gcc", "qemu-aarch64"
@@ -34,11 +31,6 @@ def output_of(*command: str | Path) -> str:
 def emulated(tmp_path_factory: pytest.TempPathFactory) -> Sequence[str | Path]:
     """The start of a command line. It builds under CTest's folder if there is one, so that a second run is quick."""
     build = Path(os.environ.get("TW_BUILD_DIR") or tmp_path_factory.mktemp("neon")) / "aarch64"
-    instances = build.parent / "neon.yaml"  # even a copy spares generated/
-    if os.environ.get("TW_SLOW_TESTS"):
-        shutil.copy2(ROOT / "instances.yaml", instances)
-    else:
-        assert main(["sample", "--arch", "neon", "-o", str(instances)]) == 0
     settings = {
         "CMAKE_SYSTEM_NAME": "Linux",
         "CMAKE_SYSTEM_PROCESSOR": "aarch64",
@@ -46,7 +38,7 @@ def emulated(tmp_path_factory: pytest.TempPathFactory) -> Sequence[str | Path]:
         "CMAKE_C_FLAGS_RELEASE": "-Og",
         "Python3_EXECUTABLE": sys.executable,
         "TW_ARCHS": "neon",
-        "TW_INSTANCES": instances,
+        "TW_INSTANCES": shutil.copy2(ROOT / "instances.yaml", build.parent / "neon.yaml"),  # spares generated/
         "TW_GENERIC_FLAGS": "-O0",
         "TW_BUILD_TESTS": "OFF",
     }
@@ -60,9 +52,9 @@ def ask(emulated: Sequence[str | Path], *arguments: str) -> Any:
     return json.loads(output_of(*emulated, *arguments, "--json"))
 
 
-def test_each_neon_instance_agrees_with_the_reference(emulated: Sequence[str | Path]) -> None:
+def test_every_neon_instance_agrees_with_the_reference(emulated: Sequence[str | Path]) -> None:
     names = [instance["name"] for instance in ask(emulated, "list") if instance["arch"] == "neon"]
-    assert any(name.startswith("contraction_neon_outer_f32") for name in names)
+    assert "contraction_neon_outer_f32_6x16x384" in names
     report = ask(emulated, "selftest", "--quick", "--device", "cpu", *(f"--instance={name}" for name in names))
     assert report["device"]["arch"] == "neon"
     assert report["failures"] == []
