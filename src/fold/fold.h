@@ -57,6 +57,7 @@ typedef struct twi_folded {
     unsigned conjugate;        /* a bit for each tensor */
     unsigned special_operands; /* the bit of TWK_OFFSETS, or TWI_LINEAR_OPERANDS */
     bool is_linear;
+    bool was_plain;       /* it is linear only by its route, and so keeps the order of a plain problem's sums */
     bool times_one;       /* the caller gave no B */
     bool swapped;         /* A here is the caller's B */
     bool batch_invariant; /* K keeps the order of the problem's modes, the last fastest; see registry/sum_order.h */

@@ -51,7 +51,8 @@ static void standardize(const twi_folded *folded, twi_folded *standard) {
     standard->dtype[TWK_A] = standard->dtype[TWK_B] = twi_storage(folded->compute);
     standard->a_op = standard->b_op = TWK_IDENTITY;
     standard->conjugate = 0;
-    standard->times_one = false;
+    standard->times_one = standard->is_linear = false;
+    if (folded->was_plain) standard->special_operands = 0;
     twi_mode *modes = standard->modes;
     for (twi_group_id id = TWI_G; id < TWI_GROUPS; id++) {
         standard->group[id] = (twi_group){.first = (int)id, .count = 1, .size = STANDARD_LENGTH};
@@ -70,7 +71,7 @@ static void standardize(const twi_folded *folded, twi_folded *standard) {
 
 uint64_t twi_invariant_order(const tw_device *device, const twi_folded *folded) {
     TWI_SCRATCH(twi_folded, standard);
-    (folded->is_linear ? standardize_linear : standardize)(folded, standard);
+    (folded->is_linear && !folded->was_plain ? standardize_linear : standardize)(folded, standard);
     const bool general_only = needs_general_instance(device, folded);
     uint64_t least = UINT64_MAX;
     for (int t = 0; t < device->table_count; t++) {

@@ -8,18 +8,25 @@
 enum { FEWEST_ROWS = 4, MOST_ROWS = 128, LEAST_SIDE = 64 };
 
 static const twi_mode *mode_of(const twi_folded *folded, twi_group_id id) {
-    return &folded->modes[folded->group[id].first];
+    static const twi_mode absent = {.length = 1};
+    return folded->group[id].count ? twi_modes(folded, id) : &absent;
+}
+
+/* The two families round every step of an epilogue alike, but each has its own compiled functions. */
+static bool could_change_bits(const twi_folded *folded) {
+    return folded->batch_invariant && (folded->activation || folded->e_op >= TWK_YAML_OP);
 }
 
 bool twi_can_be_linear(const twi_folded *folded) {
     const twi_group *group = folded->group;
-    if (folded->compute != TW_BF16 || folded->math != TW_F32 || folded->grouping || folded->batch_invariant ||
+    if (folded->compute != TW_BF16 || folded->math != TW_F32 || folded->grouping || could_change_bits(folded) ||
         folded->a_op || folded->b_op || folded->times_one || group[TWI_G].size != 1)
         return false;
     for (int t = 0; t <= TWK_E; t++)
         if (folded->dtype[t] && folded->dtype[t] != TW_BF16 && (t <= TWK_B || folded->dtype[t] != TW_F32)) return false;
+    const int fewest_rows = folded->batch_invariant ? 1 : FEWEST_ROWS; /* dot products serve fewer, in another order */
     for (twi_group_id id = TWI_M; id < TWI_GROUPS; id++)
-        if (group[id].count != 1 || group[id].size < (id == TWI_M ? FEWEST_ROWS : LEAST_SIDE) ||
+        if (group[id].count > 1 || group[id].size < (id == TWI_M ? fewest_rows : LEAST_SIDE) ||
             group[id].size > (id == TWI_M ? MOST_ROWS : TWI_LONGEST_LINEAR))
             return false;
     const twi_mode *m = mode_of(folded, TWI_M), *n = mode_of(folded, TWI_N), *k = mode_of(folded, TWI_K);
@@ -42,5 +49,6 @@ bool twi_make_linear(twi_route *route) {
     for (int input = TWK_A; input <= TWK_B; input++)
         linear->blocks[input] = (twk_blocks){twk_make_divisor(linear->n), twk_make_divisor(linear->k)};
     twi_finish_linear(folded);
+    folded->was_plain = true;
     return true;
 }

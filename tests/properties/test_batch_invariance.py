@@ -104,6 +104,22 @@ def test_the_epilogue_rounds_alike(dtype, epilogue, monkeypatch):
         check(whole[rows], f"mk,nk->mn m={len(a[rows])} {rest}", {"a": a[rows], "b": b, "d0": d[rows]})
 
 
+@pytest.mark.parametrize("m", [1, 19])
+@pytest.mark.parametrize("epilogue", ["e.dtype=f32", "e.dtype=bf16", "e.dtype=f32 d0=mn epilogue=bilinear"])
+def test_a_few_rows_keep_the_order_as_a_linear_problem(m, epilogue):
+    rest = f"n=70 k=3210 dtype=bf16 {epilogue}"
+    problem = tw.Problem(f"contraction mk,nk->mn m={m} {rest} batch_invariant=1")
+    candidates = [one for one in tw.rank(problem, DEVICE, tuning="model") if "as_linear" in one.choice]
+    if not candidates:
+        pytest.skip("needs a CPU with AVX-512's bf16 and no AMX")
+    d = noise(problem.tensors["d0"].dtype if "d0" in epilogue else "f32", ROWS, 70)
+    values = {"a": noise("bf16", ROWS, 3210), "b": noise("bf16", 70, 3210), "d0": d}
+    whole = first_result(f"mk,nk->mn m={ROWS} {rest}", values)
+    for one in candidates:
+        plan = tw.Plan(problem, DEVICE, instance=one.instance, choice=one.choice)
+        assert np.array_equal(run(plan, problem, {**values, "a": values["a"][:m], "d0": d[:m]}), whole[:m]), one
+
+
 @pytest.mark.parametrize("dtype", ["bf16", "f32"])
 def test_summed_modes_keep_their_order_whichever_input_is_larger(dtype):
     a, b = noise(dtype, ROWS, 13, 24), noise(dtype, 24, 16, 13)

@@ -9,6 +9,9 @@
 #include "families/common/cost.h"
 #include "fold/fold.h"
 
+/* The blocks of K of a batch-invariant problem. */
+enum { TWI_INVARIANT_DEPTH = 256, TWI_INVARIANT_TILES_DEPTH = 1024 };
+
 typedef struct twi_cpu_range {
     int64_t first, end;
 } twi_cpu_range;

@@ -84,14 +84,17 @@ static void prepare(const tw_instance *instance, const twi_folded *folded, const
     twi_block_linear(instance, folded, target, choice->value[THREADS], choice->value[WORKSPACE], state);
 }
 
-/* Dots keep their speed from one row up. Their order follows the tile's depth, and that of the others nothing. */
+/* Dots keep their speed from one row up. Every order follows the tile's depth. */
 static uint32_t sum_order(const tw_instance *instance, const twi_folded *folded) {
-    (void)folded;
     const twk_cpu_linear_needs *needs = instance->needs;
+    if (folded->was_plain) { /* as vnni adds */
+        const bool has_pairs = !needs->is_dot && needs->extension == TWK_CPU_AVX512_BF16;
+        return has_pairs && instance->tile[2] == TWI_INVARIANT_TILES_DEPTH ? TWI_TILE_ORDER : 0;
+    }
     if (needs->is_dot)
         return TWI_TILE_ORDER + (needs->packed_bytes < needs->real_bytes ? 0 : LONGEST_TILE) +
                (uint32_t)instance->tile[2];
-    return needs->packed_bytes < needs->real_bytes ? TWI_FRAGMENT_ORDER : TWI_FMA_ORDER;
+    return (needs->packed_bytes < needs->real_bytes ? TWI_FRAGMENT_ORDER : TWI_FMA_ORDER) + (uint32_t)instance->tile[2];
 }
 
 const twi_family twi_cpu_linear_family = {

@@ -63,7 +63,7 @@ static int choices(const tw_instance *instance, const twi_folded *folded, const 
         const double cycles = pieces * (CPU_PIECE_CYCLES + runs * TWK_QUANTIZE_RUN * CPU_ELEMENT_CYCLES *
                                                                (1 + twi_cpu_has_wider_vectors(instance, target)));
         const int teams[] = {1, (int)fmin(target->units, pieces)};
-        for (; count < 1 + (teams[1] > 1); count++)
+        for (; count < (teams[1] > 1 ? 2 : 1); count++)
             choices[count] = (twi_choice){{teams[count]},
                                           .seconds = twi_team_seconds(target, teams[count]) +
                                                      cycles / teams[count] / target->clock_hz};
