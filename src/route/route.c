@@ -75,12 +75,12 @@ int twi_list_routes(const twi_folded *folded, twi_backend_kind backend, unsigned
     routes[count++] = 0;
     if (folded->op != TW_CONTRACTION || folded->group[TWI_K].size == 0) return count;
     if (folded->is_linear) return count + add_linear_routes(folded, backend, routes + count);
+    if (backend == TWI_CPU && !twi_compares(folded) && twi_can_be_linear(folded)) routes[count++] = TWI_AS_LINEAR;
     if (folded->batch_invariant && !(folded->grouping && backend == TWI_CPU))
         return count + add_invariant_routes(folded, backend, routes + count);
     if (folded->grouping) return count + add_grouped_routes(folded, backend, routes + count);
     if (twi_can_be_map(folded)) routes[count++] = TWI_AS_MAP;
     if (twi_compares(folded)) return count;
-    if (backend == TWI_CPU && twi_can_be_linear(folded)) routes[count++] = TWI_AS_LINEAR;
     TWI_SCRATCH(twi_route, route);
     const twi_folded *whole = folded;
     const unsigned by_parts = twi_can_go_by_parts(folded) ? TWI_BY_PARTS : 0;

@@ -67,6 +67,12 @@ def figures(text, key):
     return [int(value) for value in re.findall(rf"{re.escape(key)}: +(\d+)", text)]
 
 
+def may_use_scratch(file):
+    """A compiler can leave a stack frame that no instruction touches. The older arches reach theirs as a buffer."""
+    is_older = re.search("_gfx(90|10)", file.name)
+    return ("\tbuffer_" if is_older else "\tscratch_") in output_of(OBJDUMP, "-d", file)
+
+
 def main_loop_text(file):
     """The instructions of the shortest loop that both loads and multiplies."""
     lines = re.findall(

@@ -90,10 +90,11 @@ def test_hipcc_builds_kernels(tmp_path):
 
 
 def test_no_kernel_uses_scratch_or_spills_vector_registers(metadata):
-    def is_clean(text):
-        return {*figures(text, ".private_segment_fixed_size"), *figures(text, ".vgpr_spill_count")} == {0}
+    def is_clean(file, text):
+        has_frame = any(figures(text, ".private_segment_fixed_size"))
+        return not any(figures(text, ".vgpr_spill_count")) and not (has_frame and code_objects.may_use_scratch(file))
 
-    assert [file.stem for file, text in metadata.items() if not is_clean(text)] == []
+    assert [file.stem for file, text in metadata.items() if not is_clean(file, text)] == []
 
 
 def test_code_objects_have_the_version_that_old_runtimes_load(metadata):

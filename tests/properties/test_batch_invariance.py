@@ -109,9 +109,11 @@ def test_the_epilogue_rounds_alike(dtype, epilogue, monkeypatch):
 def test_a_few_rows_keep_the_order_as_a_linear_problem(m, epilogue):
     rest = f"n=70 k=3210 dtype=bf16 {epilogue}"
     problem = tw.Problem(f"contraction mk,nk->mn m={m} {rest} batch_invariant=1")
-    candidates = [one for one in tw.rank(problem, DEVICE, tuning="model") if "as_linear" in one.choice]
-    if not candidates:
+    ranking = tw.rank(problem, DEVICE, tuning="model")
+    if not any("_vnni_" in one.instance for one in ranking):
         pytest.skip("needs a CPU with AVX-512's bf16 and no AMX")
+    candidates = [one for one in ranking if "as_linear" in one.choice]
+    assert candidates
     d = noise(problem.tensors["d0"].dtype if "d0" in epilogue else "f32", ROWS, 70)
     values = {"a": noise("bf16", ROWS, 3210), "b": noise("bf16", 70, 3210), "d0": d}
     whole = first_result(f"mk,nk->mn m={ROWS} {rest}", values)
