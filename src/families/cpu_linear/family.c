@@ -61,7 +61,7 @@ static double estimate(const twi_linear_nest *nest, const twi_folded *folded, co
     const double computing = cycles * twi_math_slowdown(target, TW_F32) / target->clock_hz *
                              (twi_cpu_has_wider_vectors(nest->instance, target) ? 1.1 : 1);
     return twi_team_seconds(target, nest->threads) +
-           twi_overlap(computing, moving, needs->is_dot ? 0.2 : 0.4) / threads;
+           twi_overlap(computing, moving, needs->is_dot ? 0.2 : 0.3) / threads;
 }
 
 static int choices(const tw_instance *instance, const twi_folded *folded, const twi_target *target,
