@@ -84,7 +84,7 @@ choose_python() {
         local missing
         read -ra missing < <("$python" scripts/missing_requirements.py "$@")
         step "Installing ${missing[*]} into .venv"
-        ((${#missing[@]} == 0)) || "$python" -m pip install --quiet --disable-pip-version-check "${missing[@]}"
+        ((${#missing[@]} == 0)) || "$python" -m pip install --quiet --no-compile --disable-pip-version-check "${missing[@]}"
     fi
     python=$("$python" -c 'import sys; print(sys.executable)')
 }

@@ -1,6 +1,5 @@
 """The functions under jit, grad and vmap, and the handler that XLA calls."""
 
-import os
 import re
 import subprocess
 from functools import partial
@@ -13,6 +12,7 @@ from framework_cases import CASES
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tilewright as tw
+from tests.slow import RUNS_SLOW_TESTS
 
 SOURCES = Path(__file__).parents[2] / "src"
 
@@ -38,7 +38,7 @@ def derivatives(jax, function, *inputs):
     return jax.jvp(jax.vmap(first_order, -1), batches, [batch[..., ::-1] for batch in batches])
 
 
-@pytest.mark.parametrize("name", CASES if os.environ.get("TW_SLOW_TESTS") else QUICK_CASES)
+@pytest.mark.parametrize("name", CASES if RUNS_SLOW_TESTS else QUICK_CASES)
 def test_derivatives_and_batches_are_jaxs(jax_device, name):
     jax, device = jax_device
     with jax.enable_x64(), jax.default_device(device):

@@ -12,6 +12,7 @@ import pytest
 from framework_cases import CASES
 
 import tilewright as tw
+from tests.slow import slow
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 every_case = pytest.mark.parametrize("name", CASES)
@@ -111,7 +112,7 @@ def test_opcheck_passes(torch, torch_device, name):
     assert set(torch.library.opcheck(operator, arguments, keywords).values()) == {"SUCCESS"}
 
 
-@pytest.mark.skipif(not os.environ.get("TW_SLOW_TESTS"), reason="takes a minute; set TW_SLOW_TESTS=1")
+@slow
 @every_case
 def test_every_case_compiles(torch, torch_device, name):
     torch.compiler.reset()
@@ -141,7 +142,7 @@ def test_one_compiled_graph_trains_at_every_length(torch, torch_device):
             torch.testing.assert_close(with_gradients(torch, compiled, inputs), with_gradients(torch, layer, inputs))
 
 
-@pytest.mark.skipif(not os.environ.get("TW_SLOW_TESTS"), reason="Inductor takes half a minute; set TW_SLOW_TESTS=1")
+@slow
 @pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
 def test_inductor_trains(torch, torch_device, mode):
     torch.compiler.reset()

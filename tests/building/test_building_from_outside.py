@@ -1,12 +1,13 @@
 """Whole builds as users start them. Each is of the portable arch alone and unoptimised, to be quick."""
 
 import json
-import os
 import re
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.slow import slow
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 QUICK = {"CMAKE_BUILD_TYPE": "None", "CMAKE_BUILD_PARALLEL_LEVEL": "2", "TW_ARCHS": "generic"}
@@ -28,6 +29,7 @@ def test_the_worked_example_adds_a_tile_and_a_fused_op(run, checkout, tmp_path):
     assert "Fitted to 1 tuned problem" in (tmp_path / "fitted.yaml").read_text()
 
 
+@slow
 def test_fetch_content_builds_a_static_library_from_the_users_yaml(run, git_url, application, tmp_path):
     folder = application(f"""
         include(FetchContent)
@@ -55,10 +57,7 @@ def test_fetch_content_builds_a_static_library_from_the_users_yaml(run, git_url,
     assert run(folder / "a.out") == "321 654\n"
 
 
-SLOW = pytest.mark.skipif(not os.environ.get("TW_SLOW_TESTS"), reason="a further build; set TW_SLOW_TESTS=1")
-
-
-@pytest.mark.parametrize("origin", ["sdist", pytest.param("git", marks=SLOW)])
+@pytest.mark.parametrize("origin", ["sdist", pytest.param("git", marks=slow)])
 def test_pip_installs_the_binding_the_command_and_the_generator(run, request, checkout, tmp_path, origin):
     for module in ("build", "numpy", "scikit_build_core"):
         pytest.importorskip(module)

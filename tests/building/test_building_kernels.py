@@ -10,6 +10,8 @@ import subprocess
 
 import pytest
 
+from tests.slow import slow
+
 FAMILY = """
 from codegen.kernel import Kernel
 
@@ -78,7 +80,9 @@ def project(run, checkout):
     return Project(run, checkout)
 
 
-@pytest.mark.parametrize(("generator", "program"), [("Ninja", "ninja"), ("Unix Makefiles", "make")])
+@pytest.mark.parametrize(
+    ("generator", "program"), [("Ninja", "ninja"), pytest.param("Unix Makefiles", "make", marks=slow)]
+)
 def test_an_edit_compiles_only_what_it_changes(project, needs, generator, program):
     def on_each_arch(*parts):
         return {f"{arch} {part}" for arch in arches for part in parts}

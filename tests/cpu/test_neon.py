@@ -11,6 +11,8 @@ from typing import Any
 
 import pytest
 
+from tests.slow import RUNS_SLOW_TESTS
+
 ROOT = Path(__file__).parents[2]
 COMPILER, QEMU = "aarch64-linux-gnu-gcc", "qemu-aarch64"
 
@@ -52,9 +54,11 @@ def ask(emulated: Sequence[str | Path], *arguments: str) -> Any:
     return json.loads(output_of(*emulated, *arguments, "--json"))
 
 
-def test_every_neon_instance_agrees_with_the_reference(emulated: Sequence[str | Path]) -> None:
+def test_neon_instances_agree_with_the_reference(emulated: Sequence[str | Path]) -> None:
+    """All of them as a slow test, and otherwise those of f32, which every family has."""
     names = [instance["name"] for instance in ask(emulated, "list") if instance["arch"] == "neon"]
     assert "contraction_neon_outer_f32_6x16x384" in names
+    names = [name for name in names if RUNS_SLOW_TESTS or "_f32_" in name]
     report = ask(emulated, "selftest", "--quick", "--device", "cpu", *(f"--instance={name}" for name in names))
     assert report["device"]["arch"] == "neon"
     assert report["failures"] == []

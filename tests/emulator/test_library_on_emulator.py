@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.emulator import machine, sweep
+from tests.slow import slow
 
 
 def test_a_sample_of_every_template_type_and_arch_passes(amd_build):
@@ -27,7 +28,7 @@ def test_random_problems(arch, amd_build, run_inside):
         run_inside({**environment, **settings}, "tests/properties/test_random_problems.py")
 
 
-@pytest.mark.parametrize("arch", ["gfx942", "gfx1201"])
+@pytest.mark.parametrize("arch", ["gfx942", pytest.param("gfx1201", marks=slow)])
 def test_extreme_values(arch, amd_build, run_inside):
     first_seed = sum(arch.encode())
     settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_SEEDS": f"{first_seed}:{first_seed + 6}"}
@@ -35,10 +36,11 @@ def test_extreme_values(arch, amd_build, run_inside):
         run_inside({**environment, **settings}, "tests/properties/test_extreme_values.py", "-k", "not (-32 or 1024)")
 
 
-def test_hard_cases(amd_build, run_inside):
+@pytest.mark.parametrize("cases", ["hard_numbers or hard_processes", pytest.param("hard", marks=slow)])
+def test_hard_cases(cases, amd_build, run_inside):
     with machine.emulate_build("gfx942", amd_build) as environment:
         settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_CANDIDATES": "1"}
-        run_inside({**environment, **settings}, "tests/properties", "-k", "hard")
+        run_inside({**environment, **settings}, "tests/properties", "-k", cases)
 
 
 def test_batch_invariance(amd_build, run_inside):
