@@ -18,7 +18,7 @@ enum {
     SHORTEST_DENSE_LOOKAHEAD_BYTES = 16384, /* the same in a dense batch, which the hardware prefetches by itself */
     TRANSPOSED_SLAB_ROWS = 48,
     TALLEST_SLAB = 192, /* so that the list of what to prefetch has room for its rows */
-    STREAMS = 12                  /* rows that the hardware's prefetchers follow at once */
+    STREAMS = 12        /* rows that the hardware's prefetchers follow at once */
 };
 
 static void find_what_fits(twi_cpu_setting *setting) {
@@ -128,8 +128,8 @@ static void choose_right_block(const twi_cpu_setting *setting, const twi_cpu_met
     to->block_depth = depth <= DEPTH_GRANULE ? twi_min(depth, to->part[TWI_DEPTH])
                                              : even_block(to->part[TWI_DEPTH], depth, granule[TWI_DEPTH]);
     if (setting->folded->batch_invariant)
-        to->block_depth = twi_min(to->part[TWI_DEPTH],
-                                  setting->needs->kind == TWK_CPU_TILES ? TWI_INVARIANT_TILES_DEPTH : TWI_INVARIANT_DEPTH);
+        to->block_depth = twi_min(to->part[TWI_DEPTH], setting->needs->kind == TWK_CPU_TILES ? TWI_INVARIANT_TILES_DEPTH
+                                                                                             : TWI_INVARIANT_DEPTH);
     to->block_columns = even_block(columns, twi_min(widest, budget / to->block_depth), granule[TWI_COLUMNS]);
 }
 
