@@ -69,8 +69,8 @@ def figures(text, key):
 
 def may_use_scratch(file):
     """A compiler can leave a stack frame that no instruction touches. The older arches reach theirs as a buffer."""
-    is_older = re.search("_gfx(90|10)", file.name)
-    return ("\tbuffer_" if is_older else "\tscratch_") in output_of(OBJDUMP, "-d", file)
+    access = "buffer_(load|store)" if re.search("_gfx(90|10)", file.name) else "scratch_"
+    return bool(re.search(f"\t{access}", output_of(OBJDUMP, "-d", file)))
 
 
 def main_loop_text(file):
