@@ -124,8 +124,9 @@ instances:
   - {<<: *reduction, dtype: f32, tile: [4x1x4, 8x1x1, 16x1x1]}
   - {<<: *reduction, dtype: [f64, c64], tile: [4x1x2, 8x1x1]}
   - {<<: *reduction, dtype: c128, tile: 4x1x1}
-  - {<<: *reduction, dtype: [i8, e4m3, e5m2, e4m3fnuz, e5m2fnuz], tile: [4x1x8, 16x1x1],
+  - {<<: *reduction, dtype: [i8, e4m3, e5m2], tile: [4x1x8, 16x1x1],
      exclude: {arch: amd, dtype: e4m3, tile: 4x1x8}}  # which would spill registers
+  - {<<: *reduction, arch: [nvidia, cdna3], dtype: [e4m3fnuz, e5m2fnuz], tile: [4x1x8, 16x1x1]}
   - {<<: *reduction, arch: amd, dtype: e4m3, tile: 2x1x8}
   - {<<: *reduction, dtype: i32, tile: 16x1x1}
   - {<<: *reduction, arch: sm_90a, dtype: [i8, e4m3, e5m2], tile: 8x1x4}
@@ -148,16 +149,20 @@ instances:
 
   # AMD contractions, each in all four layouts. The family is mfma, wmma or fma, as the arch and type allow. Tiles run
   # from large, through tall and wide, to skinny ones for a few rows or columns, which are deep to keep loads in flight.
-  # CDNA 3 and 4 also have the tiles in between, which the cost model finds nearly level with their neighbours.
+  # An arch goes without a tile that the cost model finds level with its others on every shape.
   - op: contraction
     arch: amd
     dtype: [f16, bf16]
     tile: [256x128x32, 128x128x32, 128x64x32, 64x128x64, 64x64x32, 64x64x64, 128x32x64, 32x128x64, 32x32x64, 16x64x128,
            64x16x128]
-  - {op: contraction, arch: cdna, dtype: [f16, bf16],
+    exclude:
+      - {arch: [rdna3, rdna4], tile: 256x128x32}
+      - {arch: cdna4, tile: 64x64x32}
+      - {arch: [cdna3, rdna4], tile: 32x128x64}
+      - {arch: [cdna1, cdna3], tile: 128x64x32}
+  - {op: contraction, arch: cdna, dtype: [f16, bf16], exclude: {arch: [cdna1, cdna2], tile: 256x256x32},
      tile: [256x256x32, 192x128x32, 128x160x32, 128x96x32, 128x48x64, 32x64x128]}
-  - {op: contraction, arch: [cdna3, cdna4], dtype: [f16, bf16],
-     tile: [256x128x64, 128x256x32, 128x128x64, 256x64x32, 64x256x32, 128x64x64, 16x128x64, 16x128x128]}
+  - {op: contraction, arch: [cdna3, cdna4], dtype: [f16, bf16], tile: [256x128x64, 128x256x32, 128x128x64, 16x128x64]}
   - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x256x64, stages: 2}
   - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x128x64, stages: 3}
   - {op: contraction, arch: cdna3, dtype: [f16, bf16], tile: 256x256x32, schedule: pingpong, layout: [mk_nk, mk_kn]}
@@ -171,12 +176,13 @@ instances:
     dtype: f32
     tile: &amd_f32_tiles [128x128x16, 128x64x16, 64x128x16, 64x64x16, 64x64x32, 128x32x32, 32x128x32, 32x32x32, 16x64x64,
                           64x16x64]
-  - {op: contraction, arch: cdna3, dtype: tf32, tile: *amd_f32_tiles}
-  - {op: contraction, arch: [cdna3, cdna4], dtype: [f32, tf32], exclude: {arch: cdna4, dtype: tf32},
-     tile: [256x128x16, 128x128x32, 256x64x16, 128x64x32, 16x128x32]}
-  - {op: contraction, arch: amd, dtype: f64, tile: [64x64x8, 64x64x16, 32x32x16, 16x64x32, 64x16x32]}
-  - {op: contraction, arch: cdna, dtype: f64, tile: [128x64x8, 64x128x8, 128x32x16, 32x128x16]}
-  - {op: contraction, arch: [cdna2, cdna3, cdna4], dtype: f64, tile: [128x128x8, 128x128x16, 128x64x16, 64x128x16]}
+    exclude: {arch: [cdna1, cdna2, cdna3], tile: 64x64x32}
+  - {op: contraction, arch: cdna3, dtype: tf32, tile: *amd_f32_tiles, exclude: {tile: 128x64x16}}
+  - {op: contraction, arch: cdna3, dtype: tf32, tile: [256x128x16, 128x128x32]}
+  - {op: contraction, arch: [cdna3, cdna4], dtype: f32, tile: [256x128x16, 16x128x32]}
+  - {op: contraction, arch: amd, dtype: f64, tile: [64x64x8, 32x32x16, 16x64x32, 64x16x32]}
+  - {op: contraction, arch: cdna, dtype: f64, tile: [128x64x8, 64x128x8, 64x64x16, 128x32x16, 32x128x16]}
+  - {op: contraction, arch: [cdna2, cdna3, cdna4], dtype: f64, tile: 128x128x8}
 
   - {op: contraction, arch: amd, dtype: c64, tile: [128x64x8, 32x32x16]}
   - {op: contraction, arch: amd, dtype: c128, tile: [64x64x8, 32x32x8]}
@@ -184,21 +190,23 @@ instances:
   - op: contraction
     arch: amd
     dtype: i8
-    tile: &amd_8_bit_tiles [256x128x64, 128x128x64, 128x64x64, 64x64x64, 64x64x128, 32x128x128, 32x32x128, 16x64x256,
-                            64x16x256]
-    exclude:  # these would spill registers
-      - {arch: rdna3, layout: km_kn, tile: [256x128x64, 128x64x64, 16x64x256]}
-      - {arch: rdna3, layout: [km_kn, km_nk], tile: 32x128x128}
-  - {op: contraction, arch: cdna3, dtype: [e4m3fnuz, e5m2fnuz], tile: *amd_8_bit_tiles}
-  - {op: contraction, arch: [cdna3, cdna4], dtype: [i8, e4m3fnuz, e5m2fnuz],
-     exclude: {arch: cdna4, dtype: [e4m3fnuz, e5m2fnuz]},
-     tile: [128x256x64, 128x128x128, 64x128x128, 128x32x128, 16x128x128]}
-  - {op: contraction, arch: rdna4, dtype: [e4m3, e5m2], tile: *amd_8_bit_tiles}
+    tile: [256x128x64, 128x128x64, 128x64x64, 64x64x64, 64x64x128, 32x128x128, 32x32x128, 16x64x256, 64x16x256]
+    exclude:
+      - {arch: [rdna, cdna3], tile: 256x128x64}
+      - {arch: [cdna1, cdna2, rdna3], tile: 64x64x128}
+      - {arch: [cdna3, rdna3, rdna4], tile: 32x128x128}
+      - {arch: rdna3, layout: km_kn, tile: [128x64x64, 16x64x256]}  # these would spill registers
+  - {op: contraction, arch: cdna3, dtype: e4m3fnuz,
+     tile: &amd_fp8_tiles [128x128x64, 128x64x64, 64x64x64, 64x64x128, 32x32x128, 16x64x256, 64x16x256]}
+  - {op: contraction, arch: [cdna3, cdna4], dtype: [i8, e4m3fnuz], exclude: {arch: cdna4, dtype: e4m3fnuz},
+     tile: [128x256x64, 128x128x128, 64x128x128, 128x32x128]}
+  - {op: contraction, arch: rdna4, dtype: e4m3, tile: *amd_fp8_tiles}
+  # Both inputs are seldom e5m2.
+  - {op: contraction, arch: cdna3, dtype: e5m2fnuz, tile: [128x256x64, 128x128x64, 64x64x128, 16x64x256, 64x16x256]}
+  - {op: contraction, arch: rdna4, dtype: e5m2, tile: [128x128x64, 64x64x128, 16x64x256, 64x16x256]}
   # CDNA 4's 8-bit floats reach their full rate only with a K of 128 or more.
-  - op: contraction
-    arch: cdna4
-    dtype: [e4m3, e5m2]
-    tile: [128x64x128, 64x128x128, 64x64x128, 128x32x128, 32x128x128, 32x32x128, 16x128x128, 16x64x256, 64x16x256]
+  - {op: contraction, arch: cdna4, dtype: [e4m3, e5m2], tile: [64x64x128, 16x64x256, 64x16x256]}
+  - {op: contraction, arch: cdna4, dtype: e4m3, tile: [128x64x128, 64x128x128, 128x32x128, 32x32x128]}
   - {op: contraction, arch: cdna4, dtype: [e4m3, e5m2], tile: [256x256x128, 256x128x128, 128x128x128], schedule: interleaved}
   - {op: contraction, arch: cdna3, dtype: [i8, e4m3fnuz], tile: 256x256x64}
   - {op: contraction, arch: cdna4, dtype: i8, tile: [256x256x64, 256x256x128], stages: 2}
