@@ -47,7 +47,7 @@ def _traits(instance: Instance) -> list[tuple[str, ...]]:
         return [(*kind, kernel.dtype_name, arch.name)]
     if any(key.name == "mma" for key in kernel.keys):
         return [(*kind, kernel.dtype_name, str(kernel.parameters()["instruction"])), (*kind, arch.name)]
-    return [(*kind, kernel.dtype_name, arch.backend), (*kind, arch.backend, str(arch.wave_size)), (arch.name,)]
+    return [(*kind, kernel.dtype_name, "gpu"), (*kind, arch.backend, str(arch.wave_size)), (arch.name,)]
 
 
 def _definition(op: ElementOp) -> str:

@@ -1,5 +1,6 @@
 # Few machines have AMX, so its kernels are also tested with their tile and AVX-512 instructions done in software.
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+# Under the sanitizers, that is a slow test.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" OR (TW_SANITIZE AND NOT "$ENV{TW_SLOW_TESTS}"))
     return()
 endif()
 
