@@ -171,19 +171,14 @@ instances:
   - {op: contraction, arch: cdna4, dtype: [f16, bf16], tile: 256x256x64, stages: 2, stream_k: true}
   - {op: contraction, arch: cdna2, dtype: f16, tile: 256x128x32, mma: 32x32x8}
 
-  - op: contraction
-    arch: amd
-    dtype: f32
-    tile: &amd_f32_tiles [128x128x16, 128x64x16, 64x128x16, 64x64x16, 64x64x32, 128x32x32, 32x128x32, 32x32x32, 16x64x64,
-                          64x16x64]
-    exclude: {arch: [cdna1, cdna2, cdna3], tile: 64x64x32}
-  - {op: contraction, arch: cdna3, dtype: tf32, tile: *amd_f32_tiles, exclude: {tile: 128x64x16}}
+  - &amd_f32 {op: contraction, arch: amd, dtype: f32, exclude: {arch: [cdna1, cdna2, cdna3], tile: 64x64x32},
+     tile: [128x128x16, 128x64x16, 64x128x16, 64x64x16, 64x64x32, 128x32x32, 32x128x32, 32x32x32, 16x64x64, 64x16x64]}
+  - {<<: *amd_f32, arch: cdna3, dtype: tf32, exclude: {tile: 128x64x16}}
   - {op: contraction, arch: cdna3, dtype: tf32, tile: [256x128x16, 128x128x32]}
   - {op: contraction, arch: [cdna3, cdna4], dtype: f32, tile: [256x128x16, 16x128x32]}
   - {op: contraction, arch: amd, dtype: f64, tile: [64x64x8, 32x32x16, 16x64x32, 64x16x32]}
   - {op: contraction, arch: cdna, dtype: f64, tile: [128x64x8, 64x128x8, 64x64x16, 128x32x16, 32x128x16]}
   - {op: contraction, arch: [cdna2, cdna3, cdna4], dtype: f64, tile: 128x128x8}
-
   - {op: contraction, arch: amd, dtype: c64, tile: [128x64x8, 32x32x16]}
   - {op: contraction, arch: amd, dtype: c128, tile: [64x64x8, 32x32x8]}
 
@@ -196,11 +191,11 @@ instances:
       - {arch: [cdna1, cdna2, rdna3], tile: 64x64x128}
       - {arch: [cdna3, rdna3, rdna4], tile: 32x128x128}
       - {arch: rdna3, layout: km_kn, tile: [128x64x64, 16x64x256]}  # these would spill registers
-  - {op: contraction, arch: cdna3, dtype: e4m3fnuz,
-     tile: &amd_fp8_tiles [128x128x64, 128x64x64, 64x64x64, 64x64x128, 32x32x128, 16x64x256, 64x16x256]}
+  - &amd_fp8 {op: contraction, arch: cdna3, dtype: e4m3fnuz,
+              tile: [128x128x64, 128x64x64, 64x64x64, 64x64x128, 32x32x128, 16x64x256, 64x16x256]}
+  - {<<: *amd_fp8, arch: rdna4, dtype: e4m3}
   - {op: contraction, arch: [cdna3, cdna4], dtype: [i8, e4m3fnuz], exclude: {arch: cdna4, dtype: e4m3fnuz},
      tile: [128x256x64, 128x128x128, 64x128x128, 128x32x128]}
-  - {op: contraction, arch: rdna4, dtype: e4m3, tile: *amd_fp8_tiles}
   # Both inputs are seldom e5m2.
   - {op: contraction, arch: cdna3, dtype: e5m2fnuz, tile: [128x256x64, 128x128x64, 64x64x128, 16x64x256, 64x16x256]}
   - {op: contraction, arch: rdna4, dtype: e5m2, tile: [128x128x64, 64x64x128, 16x64x256, 64x16x256]}
@@ -210,7 +205,6 @@ instances:
   - {op: contraction, arch: cdna4, dtype: [e4m3, e5m2], tile: [256x256x128, 256x128x128, 128x128x128], schedule: interleaved}
   - {op: contraction, arch: cdna3, dtype: [i8, e4m3fnuz], tile: 256x256x64}
   - {op: contraction, arch: cdna4, dtype: i8, tile: [256x256x64, 256x256x128], stages: 2}
-
   - {op: contraction, arch: [cdna3, rdna3], dtype: f16, layout: mk_nk, tile: 128x128x32, epilogue: add_leaky}
 
   # Grouped contractions. On Hopper, an instance that swaps takes offsets along M, and the others along K or N.
