@@ -104,6 +104,7 @@ def test_an_edit_compiles_only_what_it_changes(project, needs, generator, progra
     assert list(project.root.rglob("*1x1x1.c")) + list(project.root.rglob("*1x1x1.co")) == []
 
 
+@slow
 def test_ccache_serves_every_back_end(project, needs):
     needs("ccache")
     project.configure(GPU_ARCHES, "-DCMAKE_C_COMPILER_LAUNCHER=ccache")
@@ -163,6 +164,7 @@ def test_the_build_says_how_much_a_tile_spills_even_from_a_compiler_cache(projec
     assert warnings() == first
 
 
+@slow
 def test_code_objects_do_not_depend_on_the_folder(project):
     if not GPU_ARCHES:
         pytest.skip("neither clang-22 nor nvcc is installed")

@@ -55,10 +55,10 @@ def ask(emulated: Sequence[str | Path], *arguments: str) -> Any:
 
 
 def test_neon_instances_agree_with_the_reference(emulated: Sequence[str | Path]) -> None:
-    """All of them as a slow test, and otherwise those of f32, which every family has."""
+    """All of them as a slow test, and otherwise those of f32, but for quantising, which has no code of NEON's own."""
     names = [instance["name"] for instance in ask(emulated, "list") if instance["arch"] == "neon"]
     assert "contraction_neon_outer_f32_6x16x384" in names
-    names = [name for name in names if RUNS_SLOW_TESTS or "_f32_" in name]
+    names = [name for name in names if RUNS_SLOW_TESTS or ("_f32_" in name and "quantize" not in name)]
     report = ask(emulated, "selftest", "--quick", "--device", "cpu", *(f"--instance={name}" for name in names))
     assert report["device"]["arch"] == "neon"
     assert report["failures"] == []

@@ -36,11 +36,11 @@ def test_extreme_values(arch, amd_build, run_inside):
         run_inside({**environment, **settings}, "tests/properties/test_extreme_values.py", "-k", "not (-32 or 1024)")
 
 
-@pytest.mark.parametrize("cases", ["hard_numbers or hard_processes", pytest.param("hard", marks=slow)])
-def test_hard_cases(cases, amd_build, run_inside):
+@slow
+def test_hard_cases(amd_build, run_inside):
     with machine.emulate_build("gfx942", amd_build) as environment:
         settings = {"TW_TEST_DEVICE": "hip:0", "TW_TEST_CANDIDATES": "1"}
-        run_inside({**environment, **settings}, "tests/properties", "-k", cases)
+        run_inside({**environment, **settings}, "tests/properties", "-k", "hard")
 
 
 def test_batch_invariance(amd_build, run_inside):
