@@ -102,6 +102,12 @@ static inline const twi_mode *twi_modes(const twi_folded *folded, twi_group_id g
     return folded->modes + folded->group[group].first;
 }
 
+/* A group with no modes gives one of length 1. */
+static inline const twi_mode *twi_first_mode(const twi_folded *folded, twi_group_id group) {
+    static const twi_mode absent = {.length = 1};
+    return folded->group[group].count ? twi_modes(folded, group) : &absent;
+}
+
 /* The groups fill the start of `modes`, K last. */
 static inline int twi_mode_count(const twi_folded *folded) {
     return folded->group[TWI_K].first + folded->group[TWI_K].count;

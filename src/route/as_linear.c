@@ -7,11 +7,6 @@
 
 enum { FEWEST_ROWS = 4, MOST_ROWS = 128, LEAST_SIDE = 64 };
 
-static const twi_mode *mode_of(const twi_folded *folded, twi_group_id id) {
-    static const twi_mode absent = {.length = 1};
-    return folded->group[id].count ? twi_modes(folded, id) : &absent;
-}
-
 /* The two families round every step of an epilogue alike, but each has its own compiled functions. */
 static bool could_change_bits(const twi_folded *folded) {
     return folded->batch_invariant && (folded->activation || folded->e_op >= TWK_YAML_OP);
@@ -29,14 +24,16 @@ bool twi_can_be_linear(const twi_folded *folded) {
         if (group[id].count > 1 || group[id].size < (id == TWI_M ? fewest_rows : LEAST_SIDE) ||
             group[id].size > (id == TWI_M ? MOST_ROWS : TWI_LONGEST_LINEAR))
             return false;
-    const twi_mode *m = mode_of(folded, TWI_M), *n = mode_of(folded, TWI_N), *k = mode_of(folded, TWI_K);
+    const twi_mode *m = twi_first_mode(folded, TWI_M), *n = twi_first_mode(folded, TWI_N),
+                   *k = twi_first_mode(folded, TWI_K);
     return k->stride[TWK_B] == 1 && m->stride[TWK_B] == 0 && n->stride[TWK_A] == 0;
 }
 
 bool twi_make_linear(twi_route *route) {
     twi_folded *folded = &twi_main_step(route)->folded;
     if (!twi_can_be_linear(folded)) return false;
-    const twi_mode *m = mode_of(folded, TWI_M), *n = mode_of(folded, TWI_N), *k = mode_of(folded, TWI_K);
+    const twi_mode *m = twi_first_mode(folded, TWI_M), *n = twi_first_mode(folded, TWI_N),
+                   *k = twi_first_mode(folded, TWI_K);
     twk_linear *linear = memset(&folded->linear, 0, sizeof *linear);
     for (int t = 0; t <= TWK_E; t++)
         linear->operand[t] = (twk_linear_operand){{m->stride[t], [TWK_ALONG_N] = n->stride[t], k->stride[t]},

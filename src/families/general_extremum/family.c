@@ -57,7 +57,7 @@ static void work(void *context, int index, int count) {
     const twi_folded *folded = &j->state->folded;
     const twi_group *m = &folded->group[TWI_M], *k = &folded->group[TWI_K];
     const twi_mode *kept = twi_modes(folded, TWI_M), *compared = twi_modes(folded, TWI_K);
-    const twi_mode run = k->count ? compared[0] : (twi_mode){.length = 1};
+    const twi_mode run = *twi_first_mode(folded, TWI_K);
     const int64_t share = twi_ceil_div(m->size, count);
     for (int64_t element = index * share; element < twi_min((index + 1) * share, m->size); element++) {
         const int64_t start = offset_of(kept, m->count, TWK_A, element);
