@@ -91,8 +91,8 @@ def test_hipcc_builds_kernels(tmp_path):
 
 def test_no_kernel_uses_scratch_or_spills_vector_registers(metadata):
     def is_clean(file, text):
-        has_frame = any(figures(text, ".private_segment_fixed_size"))
-        return not any(figures(text, ".vgpr_spill_count")) and not (has_frame and code_objects.may_use_scratch(file))
+        has_frame = max(figures(text, ".private_segment_fixed_size")) > 0
+        return max(figures(text, ".vgpr_spill_count")) == 0 and not (has_frame and code_objects.may_use_scratch(file))
 
     assert [file.stem for file, text in metadata.items() if not is_clean(file, text)] == []
 
