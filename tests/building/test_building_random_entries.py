@@ -19,7 +19,7 @@ from codegen.kernel import LAYOUTS
 from codegen.load import load
 from codegen.load.keys import OPS, ROLES
 from codegen.render import render_source
-from tests.slow import slow
+from tests.slow import RUNS_SLOW_TESTS
 
 ENTRIES = int(os.environ.get("TW_RANDOM_ENTRIES", "1"))  # for each family and back end
 SEED = os.environ.get("TW_RANDOM_SEED", "1")
@@ -104,15 +104,10 @@ def accepted_entries(family, backend, path):
     return accepted
 
 
-def marks_of(family, backend):
-    """nvcc is the slower compiler of a template that both makers share."""
-    return [slow] if backend == "cuda" and targets(family, "hip") else []
-
-
 # These have one tile, and every build compiles them.
 FIXED = ("general", "general_grouped", "general_linear", "quantize", "extremum")
 CASES = [
-    pytest.param(family, backend, id=f"{family.__name__}-{backend}", marks=marks_of(family, backend))
+    pytest.param(family, backend, id=f"{family.__name__}-{backend}")
     for family in all_families()
     for backend in ("cpu", "hip", "cuda")
     if targets(family, backend) and family.family not in FIXED
@@ -121,6 +116,8 @@ CASES = [
 
 @pytest.mark.parametrize(("family", "backend"), CASES)
 def test_accepted_entries_compile(family, backend, tmp_path, tmp_path_factory, capsys):
+    if backend == "cuda" and targets(family, "hip") and not RUNS_SLOW_TESTS:
+        pytest.skip("nvcc is the slower compiler of a template that both makers share; set TW_SLOW_TESTS=1")
     path, rules = tmp_path / "random.yaml", tmp_path_factory.getbasetemp() / "rules"
     accepted = accepted_entries(family, backend, path)
     assert accepted, "no random entry was accepted"
